@@ -1,0 +1,167 @@
+"""The average effect of a binary treatment, adjusted for candidate confounders."""
+
+from collections.abc import Hashable, Iterable
+from functools import partial
+from typing import Any, Literal
+
+from jaxlasso.api.analysis import analyse
+from jaxlasso.api.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
+from jaxlasso.data.design import build_design
+from jaxlasso.methods.bayesian_oal import fit as fit_bayesian_oal
+from jaxlasso.methods.ipw import fit as fit_ipw
+from jaxlasso.methods.oal import fit as fit_oal
+from jaxlasso.results.effect import Effect
+
+Names = str | Iterable[Hashable] | None
+Estimator = Literal["aipw", "iptw"]
+
+
+def bayesian_oal(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    estimator: Estimator = "aipw",
+    refit: bool = True,
+    draws: int = 2000,
+    chains: int = 4,
+    warmup: int = 250,
+    sweeps: int = 1000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Effect:
+    """Estimate the average treatment effect by the Bayesian outcome-adaptive lasso.
+
+    Each standardised term of the logistic propensity model has a Laplace prior of rate λ, with
+    ``λ² ~ Gamma(r, rate n √r)`` and ``r = (s⁻⁸ / n)²``. The strength s, capped at 1, is the term's
+    coefficient in the outcome regression over the residual SD. So terms that predict the outcome
+    are free, and the others are shrunk away. The effect is drawn by the Bayesian bootstrap: the
+    estimate is the draws' mean, and the interval their quantiles.
+
+    Parameters
+    ----------
+    data
+        A pandas, polars or Arrow table, or a 2-D array, whose columns are ``x0``, ``x1``, ...
+    outcome, treatment
+        Each a column name or a vector. The outcome is continuous or binary.
+    covariates
+        Column names, or a formula's right-hand side, which is run as Python code. It may be left
+        out when the outcome is a vector, and then means every other column.
+    force
+        Terms that are never penalised.
+    treated
+        The treatment's treated level, where that is not evident.
+    estimator
+        ``"aipw"`` adds an outcome model to the weights, and is doubly robust. ``"iptw"`` compares
+        weighted means.
+    refit
+        Redo the selection in every draw. ``False`` holds the weights fixed, as the thesis does,
+        which can make the interval too wide or too narrow.
+    draws
+        The number of draws of the effect.
+    chains, warmup, sweeps
+        The Gibbs chains on the whole sample, and the sweeps that each discards and keeps.
+    seed
+        The same seed gives the same result.
+    progress
+        Show a bar when resampling takes more than a few seconds.
+
+    References
+    ----------
+    Gaye's thesis on the Bayesian estimation of the outcome-adaptive lasso, chapter 4.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> study = jl.datasets.scenario(1)
+    >>> effect = jl.bayesian_oal(study.data, "y", treatment="a", covariates=study.covariates)
+    >>> effect.selected[:4]
+    ['x1', 'x2', 'x3', 'x4']
+    """
+    require_choice("refit", refit, True, False)
+    require_count("chains", chains, 1, 1024)
+    require_count("warmup", warmup, 0, MAX_DRAWS)
+    require_count("sweeps", sweeps, 10, MAX_DRAWS)
+    design = build_design(data, outcome, treatment, covariates, force, treated)
+    require_chains_fit(chains, warmup + sweeps, design.basis.matrix.shape[1])
+    method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
+    title = "Bayesian outcome-adaptive lasso" + ("" if refit else " with fixed weights")
+    return analyse(title, method, design, estimator, draws, seed, progress)
+
+
+def oal(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    estimator: Estimator = "aipw",
+    draws: int = 2000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Effect:
+    """Estimate the average treatment effect by the outcome-adaptive lasso.
+
+    The propensity model minimises the summed logistic loss plus ``n^d Σ_t s_t^-γ ‖coef_t‖``, with
+    ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
+    difference, ``Σ_t s_t |difference_t|``. Every step is repeated on ``draws`` bootstrap resamples.
+    The estimate is their mean, and its standard error that of Efron's smoothed bootstrap.
+
+    The strengths s and the parameters are those of :func:`bayesian_oal`.
+
+    References
+    ----------
+    Shortreed and Ertefaie (2017), Outcome-adaptive lasso: variable selection for causal inference.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> study = jl.datasets.scenario(1)
+    >>> effect = jl.oal(study.data, "y", treatment="a", covariates=study.covariates)
+    >>> effect.selected[:4]
+    ['x1', 'x2', 'x3', 'x4']
+    """
+    design = build_design(data, outcome, treatment, covariates, force, treated)
+    return analyse("Outcome-adaptive lasso", fit_oal, design, estimator, draws, seed, progress)
+
+
+def ipw(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    estimator: Estimator = "aipw",
+    refit: bool = True,
+    draws: int = 2000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Effect:
+    """Estimate the average treatment effect by weighting on every covariate, with no selection.
+
+    The estimate uses the maximum-likelihood logistic propensity model of the whole sample. The
+    standard error and interval come from the Bayesian bootstrap, which refits the models in every
+    draw unless ``refit`` is false.
+
+    The parameters are those of :func:`bayesian_oal`. Here ``force`` only says which of several
+    collinear terms to keep.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> study = jl.datasets.scenario(1)
+    >>> effect = jl.ipw(study.data, "y", treatment="a", covariates=study.covariates)
+    >>> len(effect.selected)
+    20
+    """
+    require_choice("refit", refit, True, False)
+    design = build_design(data, outcome, treatment, covariates, force, treated)
+    title = "Weighting on all covariates" + ("" if refit else " with fixed weights")
+    return analyse(title, partial(fit_ipw, refit=refit), design, estimator, draws, seed, progress)

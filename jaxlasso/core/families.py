@@ -1,0 +1,38 @@
+"""Exponential families with their canonical links."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+class Family(NamedTuple):
+    """A row's loss is ``cumulant(predictor) - response * predictor``.
+
+    ``mean`` and ``variance`` are the cumulant's first two derivatives.
+    """
+
+    cumulant: Callable[[Array], Array]
+    mean: Callable[[Array], Array]
+    variance: Callable[[Array], Array]
+
+
+def _softplus(logit: Array) -> Array:
+    # XLA does not vectorise float64 logarithms on the CPU, so sum a series instead:
+    # log(1 + x) = 2 atanh(x / (2 + x)), whose first 16 terms are exact to rounding for x <= 1.
+    odds = jnp.exp(-jnp.abs(logit))
+    ratio = odds / (2 + odds)
+    series = reduce(lambda tail, k: 2 / k + tail * ratio**2, range(31, 0, -2), 0 * ratio)
+    return jnp.maximum(logit, 0) + ratio * series
+
+
+def _bernoulli_variance(logit: Array) -> Array:
+    odds = jnp.exp(-jnp.abs(logit))
+    return odds / (1 + odds) ** 2
+
+
+GAUSSIAN = Family(lambda predictor: predictor**2 / 2, lambda predictor: predictor, jnp.ones_like)
+BINOMIAL = Family(_softplus, jax.nn.sigmoid, _bernoulli_variance)

@@ -1,0 +1,133 @@
+"""Gibbs kernels for the Bayesian adaptive group lasso.
+
+A term of k columns has the prior ``coef ~ N(0, τ² I)`` with ``τ² ~ Gamma((k + 1) / 2, λ² / 2)``,
+which is a density proportional to ``exp(-λ ‖coef‖)``. See Leng, Tran and Nott (2014).
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxlasso.core import conditionals
+from jaxlasso.core.chains import Kernel
+from jaxlasso.core.families import Family
+from jaxlasso.core.solver import Problem, gradient, hessian, loss
+from jaxlasso.core.terms import Terms
+
+FREE_VARIANCE = 100.0**2
+
+
+class Prior(NamedTuple):
+    """Each term's ``penalty`` λ; one of 0 gives the term the prior ``N(0, free_variance)``.
+
+    With ``shape``, λ² is random: gamma of that shape, and of mean ``penalty²``.
+    """
+
+    terms: Terms
+    penalty: Array
+    shape: Array | None = None
+    free_variance: float = FREE_VARIANCE
+
+
+class Quadratic(NamedTuple):
+    """The log-likelihood ``score · coef - coef · information · coef / 2``."""
+
+    information: Array
+    score: Array
+
+
+class GibbsState(NamedTuple):
+    """The coefficients, each term's λ, and the exact log-likelihood's excess over the quadratic."""
+
+    position: Array
+    penalty: Array
+    remainder: Array
+
+
+class GibbsInfo(NamedTuple):
+    """The coefficients' conditional mean under the quadratic, and whether they moved."""
+
+    conditional_mean: Array
+    is_accepted: Array
+
+
+class _Noise(NamedTuple):
+    normal: Array  # one per column, then one per term
+    uniform: Array  # one per term, then two for the Metropolis step
+    gamma: Array | None
+
+
+def expand(family: Family, problem: Problem, coef: Array) -> Quadratic:
+    """Expand the log-likelihood to second order around ``coef``."""
+    information = hessian(family, problem, coef)
+    return Quadratic(information, information @ coef - gradient(family, problem, coef))
+
+
+def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
+    """Sample the posterior under a quadratic log-likelihood."""
+
+    def init(position: Array, rng_key: Array | None = None) -> GibbsState:
+        return GibbsState(position, prior.penalty, jnp.zeros((), position.dtype))
+
+    def draw_noise(key: Array, count: int) -> _Noise:
+        terms = len(prior.penalty)
+        normals = len(quadratic.score) + terms
+        key, gamma_key = jax.random.split(key)
+        normal, uniform = conditionals.standard_noise(key, (count, normals + terms + 2), normals)
+        if prior.shape is None:
+            return _Noise(normal, uniform, None)
+        shape = jnp.broadcast_to(prior.shape + (prior.terms.sizes + 1) / 2, (count, terms))
+        return _Noise(normal, uniform, conditionals.gamma(gamma_key, shape))
+
+    def advance(noise: _Noise, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+        columns, free = len(state.position), prior.penalty == 0
+        variance = conditionals.reciprocal_inverse_gaussian(
+            noise.normal[columns:],
+            noise.uniform[:-2],
+            prior.terms.norms(state.position),
+            state.penalty,
+        )
+        variance = jnp.where(free, prior.free_variance, variance)
+        penalty = state.penalty
+        if prior.shape is not None and noise.gamma is not None:
+            rate = prior.shape / prior.penalty**2 + variance / 2
+            penalty = jnp.where(free, 0, jnp.sqrt(noise.gamma / rate))
+        mean, deviation = conditionals.normal(
+            noise.normal[:columns], *quadratic, prior.terms.spread(variance)
+        )
+        moved = GibbsState(mean + deviation, penalty, state.remainder)
+        return moved, GibbsInfo(mean, jnp.array(True))
+
+    return Kernel(init, draw_noise, advance)
+
+
+def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: Prior) -> Kernel:
+    """Sample the posterior under the exact likelihood, by Metropolis within Gibbs.
+
+    The quadratic only shapes the proposals: any will do, and the expansion at the mode is best.
+    """
+    approximate = quadratic_gibbs(quadratic, prior)
+
+    def remainder(coef: Array) -> Array:
+        expanded = coef @ (quadratic.score - quadratic.information @ coef / 2)
+        return -loss(family, problem, coef) - expanded
+
+    def init(position: Array, rng_key: Array | None = None) -> GibbsState:
+        return GibbsState(position, prior.penalty, remainder(position))
+
+    def advance(noise: _Noise, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+        fresh, (mean, _) = approximate.advance(noise, state)
+        # Half the proposals are independent draws. The rest keep part of the old position
+        # (Crank-Nicolson), so the chain still moves where the quadratic is poor.
+        stride = jnp.minimum(2 * noise.uniform[-2], 1)
+        kept = jnp.sqrt(1 - stride**2) * (state.position - mean)
+        proposal = mean + kept + stride * (fresh.position - mean)
+        excess = remainder(proposal)
+        accepted = noise.uniform[-1] < jnp.exp(excess - state.remainder)
+        position = jnp.where(accepted, proposal, state.position)
+        moved = GibbsState(position, fresh.penalty, jnp.where(accepted, excess, state.remainder))
+        return moved, GibbsInfo(mean, accepted)
+
+    return Kernel(init, approximate.draw_noise, advance)

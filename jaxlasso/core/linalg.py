@@ -1,0 +1,94 @@
+"""Linear algebra that stays fast, and cannot deadlock, under vmap."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.custom_batching import sequential_vmap
+from jax.scipy.linalg import solve_triangular
+
+PRODUCTS_BUDGET_BYTES = 2**27
+
+
+def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Make vmap loop over ``function`` on the CPU.
+
+    A batched LAPACK call blocks a pool thread while it waits for the same pool, so in JAX 0.10
+    two at once hang for ever on two cores. A call on one matrix never uses the pool.
+    """
+
+    @wraps(function)
+    def dispatch(*arrays: Array) -> Array:
+        return jax.lax.platform_dependent(*arrays, cpu=sequential_vmap(function), default=function)
+
+    return dispatch
+
+
+@_unbatched_on_cpu
+def solve_positive(matrix: Array, vector: Array) -> Array:
+    """Solve a positive definite system; an indefinite one gives NaN."""
+    factor = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+    return jax.scipy.linalg.cho_solve((factor, True), vector)
+
+
+@_unbatched_on_cpu
+def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
+    """Stack ``matrix⁻¹ vector`` and white ``noise`` recoloured to covariance ``matrix⁻¹``."""
+    factor = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+    whitened = solve_triangular(factor, vector, lower=True)
+    return solve_triangular(factor, jnp.stack([whitened, noise]).T, lower=True, trans="T").T
+
+
+def solve_within(matrix: Array, vector: Array, active: Array) -> Array:
+    """Solve a positive definite system for the ``active`` unknowns, with the others at zero."""
+    identity = jnp.eye(len(vector), dtype=matrix.dtype)
+    restricted = jnp.where(active[:, None] & active[None, :], matrix, identity)
+    return solve_positive(restricted, jnp.where(active, vector, 0))
+
+
+@_unbatched_on_cpu
+def _direct_gram(matrix: Array, weights: Array) -> Array:
+    return matrix.T @ (weights[:, None] * matrix)
+
+
+class Regressors(NamedTuple):
+    """A design matrix, prepared for many weighted Gram matrices.
+
+    With the columns' pairwise products at hand, the Gram matrices of a whole batch of weight
+    vectors are one matrix product. The products are left out when they would not fit the budget.
+    """
+
+    matrix: Array
+    products: Array | None = None
+
+    @classmethod
+    def prepare(cls, matrix: Array) -> Self:
+        """Wrap a (rows, columns) matrix."""
+        rows, columns = matrix.shape
+        size = rows * columns * (columns + 1) // 2 * matrix.dtype.itemsize
+        return cls(matrix, _pairwise_products(matrix) if size <= PRODUCTS_BUDGET_BYTES else None)
+
+    def predict(self, coef: Array) -> Array:
+        """Return ``X coef``."""
+        # In this order vmap leaves the batch axis first; the other costs a transposition.
+        return coef @ self.matrix.T
+
+    def gram(self, weights: Array) -> Array:
+        """Return ``Xᵀ diag(weights) X``."""
+        if self.products is None:
+            return _direct_gram(self.matrix, weights)
+        columns = self.matrix.shape[1]
+        left, right = np.triu_indices(columns)
+        position = np.empty((columns, columns), np.int32)
+        position[left, right] = position[right, left] = np.arange(len(left))
+        return (weights @ self.products)[position]
+
+
+@jax.jit
+def _pairwise_products(matrix: Array) -> Array:
+    left, right = np.triu_indices(matrix.shape[1])
+    return matrix[:, left] * matrix[:, right]

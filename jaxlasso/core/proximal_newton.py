@@ -1,0 +1,143 @@
+"""The penalised solver's step, as an Optax transformation."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxlasso.core.linalg import solve_within
+from jaxlasso.core.terms import Terms
+
+
+class NewtonState(NamedTuple):
+    """The best point so far, and a quadratic model of the smooth loss around it."""
+
+    coef: Array
+    gradient: Array
+    curvature: Array
+    damping: Array
+    barred: Array  # terms held at zero until the others have taken a full step
+
+
+def proximal_newton(terms: Terms) -> optax.GradientTransformationExtraArgs:
+    """Minimise ``loss(coef) + Σ_t penalty[t] ‖coef_t‖`` by damped semismooth Newton steps.
+
+    ``update(gradient, state, params, penalty=penalty)`` takes the gradient of the smooth loss at
+    ``params``, and moves to the next trial point, which has exact zeros. A trial that raises the
+    objective is abandoned, and the next is damped. The penalty may change between updates. The
+    curvature is learnt by BFGS; put the Hessian in ``state.curvature`` now and then to converge
+    faster.
+    """
+
+    def init(params: Any) -> NewtonState:
+        return NewtonState(
+            coef=params,
+            gradient=jnp.zeros_like(params),
+            curvature=jnp.eye(len(params), dtype=params.dtype),
+            damping=jnp.zeros((), params.dtype),
+            barred=jnp.zeros(terms.sizes.shape, bool),
+        )
+
+    def update(
+        updates: Any, state: Any, params: Any = None, **extra: Any
+    ) -> tuple[Array, NewtonState]:
+        state = _absorb_trial(state, params, updates, extra["penalty"], terms)
+        trial, barred = _propose(state, extra["penalty"], terms)
+        return trial - params, state._replace(barred=barred)
+
+    return optax.GradientTransformationExtraArgs(init, update)
+
+
+def kkt_violation(coef: Array, gradient: Array, penalty: Array, terms: Terms) -> Array:
+    """Measure the largest distance of a term's gradient from its penalty's subdifferential."""
+    kept = terms.norms(coef) > 0
+    pull = terms.spread(jnp.where(kept, penalty, 0)) * terms.directions(coef)
+    return jnp.max(terms.norms(gradient + pull) - jnp.where(kept, 0, penalty), initial=0)
+
+
+def _penalty_value(coef: Array, penalty: Array, terms: Terms) -> Array:
+    norms = terms.norms(coef)
+    return jnp.sum(jnp.where(norms > 0, penalty, 0) * norms)
+
+
+def _absorb_trial(
+    state: NewtonState, trial: Array, gradient: Array, penalty: Array, terms: Terms
+) -> NewtonState:
+    """Keep the better of the trial and the best point; learn curvature from the pair."""
+    step = trial - state.coef
+    # The trapezoid rule gives the change in loss. It is exact for a quadratic, and spares a
+    # logarithm per row.
+    rise = step @ (state.gradient + gradient) / 2 + _penalty_value(trial, penalty, terms)
+    rounding = 100 * jnp.finfo(trial.dtype).eps
+    accepted = rise <= _penalty_value(state.coef, penalty, terms) * (1 + rounding)
+    return NewtonState(
+        coef=jnp.where(accepted, trial, state.coef),
+        gradient=jnp.where(accepted, gradient, state.gradient),
+        curvature=_bfgs(state.curvature, step, gradient - state.gradient),
+        damping=jnp.where(
+            accepted,
+            jnp.maximum(state.damping / 10, rounding),
+            jnp.maximum(state.damping * 10, 1e-3),
+        ),
+        barred=state.barred & accepted,
+    )
+
+
+def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
+    predicted = curvature @ step
+    seen, expected = step @ change, step @ predicted
+    usable = (seen > 1e-3 * expected) & (expected > 0)
+    gained = jnp.where(usable, change / jnp.sqrt(seen), 0)
+    lost = jnp.where(usable, predicted / jnp.sqrt(expected), 0)
+    return curvature + jnp.outer(gained, gained) - jnp.outer(lost, lost)
+
+
+def _propose(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, Array]:
+    """Return the next trial point, and the terms barred from the step after it."""
+    coef = state.coef
+    target, direction, active = _newton_point(state, penalty, terms)
+
+    # The Newton point assumes that no term passes through zero. Where some do, either let them,
+    # or zero them all, or stop at the first: whichever the model prefers.
+    before = jnp.maximum(terms.total(direction * coef), 0)
+    after = terms.total(direction * target)
+    crossed = active & (after < 0) & (penalty > 0)
+    arrival = jnp.where(crossed, before / (before - after), 1)
+    first = crossed & (arrival == arrival.min())
+    zeroed = jnp.stack([jnp.zeros_like(crossed), crossed, first])
+    points = jnp.stack([target, target, coef + arrival.min() * (target - coef)])
+    points = jnp.where(jax.vmap(terms.spread)(zeroed), 0, points)
+
+    def model(point: Array) -> Array:
+        step = point - coef
+        smooth = step @ (state.gradient + state.curvature @ step / 2)
+        return smooth + _penalty_value(point, penalty, terms)
+
+    choice = jnp.argmin(jax.vmap(model)(points))
+    trial = jnp.where(jnp.isfinite(target).all(), points[choice], coef)
+    return trial, crossed.any() & (state.barred | zeroed[choice])
+
+
+def _newton_point(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, Array, Array]:
+    """Minimise the model over the terms that a coordinate step would keep, in its directions."""
+    diagonal = jnp.diagonal(state.curvature)
+    damping = state.damping * diagonal.mean()
+    stiffness = terms.total(diagonal) / terms.sizes + damping
+    pull = terms.spread(stiffness) * state.coef - state.gradient
+    excess = terms.norms(pull) - penalty
+    active = ((excess > 0) | (penalty == 0)) & ~state.barred
+    direction = terms.directions(pull)
+    penalty = jnp.where(active, penalty, 0)
+
+    identity = jnp.eye(len(pull), dtype=pull.dtype)
+    system = state.curvature + damping * identity
+    force = system @ state.coef - state.gradient - terms.spread(penalty) * direction
+    if not terms.all_single:
+        # A block's norm curves across its direction, the more sharply the nearer it is to zero.
+        curved = (penalty > 0) & (terms.sizes > 1)
+        bend = terms.spread(jnp.where(curved, penalty * stiffness / excess, 0))
+        same_term = terms.of_column[:, None] == terms.of_column[None, :]
+        system += bend[:, None] * (identity - same_term * jnp.outer(direction, direction))
+    return solve_within(system, force, terms.spread(active)), direction, active

@@ -1,0 +1,83 @@
+"""Deciding which of two values means "treated", or "had the event"."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_NEGATIVE = {"no", "n", "non", "false", "control", "placebo", "none", "never", "absent", "alive"}
+_POSITIVE = {"yes", "y", "oui", "true", "treated", "treatment", "exposed", "present", "dead"}
+
+
+class Indicator(NamedTuple):
+    """A variable coded 0 and 1, and the labels that these stand for."""
+
+    values: NDArray[np.float64]
+    labels: tuple[str, str]
+
+
+def code_treatment(column: pd.Series, treated: Any) -> Indicator:
+    """Code the arms; ``treated`` names the treated level, or is None to find it."""
+    levels = _levels(column)
+    if len(levels) != 2:
+        raise ValueError(
+            f"`{column.name}` takes {_describe(levels)} in the rows used; a treatment needs 2. "
+            "Recode it or filter the rows."
+        )
+    if treated is None:
+        return _code(column, levels, "is treated. Name it with `treated=`.")
+    for level in levels:
+        if level == treated or label(level) == label(treated):
+            return _indicator(column, levels, level)
+    raise ValueError(f"`treated={treated!r}` is not in `{column.name}`: {_describe(levels)}.")
+
+
+def code_event(column: pd.Series) -> Indicator:
+    """Code an outcome that is a factor, or that takes two values."""
+    levels = _levels(column)
+    if len(levels) != 2:
+        raise ValueError(
+            f"`{column.name}` takes {_describe(levels)} in the rows used. An outcome must be a "
+            "number that varies, or have 2 levels."
+        )
+    return _code(column, levels, "is the event. Recode it as 0 and 1.")
+
+
+def label(level: Any) -> str:
+    """Write a level as the user would: 1, not 1.0."""
+    return f"{level:.12g}" if isinstance(level, float) else str(level).strip()
+
+
+def _levels(column: pd.Series) -> list[Any]:
+    return list(column.drop_duplicates().sort_values())
+
+
+def _describe(levels: list[Any]) -> str:
+    shown = ", ".join([label(level) for level in levels[:5]] + ["..."] * (len(levels) > 5))
+    return f"{len(levels)} value{'s' * (len(levels) != 1)} ({shown})"
+
+
+def _code(column: pd.Series, levels: list[Any], question: str) -> Indicator:
+    first, second = (label(level).casefold() for level in levels)
+    if _opposes(first, second) != _opposes(second, first):
+        return _indicator(column, levels, levels[_opposes(first, second)])
+    numbers = pd.to_numeric(pd.Series([first, second]), errors="coerce")
+    if getattr(column.dtype, "ordered", False) or column.dtype == float:
+        return _indicator(column, levels, levels[1])
+    if numbers.notna().all():
+        return _indicator(column, levels, levels[numbers.argmax()])
+    raise ValueError(
+        f"`{column.name}` takes {_describe(levels)}, and it is not evident which {question}"
+    )
+
+
+def _opposes(negative: str, positive: str) -> bool:
+    negation = re.fullmatch(rf"(no|non|not|un)[\s_-]*{re.escape(positive)}", negative)
+    return negation is not None or negative in _NEGATIVE or positive in _POSITIVE
+
+
+def _indicator(column: pd.Series, levels: list[Any], one: Any) -> Indicator:
+    zero = levels[1 - levels.index(one)]
+    return Indicator((column == one).to_numpy(dtype=float), (label(zero), label(one)))

@@ -1,0 +1,161 @@
+"""Turning a list of columns, or a formula, into blocks of numbers."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.binary import label
+from jaxlasso.data.columns import clean, require_few_levels
+from jaxlasso.data.table import Table
+
+# A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
+_VARIABLE = re.compile(
+    r"""`([^`]+)` | \bQ\(['"](.+?)['"]\) | '[^']*' | "[^"]*"
+    | (?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))""",
+    re.VERBOSE,
+)
+
+
+class Columns(NamedTuple):
+    """A (rows, columns) matrix and its columns' names."""
+
+    names: list[str]
+    values: NDArray[np.float64]
+
+
+class Block(NamedTuple):
+    """One term: a number, a factor, a spline or an interaction."""
+
+    name: str
+    model: Columns
+    shown: Columns  # for balance: a factor of three or more levels shows its reference too
+    variables: frozenset[str]
+    factors: frozenset[str]  # what an interaction multiplies
+
+
+class Covariates(NamedTuple):
+    """The cleaned columns that the covariates use, and their formula if there is one."""
+
+    columns: list[pd.Series]
+    formula: Any = None
+    codes: tuple[str, ...] = ()  # the columns that the formula wraps in C()
+
+    def blocks(self, used: NDArray[np.bool_]) -> list[Block]:
+        """Encode the ``used`` rows."""
+        columns = [_subset(column, used) for column in self.columns]
+        if self.formula is None:
+            return [_column_block(column) for column in columns]
+        frame = pd.concat(columns, axis=1)
+        # As integers, their levels read 1 and not 1.0.
+        whole = [c for c in self.codes if frame[c].dtype == float and (frame[c] % 1 == 0).all()]
+        return _formula_blocks(self.formula, frame.astype(dict.fromkeys(whole, int)))
+
+
+def read_covariates(table: Table, covariates: str | Iterable[Hashable]) -> Covariates:
+    """Fetch and clean the columns named by a list or by a formula's right-hand side."""
+    if isinstance(covariates, str) and covariates not in table.names:
+        return _read_formula(table, covariates)
+    names = [covariates] if isinstance(covariates, str) else dict.fromkeys(covariates)
+    return Covariates([clean(table.column(name)) for name in names])
+
+
+def _subset(column: pd.Series, used: NDArray[np.bool_]) -> pd.Series:
+    column = column if used.all() else column[used]
+    if column.dtype == float:
+        return column
+    require_few_levels(column)
+    return column.cat.remove_unused_categories()
+
+
+def _column_block(column: pd.Series) -> Block:
+    name = str(column.name)
+    if column.dtype == float:
+        model = shown = Columns([name], column.to_numpy()[:, None])
+    else:
+        levels = [label(level) for level in column.cat.categories]
+        indicators = np.eye(len(levels))[column.cat.codes]
+        model = Columns([f"{name}[T.{level}]" for level in levels[1:]], indicators[:, 1:])
+        shown = _shown(Columns([f"{name}[{level}]" for level in levels], indicators), model)
+    return Block(name, model, shown, frozenset([name]), frozenset([name]))
+
+
+def _shown(every_level: Columns, model: Columns) -> Columns:
+    two_levels = len(every_level.names) == 2 and len(model.names) == 1
+    mirrored = two_levels and (every_level.values.sum(axis=1) == 1).all()
+    return Columns(every_level.names[1:], every_level.values[:, 1:]) if mirrored else every_level
+
+
+def _variables(factor: Any) -> list[str]:
+    # formulaic's own `required_variables` misses those inside bs(), poly() and scale().
+    if factor.eval_method.value == "lookup":
+        return [factor.expr]
+    return ["".join(groups) for groups in _VARIABLE.findall(factor.expr) if any(groups)]
+
+
+def _read_formula(table: Table, text: str) -> Covariates:
+    import formulaic  # noqa: PLC0415 - slow to import, and lists do without it
+
+    if "~" in text.strip().removeprefix("~"):
+        raise ValueError("`covariates` is a formula's right-hand side only. Drop the `... ~`.")
+    try:
+        formula = formulaic.Formula(text + " + 1")
+    except (formulaic.errors.FormulaicError, SyntaxError) as error:
+        raise ValueError(f"`covariates` is not a column name or a formula: {error}") from error
+    if not isinstance(formula, formulaic.SimpleFormula):
+        raise ValueError("`covariates` must be one sum of terms, without `|`.")
+
+    factors = [factor for term in formula for factor in term.factors]
+    names = [
+        name
+        for factor in factors
+        for name in _variables(factor)
+        if name in table.names or name == factor.expr
+    ]
+    if not names:
+        raise ValueError(f"The formula `{text}` uses no column of the table.")
+    columns, codes = [], []
+    for name in dict.fromkeys(names):
+        as_factor = re.compile(rf"C\(`?{re.escape(name)}`?[,)]")
+        wanted = any(as_factor.match(factor.expr) for factor in factors)
+        columns.append(clean(table.column(name), factor=wanted))
+        if wanted:
+            require_few_levels(columns[-1])
+            codes.append(name)
+    return Covariates(columns, formula, tuple(codes))
+
+
+def _formula_blocks(formula: Any, frame: pd.DataFrame) -> list[Block]:
+    model, shown = (_evaluate(formula, frame, full_rank=rank) for rank in (True, False))
+    blocks = []
+    for term, columns in model.items():
+        variables = frozenset(name for f in term.factors for name in _variables(f) if name in frame)
+        name = ":".join(factor.expr for factor in term.factors)
+        if not np.isfinite(columns.values).all():
+            raise ValueError(
+                f"The term `{name}` is infinite or undefined in some rows. Change it, or "
+                "filter the rows."
+            )
+        factors = frozenset(factor.expr for factor in term.factors)
+        blocks.append(Block(name, columns, _shown(shown[term], columns), variables, factors))
+    return blocks
+
+
+def _evaluate(formula: Any, frame: pd.DataFrame, *, full_rank: bool) -> dict[Any, Columns]:
+    try:
+        with np.errstate(all="ignore"):
+            matrix = formula.get_model_matrix(
+                frame, context={}, output="numpy", ensure_full_rank=full_rank, na_action="raise"
+            )
+        values = np.asarray(matrix, float)
+    except Exception as error:  # a formula runs the user's code, which may raise anything
+        raise ValueError(f"The formula in `covariates` cannot be evaluated: {error}") from error
+    names = matrix.model_spec.column_names
+    return {
+        term: Columns([names[j] for j in positions], values[:, positions])
+        for term, positions in matrix.model_spec.term_indices.items()
+        if term.degree > 0
+    }

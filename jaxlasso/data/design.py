@@ -1,0 +1,155 @@
+"""The one step from a table to a checked design."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.basis import Basis, Floats, standardise
+from jaxlasso.data.binary import Indicator, code_event, code_treatment
+from jaxlasso.data.columns import clean
+from jaxlasso.data.covariates import Block, read_covariates
+from jaxlasso.data.overlap import check_overlap
+from jaxlasso.data.table import as_table, is_name
+
+MAX_COLUMNS = 1000
+MIN_ARM_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Design:
+    """The complete rows of a study, as numbers, with what is needed to report on them."""
+
+    index: pd.Index
+    outcome_name: str
+    outcome: Floats  # standardised, or 0 and 1
+    outcome_unit: float  # one of those units, in the user's
+    event: str | None  # the level counted, if the outcome is binary
+    treatment_name: str
+    treatment: Indicator
+    blocks: list[Block]
+    forced: list[str]
+    basis: Basis
+    warnings: list[str]
+
+
+def build_design(
+    data: Any,
+    outcome: Any,
+    treatment: Any,
+    covariates: str | Iterable[Hashable] | None,
+    force: str | Iterable[Hashable] | None,
+    treated: Any,
+) -> Design:
+    """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
+    table = as_table(data)
+    roles = {"outcome": outcome, "treatment": treatment}
+    response, exposure = (clean(table.variable(given, role)) for role, given in roles.items())
+    named = {str(given): role for role, given in roles.items() if is_name(given)}
+    if response.name == exposure.name:
+        raise ValueError(f"`{outcome}` is both the outcome and the treatment.")
+    if covariates is None:
+        if is_name(outcome):
+            raise ValueError(
+                "List the `covariates`. Adjusting for every column would take in identifiers, "
+                "and variables measured after the treatment."
+            )
+        covariates = [name for name in table.names if str(name) not in named]
+    candidates = read_covariates(table, covariates)
+    if not candidates.columns:
+        raise ValueError("`covariates` is empty. Name at least one candidate confounder.")
+    for name in named.keys() & {column.name for column in candidates.columns}:
+        raise ValueError(f"`{name}` is the {named[name]}. Remove it from `covariates`.")
+
+    used, warnings = _complete_rows([response, exposure, *candidates.columns])
+    arms = code_treatment(exposure[used], treated)
+    values, unit, event = _code_outcome(response[used])
+    blocks = candidates.blocks(used)
+    _require_enough_rows(arms, str(exposure.name), blocks)
+    _refuse_copies(values, blocks)
+    warnings += check_overlap(arms, blocks)
+    forced = _forced_terms(force, blocks)
+    return Design(
+        index=table.rows[used],
+        outcome_name=str(response.name),
+        outcome=values,
+        outcome_unit=unit,
+        event=event,
+        treatment_name=str(exposure.name),
+        treatment=arms,
+        blocks=blocks,
+        forced=forced,
+        basis=standardise(blocks, forced),
+        warnings=warnings,
+    )
+
+
+def _complete_rows(columns: list[pd.Series]) -> tuple[NDArray[np.bool_], list[str]]:
+    missing = np.array([column.isna().to_numpy() for column in columns])
+    used = ~missing.any(axis=0)
+    if len(used) == 0:
+        raise ValueError("The table has no rows.")
+    if used.all():
+        return used, []
+    counts = zip(columns, missing.sum(axis=1), strict=True)
+    listing = ", ".join(f"`{column.name}` {count}" for column, count in counts if count)
+    share = f"{(~used).sum()} of {len(used)} rows"
+    # Blank rows, as spreadsheets leave them, say nothing of how complete the study is.
+    if used.sum() < max((~missing.all(axis=0)).sum() / 2, 1):
+        raise ValueError(
+            f"{share} have missing values ({listing}): too many to drop. Leave those columns "
+            "out, impute them, or give their missing values a level of their own."
+        )
+    return used, [f"Dropped {share} for missing values ({listing})."]
+
+
+def _code_outcome(column: pd.Series) -> tuple[Floats, float, str | None]:
+    if column.dtype == float and column.nunique() > 2:
+        values = column.to_numpy()
+        return (values - values.mean()) / values.std(), float(values.std()), None
+    event = code_event(column)
+    unit = column.max() - column.min() if column.dtype == float else 1
+    return event.values, float(unit), event.labels[1]
+
+
+def _require_enough_rows(arms: Indicator, treatment: str, blocks: list[Block]) -> None:
+    for label, count in zip(arms.labels, np.bincount(arms.values.astype(int)), strict=True):
+        if count < MIN_ARM_ROWS:
+            raise ValueError(
+                f"`{treatment}` is {label} in only {count} of the rows used. Each arm needs "
+                f"at least {MIN_ARM_ROWS}."
+            )
+    # A resample has 63% of the rows, and its outcome regression must not interpolate them.
+    rows, columns = len(arms.values), sum(len(block.model.names) for block in blocks)
+    if columns > min(rows // 2, MAX_COLUMNS):
+        widest = max(blocks, key=lambda block: len(block.model.names))
+        raise ValueError(
+            f"The covariates make {columns} columns for {rows} rows (`{widest.name}` makes "
+            f"{len(widest.model.names)}). The limit is one per two rows, and {MAX_COLUMNS} in "
+            "all. Use fewer covariates."
+        )
+
+
+def _refuse_copies(outcome: Floats, blocks: list[Block]) -> None:
+    centred = outcome - outcome.mean()
+    for block in blocks:
+        values = block.model.values - block.model.values.mean(axis=0)
+        perfect = (centred @ centred) * (values**2).sum(axis=0)
+        if ((centred @ values) ** 2 > (1 - 1e-12) * perfect).any():
+            raise ValueError(f"`{block.name}` repeats the outcome. Remove it from `covariates`.")
+
+
+def _forced_terms(force: str | Iterable[Hashable] | None, blocks: list[Block]) -> list[str]:
+    """Match each name to a term, or else to every term made from that column alone."""
+    forced = set()
+    for name in map(str, [force] if isinstance(force, str) else [] if force is None else force):
+        compact = name.replace(" ", "")
+        matches = [block.name for block in blocks if block.name.replace(" ", "") == compact]
+        matches = matches or [block.name for block in blocks if block.variables == {name}]
+        if not matches:
+            raise ValueError(f"`force` names `{name}`, which is not among the `covariates`.")
+        forced.update(matches)
+    return [block.name for block in blocks if block.name in forced]

@@ -1,0 +1,79 @@
+"""One view of pandas, polars and Arrow tables, and of arrays."""
+
+from collections.abc import Callable, Hashable
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from narwhals.dependencies import is_into_dataframe
+
+
+class Table(NamedTuple):
+    """Column names, row labels, and a way to fetch one column; unused ones are never converted."""
+
+    names: list[Hashable]
+    rows: pd.Index
+    fetch: Callable[[Any], pd.Series]
+    has_index: bool = False
+
+    def column(self, name: Hashable) -> pd.Series:
+        """Fetch a column by name."""
+        if name not in self.names:
+            similar = get_close_matches(str(name), [str(known) for known in self.names], n=1)
+            hint = f"Did you mean `{similar[0]}`?" if similar else "Check its spelling."
+            raise ValueError(f"The table has no column `{name}`. {hint}")
+        if self.names.count(name) > 1:
+            raise ValueError(f"The table has several columns named `{name}`. Rename them.")
+        return self.fetch(name).reset_index(drop=True).rename(str(name))
+
+    def variable(self, given: Any, role: str) -> pd.Series:
+        """Fetch a column by name, or take a vector and name it after its ``role``."""
+        if is_name(given):
+            return self.column(given)
+        if isinstance(given, pd.Series) and self._conflicts_with(given.index):
+            raise ValueError(
+                f"`{role}` has another index than the table. Align the two, or pass "
+                "`.to_numpy()` to match rows by position."
+            )
+        values = given if isinstance(given, list | pd.Series | pd.Categorical) else np.array(given)
+        if np.shape(values) != self.rows.shape:
+            raise ValueError(
+                f"`{role}` has shape {np.shape(values)}. Give a column name, or a vector with "
+                f"one value for each of the table's {len(self.rows)} rows."
+            )
+        return pd.Series(values).reset_index(drop=True).rename(role)
+
+    def _conflicts_with(self, labels: pd.Index) -> bool:
+        return self.has_index and len(labels) == len(self.rows) and not labels.equals(self.rows)
+
+
+def is_name(given: Any) -> bool:
+    """Tell a column's name from a vector of values."""
+    return isinstance(given, str | int | np.integer)
+
+
+def as_table(data: Any) -> Table:
+    """Wrap a data frame or a 2-D array, whose columns are then named ``x0``, ``x1``, and so on."""
+    if isinstance(data, pd.DataFrame):
+        return Table(list(data.columns), data.index, data.__getitem__, has_index=True)
+    if is_into_dataframe(data):
+        frame = nw.from_native(data, eager_only=True)
+        rows = pd.RangeIndex(len(frame))
+        return Table(list(frame.columns), rows, lambda name: _to_pandas(frame[name]))
+    if np.ndim(data) != 2:
+        raise ValueError(
+            f"`data` is a {type(data).__name__} with {np.ndim(data)} dimensions. Give a pandas, "
+            "polars or Arrow table, or a 2-D array."
+        )
+    array = pd.DataFrame(np.asanyarray(data)).add_prefix("x")
+    return as_table(array)._replace(has_index=False)
+
+
+def _to_pandas(series: nw.Series[Any]) -> pd.Series:
+    if series.dtype.is_numeric():
+        return pd.Series(series.to_numpy())
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Series(pd.Categorical(series.to_list(), list(series.dtype.categories)))
+    return pd.Series(series.to_list(), dtype="category" if series.dtype == nw.Categorical else None)

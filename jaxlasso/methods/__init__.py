@@ -1,0 +1,1 @@
+"""The statistical methods, as recipes over :mod:`jaxlasso.core`."""

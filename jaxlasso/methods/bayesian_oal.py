@@ -1,0 +1,94 @@
+"""The Bayesian outcome-adaptive lasso of Gaye's thesis."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxlasso.core.chains import run_chain
+from jaxlasso.core.families import BINOMIAL
+from jaxlasso.core.gibbs import FREE_VARIANCE, Prior, exact_gibbs, expand, quadratic_gibbs
+from jaxlasso.core.resampling import Progress, bayesian_bootstrap
+from jaxlasso.core.solver import Problem
+from jaxlasso.methods.effect import Model, effect, fixed_model_draws, kept_terms
+from jaxlasso.methods.outcome import strengths
+from jaxlasso.methods.study import Fit, Study, require_converged
+
+# The short chain inside each Bayesian-bootstrap draw.
+DRAW_WARMUP, DRAW_SWEEPS = 2, 8
+
+
+def prior(study: Study, strength: Array) -> Prior:
+    """Give λ² the gamma prior of shape ``r = (s⁻⁸ / n)²`` and rate ``n √r``."""
+    # Past s = 1 the marginal prior nears 1 / |coef|, and would shrink the strongest confounders.
+    weakness = jnp.minimum(strength, 1) ** -4
+    penalty = jnp.where(study.free, 0, weakness / study.rows)
+    return Prior(study.terms, penalty, shape=(weakness**2 / study.rows) ** 2)
+
+
+def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
+    """Estimate the effect from a short chain that starts at the weighted posterior's mode."""
+    strength = strengths(study, weights)
+    plugged_in = prior(study, strength)._replace(shape=None)
+    ridge = study.terms.spread(study.free) / FREE_VARIANCE
+    fit = study.fit_propensity(weights, plugged_in.penalty[None], ridge)
+    mode = Model(fit.coef[0], kept_terms(study, fit.coef[0]), strength)
+
+    quadratic = expand(BINOMIAL, Problem(study.covariates, study.treated, weights), mode.coef)
+    kernel = quadratic_gibbs(quadratic, plugged_in)
+    _, info = run_chain(kernel, key, mode.coef, DRAW_WARMUP, DRAW_SWEEPS)
+    coef = info.conditional_mean.mean(axis=0)
+    return effect(study, weights, coef, mode.kept, fit.converged[0]), mode
+
+
+@partial(jax.jit, static_argnames=("chains", "warmup", "sweeps"))
+def posterior(
+    study: Study, mode: Model, weights: Array, key: Array, *, chains: int, warmup: int, sweeps: int
+) -> tuple[Array, Array]:
+    """Sample the exact posterior of the propensity model.
+
+    Returns the (chain, sweep, column) draws, and the logit of each row's mean probability.
+    """
+    assert mode.strengths is not None
+    problem = Problem(study.covariates, study.treated, weights)
+    quadratic = expand(BINOMIAL, problem, mode.coef)
+    kernel = exact_gibbs(BINOMIAL, problem, quadratic, prior(study, mode.strengths))
+    run = partial(run_chain, kernel, start=mode.coef, warmup=warmup, sweeps=sweeps)
+    states, _ = jax.vmap(run)(jax.random.split(key, chains))
+
+    def accumulate(total: Array, coef: Array) -> tuple[Array, None]:
+        return total + jax.nn.sigmoid(study.covariates.predict(coef)), None
+
+    by_sweep = states.position.swapaxes(0, 1)
+    total, _ = jax.lax.scan(accumulate, jnp.zeros((chains, study.rows)), by_sweep)
+    return states.position, jax.scipy.special.logit(total.mean(axis=0) / sweeps)
+
+
+def fit(
+    study: Study,
+    key: Array,
+    draws: int,
+    progress: Progress | None,
+    *,
+    refit: bool,
+    chains: int,
+    warmup: int,
+    sweeps: int,
+) -> Fit:
+    """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
+    resampler = study.resampler(replicate, bayesian_bootstrap)
+    estimate, mode = resampler.original(study, key)
+    require_converged(estimate)
+    positions, logit = jax.device_get(
+        posterior(
+            study, mode, np.ones(study.rows), key, chains=chains, warmup=warmup, sweeps=sweeps
+        )
+    )
+    if refit:
+        replicates = resampler.run(study.for_replicates(mode.coef), key, draws, progress)
+        replicates = replicates._replace(details=replicates.details.kept)
+    else:
+        replicates = fixed_model_draws(study, logit, mode.kept, key, draws, progress)
+    return Fit(positions.mean(axis=(0, 1)), logit, mode.kept, replicates, chains=positions)

@@ -1,0 +1,114 @@
+"""The arrays that every causal method starts from, and the record that each ends with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxlasso.core.batching import chunk_size
+from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
+from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.resampling import Replicates, Resampler, Scheme, Statistic
+from jaxlasso.core.solver import Problem, Solution, solve_path
+from jaxlasso.core.terms import Terms
+
+Floats = NDArray[np.float64]
+
+# KKT violations per row. A replicate's leaves its coefficients about 1e-5 from their optimum.
+SAMPLE_TOLERANCE = 1e-10
+REPLICATE_TOLERANCE = 1e-6
+# Keeps a fit finite when a resample loses a rare level, or separates on it.
+RIDGE_PER_ROW = 1e-11
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Study:
+    """A binary treatment, an outcome, and standardised covariates led by an intercept."""
+
+    covariates: Regressors
+    with_treatment: Regressors  # the covariates, then the treatment
+    treated: Array
+    outcome: Array
+    terms: Terms
+    free: Array  # the terms never penalised: the intercept, and those forced in
+    start: Array  # where propensity fits begin
+    tolerance: Array
+    family: Family = field(metadata={"static": True})
+    augmented: bool = field(metadata={"static": True})
+
+    @classmethod
+    def build(
+        cls,
+        matrix: Floats,
+        treated: Floats,
+        outcome: Floats,
+        *,
+        sizes: Sequence[int],
+        free: Sequence[bool],
+        binary: bool,
+        augmented: bool,
+    ) -> Self:
+        """Move a design to the device. Its first column is the intercept."""
+        start = np.zeros(matrix.shape[1])
+        start[0] = np.log(treated.sum() / (1 - treated).sum())
+        return cls(
+            covariates=Regressors.prepare(jax.device_put(matrix)),
+            with_treatment=Regressors.prepare(jax.device_put(np.column_stack([matrix, treated]))),
+            treated=jax.device_put(treated),
+            outcome=jax.device_put(outcome),
+            terms=Terms.of_sizes(sizes),
+            free=jax.device_put(np.array(free)),
+            start=jax.device_put(start),
+            tolerance=jax.device_put(np.array(SAMPLE_TOLERANCE)),
+            family=BINOMIAL if binary else GAUSSIAN,
+            augmented=augmented,
+        )
+
+    @property
+    def rows(self) -> int:
+        """The sample size."""
+        return len(self.treated)
+
+    def for_replicates(self, start: Floats | None = None) -> Self:
+        """Relax the tolerance, and start the propensity fits from ``start``."""
+        tolerance = jax.device_put(np.array(REPLICATE_TOLERANCE))
+        begin = self.start if start is None else jax.device_put(start)
+        return replace(self, start=begin, tolerance=tolerance)
+
+    def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
+        """Size the chunks for a statistic that refits this study's models."""
+        values_in_use = 24 * self.rows + 8 * len(self.start) ** 2
+        return Resampler(statistic, scheme, self.rows, chunk_size(8 * values_in_use))
+
+    def fit_propensity(self, weights: Array, penalties: Array, ridge: Any = 0.0) -> Solution:
+        """Fit the treatment's logistic model under each row of ``penalties``."""
+        problem = Problem(self.covariates, self.treated, weights, ridge + RIDGE_PER_ROW * self.rows)
+        return solve_path(
+            BINOMIAL, problem, self.terms, penalties, self.start, tolerance=self.tolerance
+        )
+
+
+class Fit(NamedTuple):
+    """A method's findings, in the study's standardised units."""
+
+    coef: Floats  # the propensity model of the whole sample
+    logit: Floats
+    kept: NDArray[np.bool_]  # per term
+    replicates: Replicates  # their details say which terms each kept
+    estimate: float | None = None  # if not the mean of the replicates
+    std_error: float | None = None  # if the interval is normal, not the replicates' quantiles
+    chains: Floats | None = None  # (chain, sweep, column)
+
+
+def require_converged(estimate: float) -> None:
+    """Refuse to go on from a fit that failed on the sample itself."""
+    if not np.isfinite(estimate):
+        raise ValueError(
+            "The models did not converge on this sample. Remove covariates that nearly repeat "
+            "others, or that nearly determine the treatment."
+        )

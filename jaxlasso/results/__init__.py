@@ -1,0 +1,1 @@
+"""Frozen records of NumPy and pandas values, and the tables made from them."""

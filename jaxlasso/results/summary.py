@@ -1,0 +1,75 @@
+"""An effect's summary, as text."""
+
+import math
+import textwrap
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from jaxlasso.results.effect import Effect
+
+WIDTH = 88
+
+
+class Summary(str):
+    """Text that shows without quotes at a prompt and in a notebook."""
+
+    __slots__ = ()
+    __repr__ = str.__str__
+
+
+def summarise(effect: "Effect") -> Summary:
+    """Lay out the estimate, the terms with their balance, and the notes."""
+    sections = [_headline(effect), _facts(effect), _terms(effect)]
+    if effect.notes:
+        notes = (textwrap.fill(f"- {note}", WIDTH, subsequent_indent="  ") for note in effect.notes)
+        sections.append("\n".join(["Notes", *notes]))
+    return Summary("\n\n".join(sections))
+
+
+def _headline(effect: "Effect") -> str:
+    control, treated = effect.arms
+    outcome = effect.outcome if effect.event is None else f"{effect.outcome} = {effect.event}"
+    # Three significant digits of the standard error.
+    digits = min(max(2 - math.floor(math.log10(effect.std_error or 1)), 0), 15)
+    estimate, error, low, high = (
+        f"{value:.{digits}f}" for value in (effect.estimate, effect.std_error, *effect.interval())
+    )
+    return (
+        f"{effect.method}, {effect.estimator.upper()}\n"
+        f"Average effect of {effect.treatment} = {treated} (against {control}) on {outcome}\n\n"
+        f"  {estimate}   95% interval {low} to {high}   SE {error}"
+    )
+
+
+def _facts(effect: "Effect") -> str:
+    treated, control = effect.weights[effect.treated], effect.weights[~effect.treated]
+    effective = [arm.sum() ** 2 / (arm**2).sum() for arm in (treated, control)]
+    facts = {
+        "Rows": f"{effect.n}: {len(treated)} treated, {len(control)} control",
+        "Weights": f"largest {effect.weights.max():.1f}; effective size "
+        f"{effective[0]:.0f} treated, {effective[1]:.0f} control",
+        "Draws": f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed",
+    }
+    if effect.posterior is not None:
+        r_hat, ess = effect.posterior["r_hat"].max(), effect.posterior["ess"].min()
+        facts["Chains"] = f"largest R-hat {r_hat:.3f}, smallest ESS {ess:.0f}"
+    facts["Kept"] = f"{len(effect.selected)} of {len(effect.inclusion)} terms"
+    return "\n".join(f"{name:<9}{fact}" for name, fact in facts.items())
+
+
+def _terms(effect: "Effect") -> str:
+    balance, terms = effect.balance(), effect.inclusion.index
+    worst = balance[["before", "after"]].abs().groupby(balance["term"].to_numpy()).max()
+    status = dict.fromkeys(effect.selected, "yes") | dict.fromkeys(effect.forced, "forced")
+    table = pd.DataFrame(
+        {
+            "kept": [status.get(term, "no") for term in terms],
+            "in draws": effect.inclusion.map("{:.0%}".format),
+            "|SMD| before": worst["before"].reindex(terms),
+            "|SMD| after": worst["after"].reindex(terms),
+        },
+        index=terms.rename(None),
+    )
+    return table.to_string(float_format="{:.3f}".format) if len(terms) else "No usable covariate."
