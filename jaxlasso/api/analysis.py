@@ -44,7 +44,8 @@ def analyse(
             augmented=estimator == "aipw",
         )
         # Philox compiles and runs faster than JAX's default generator.
-        key = jax.random.key(seed, impl="philox4x32")
+        words = np.random.SeedSequence(seed).generate_state(2)
+        key = jax.random.wrap_key_data(words, impl="philox4x32")
         fit = method(study, key, int(draws), _progress_bar if progress else None)
     effect = _label(title, estimator, design, fit)
     for note in effect.notes:

@@ -25,18 +25,26 @@ class Kernel(NamedTuple):
         return self.advance(jax.tree.map(lambda noise: noise[0], self.draw_noise(key, 1)), state)
 
 
-def run_chain(kernel: Kernel, key: Array, start: Any, warmup: int, sweeps: int) -> tuple[Any, Any]:
-    """Run from the position ``start``; return the states and infos of the sweeps after warm-up.
+def run_chains(
+    kernel: Kernel, key: Array, starts: Any, *, warmup: int, sweeps: int
+) -> tuple[Any, Any]:
+    """Run one chain from each position along the first axis of ``starts``.
 
-    For several chains, vmap over ``key``.
+    Returns the states and the infos after warm-up, with leading axes (chain, sweep).
     """
+    chains, length = len(jax.tree.leaves(starts)[0]), warmup + sweeps
 
     def sweep(state: Any, noise: Any) -> tuple[Any, tuple[Any, Any]]:
         state, info = kernel.advance(noise, state)
         return state, (state, info)
 
-    init_key, noise_key = jax.random.split(key)
-    noise = kernel.draw_noise(noise_key, warmup + sweeps)
-    _, history = jax.lax.scan(sweep, kernel.init(start, init_key), noise)
-    states, infos = jax.tree.map(lambda values: values[warmup:], history)
+    def run(start: Any, init_key: Array, noise: Any) -> Any:
+        _, history = jax.lax.scan(sweep, kernel.init(start, init_key), noise)
+        return jax.tree.map(lambda values: values[warmup:], history)
+
+    noise = kernel.draw_noise(key, chains * length)
+    noise = jax.tree.map(lambda values: values.reshape(chains, length, *values.shape[1:]), noise)
+    # An index past the noise's, rather than a split, compiles to nothing where init needs no key.
+    init_keys = jax.random.split(jax.random.fold_in(key, 2**32 - 1), chains)
+    states, infos = jax.vmap(run)(starts, init_keys, noise)
     return states, infos

@@ -1,8 +1,8 @@
 """The Gibbs samplers' conditional draws, in forms that hold at extreme scales.
 
-Where the law changes from sweep to sweep, a draw is a pure function of standard noise, so a
-runner can generate a whole chain's noise at once. That noise has 32 random bits per value: it is
-several times cheaper than with 64, and the same in every JAX version.
+A draw is a pure function of standard noise, so a runner can generate a whole chain's noise at
+once. The noise is made in single precision: that is several times cheaper, and, unlike JAX's
+64-bit Philox stream, the same from version to version.
 """
 
 from functools import partial
@@ -17,9 +17,7 @@ from jaxlasso.core.linalg import solve_and_colour
 
 def standard_noise(key: Array, shape: tuple[int, ...], normals: int) -> tuple[Array, Array]:
     """Draw an array whose first ``normals`` columns are normal and the rest uniform; split it."""
-    # One call to the generator, since each takes a tenth of a second to compile. The half step
-    # keeps the values inside (0, 1).
-    uniform = jax.random.uniform(key, shape, jnp.float32) + np.float32(2**-24)
+    uniform = _open_uniform(key, shape)  # one call, since each takes 0.1 s to compile
     gaussian = np.float32(2**0.5) * jax.lax.erf_inv(2 * uniform[..., :normals] - 1)
     return gaussian.astype(float), uniform[..., normals:].astype(float)
 
@@ -55,32 +53,27 @@ def reciprocal_inverse_gaussian(
 
 
 @jax.jit
-def gamma(key: Array, shape: Array) -> Array:
-    """Draw one unit-rate gamma variable per element of ``shape``, by Marsaglia and Tsang's method.
+def gamma(noise: Array, uniform: Array, shape: Array) -> tuple[Array, Array]:
+    """Make one of Marsaglia and Tsang's attempts at a unit-rate gamma draw; say if it succeeded.
 
-    Every element shares one rejection loop, which is several times faster than
-    ``jax.random.gamma``.
+    Successes, at least 95% of attempts, have the exact law. A Gibbs sampler that keeps its old
+    value after a failure is still exact, and needs no rejection loop.
     """
     boosted = shape < 1
     offset = jnp.where(boosted, shape + 1, shape) - 1 / 3
-
-    def attempt(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        count, draws = carry
-        pair = standard_noise(jax.random.fold_in(key, count), (2 * shape.size,), shape.size)
-        noise, uniform = (half.reshape(shape.shape).astype(offset.dtype) for half in pair)
-        shift = noise / jnp.sqrt(9 * offset)
-        bound = noise**2 / 2 + offset * (3 * (jnp.log1p(shift) - shift) - (3 + shift) * shift**2)
-        # Given acceptance, the slack is a fresh log-uniform: the one that shapes below 1 need.
-        slack = jnp.log(uniform) - bound
-        value = offset * (1 + shift) ** 3 * jnp.exp(jnp.where(boosted, slack / shape, 0))
-        return count + 1, jnp.where((draws < 0) & (slack <= 0), value, draws)
-
-    pending = jnp.where((shape > 0) & jnp.isfinite(shape), -jnp.ones_like(offset), jnp.nan)
-    return jax.lax.while_loop(lambda carry: (carry[1] < 0).any(), attempt, (0, pending))[1]
+    shift = noise / jnp.sqrt(9 * offset)
+    bound = noise**2 / 2 + offset * (3 * (jnp.log1p(shift) - shift) - (3 + shift) * shift**2)
+    # Given success, the slack is a fresh log-uniform: the one that shapes below 1 need.
+    slack = jnp.log(uniform) - bound
+    return offset * (1 + shift) ** 3 * jnp.exp(jnp.where(boosted, slack / shape, 0)), slack <= 0
 
 
 @partial(jax.jit, static_argnames="size")
 def dirichlet(key: Array, size: int) -> Array:
     """Draw from the flat Dirichlet law, by normalising exponentials."""
-    draws = jax.random.exponential(key, (size,), jnp.float32).astype(float)
+    draws = -jnp.log(_open_uniform(key, (size,))).astype(float)
     return draws / draws.sum()
+
+
+def _open_uniform(key: Array, shape: tuple[int, ...]) -> Array:
+    return jax.random.uniform(key, shape, jnp.float32) + np.float32(2**-24)

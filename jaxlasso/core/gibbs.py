@@ -54,9 +54,10 @@ class GibbsInfo(NamedTuple):
 
 
 class _Noise(NamedTuple):
-    normal: Array  # one per column, then one per term
-    uniform: Array  # one per term, then two for the Metropolis step
-    gamma: Array | None
+    coef: Array  # normal, per column
+    variance: tuple[Array, Array]  # normal and uniform, per term
+    penalty: tuple[Array, Array]
+    metropolis: Array  # two uniforms
 
 
 def expand(family: Family, problem: Problem, coef: Array) -> Quadratic:
@@ -72,31 +73,28 @@ def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
         return GibbsState(position, prior.penalty, jnp.zeros((), position.dtype))
 
     def draw_noise(key: Array, count: int) -> _Noise:
-        terms = len(prior.penalty)
-        normals = len(quadratic.score) + terms
-        key, gamma_key = jax.random.split(key)
-        normal, uniform = conditionals.standard_noise(key, (count, normals + terms + 2), normals)
-        if prior.shape is None:
-            return _Noise(normal, uniform, None)
-        shape = jnp.broadcast_to(prior.shape + (prior.terms.sizes + 1) / 2, (count, terms))
-        return _Noise(normal, uniform, conditionals.gamma(gamma_key, shape))
+        columns, terms = len(quadratic.score), len(prior.penalty)
+        scales = terms if prior.shape is None else 2 * terms
+        shape = (count, columns + 2 * scales + 2)
+        normal, uniform = conditionals.standard_noise(key, shape, columns + scales)
+        return _Noise(
+            coef=normal[:, scales:],
+            variance=(normal[:, :terms], uniform[:, :terms]),
+            penalty=(normal[:, terms:scales], uniform[:, terms:scales]),
+            metropolis=uniform[:, scales:],
+        )
 
     def advance(noise: _Noise, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
-        columns, free = len(state.position), prior.penalty == 0
-        variance = conditionals.reciprocal_inverse_gaussian(
-            noise.normal[columns:],
-            noise.uniform[:-2],
-            prior.terms.norms(state.position),
-            state.penalty,
-        )
+        free, penalty = prior.penalty == 0, state.penalty
+        magnitude = prior.terms.norms(state.position)
+        variance = conditionals.reciprocal_inverse_gaussian(*noise.variance, magnitude, penalty)
         variance = jnp.where(free, prior.free_variance, variance)
-        penalty = state.penalty
-        if prior.shape is not None and noise.gamma is not None:
+        if prior.shape is not None:
+            shape = prior.shape + (prior.terms.sizes + 1) / 2
             rate = prior.shape / prior.penalty**2 + variance / 2
-            penalty = jnp.where(free, 0, jnp.sqrt(noise.gamma / rate))
-        mean, deviation = conditionals.normal(
-            noise.normal[:columns], *quadratic, prior.terms.spread(variance)
-        )
+            draw, drawn = conditionals.gamma(*noise.penalty, shape)
+            penalty = jnp.where(drawn & ~free, jnp.sqrt(draw / rate), penalty)
+        mean, deviation = conditionals.normal(noise.coef, *quadratic, prior.terms.spread(variance))
         moved = GibbsState(mean + deviation, penalty, state.remainder)
         return moved, GibbsInfo(mean, jnp.array(True))
 
@@ -121,11 +119,11 @@ def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: P
         fresh, (mean, _) = approximate.advance(noise, state)
         # Half the proposals are independent draws. The rest keep part of the old position
         # (Crank-Nicolson), so the chain still moves where the quadratic is poor.
-        stride = jnp.minimum(2 * noise.uniform[-2], 1)
+        stride = jnp.minimum(2 * noise.metropolis[0], 1)
         kept = jnp.sqrt(1 - stride**2) * (state.position - mean)
         proposal = mean + kept + stride * (fresh.position - mean)
         excess = remainder(proposal)
-        accepted = noise.uniform[-1] < jnp.exp(excess - state.remainder)
+        accepted = noise.metropolis[1] < jnp.exp(excess - state.remainder)
         position = jnp.where(accepted, proposal, state.position)
         moved = GibbsState(position, fresh.penalty, jnp.where(accepted, excess, state.remainder))
         return moved, GibbsInfo(mean, accepted)

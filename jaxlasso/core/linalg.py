@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import sequential_vmap
 from jax.scipy.linalg import solve_triangular
+from numpy.typing import NDArray
 
 PRODUCTS_BUDGET_BYTES = 2**27
 
@@ -66,11 +67,12 @@ class Regressors(NamedTuple):
     products: Array | None = None
 
     @classmethod
-    def prepare(cls, matrix: Array) -> Self:
-        """Wrap a (rows, columns) matrix."""
-        rows, columns = matrix.shape
-        size = rows * columns * (columns + 1) // 2 * matrix.dtype.itemsize
-        return cls(matrix, _pairwise_products(matrix) if size <= PRODUCTS_BUDGET_BYTES else None)
+    def prepare(cls, matrix: Array | NDArray[np.floating]) -> Self:
+        """Wrap a (rows, columns) matrix. A NumPy one is prepared with nothing to compile."""
+        left, right = np.triu_indices(matrix.shape[1])
+        affordable = len(matrix) * len(left) * matrix.dtype.itemsize <= PRODUCTS_BUDGET_BYTES
+        products = matrix[:, left] * matrix[:, right] if affordable else None
+        return cls(*jax.device_put((matrix, products)))
 
     def predict(self, coef: Array) -> Array:
         """Return ``X coef``."""
@@ -86,9 +88,3 @@ class Regressors(NamedTuple):
         position = np.empty((columns, columns), np.int32)
         position[left, right] = position[right, left] = np.arange(len(left))
         return (weights @ self.products)[position]
-
-
-@jax.jit
-def _pairwise_products(matrix: Array) -> Array:
-    left, right = np.triu_indices(matrix.shape[1])
-    return matrix[:, left] * matrix[:, right]

@@ -72,15 +72,13 @@ def _absorb_trial(
     rise = step @ (state.gradient + gradient) / 2 + _penalty_value(trial, penalty, terms)
     rounding = 100 * jnp.finfo(trial.dtype).eps
     accepted = rise <= _penalty_value(state.coef, penalty, terms) * (1 + rounding)
+    # A step cut short at a zero is no evidence that the model is good.
+    relaxed = jnp.maximum(state.damping / jnp.where(state.barred.any(), 1, 4), rounding)
     return NewtonState(
         coef=jnp.where(accepted, trial, state.coef),
         gradient=jnp.where(accepted, gradient, state.gradient),
         curvature=_bfgs(state.curvature, step, gradient - state.gradient),
-        damping=jnp.where(
-            accepted,
-            jnp.maximum(state.damping / 10, rounding),
-            jnp.maximum(state.damping * 10, 1e-3),
-        ),
+        damping=jnp.where(accepted, relaxed, jnp.maximum(state.damping * 10, 1e-3)),
         barred=state.barred & accepted,
     )
 

@@ -85,7 +85,7 @@ def _run_chunk(
     resampler: Resampler, data: Any, key: Array, first: int, count: int, original: bool
 ) -> tuple[tuple[Array, Any], Array]:
     def replicate(index: Array) -> tuple[Array, tuple[Array, Any]]:
-        weight_key, statistic_key = jax.random.split(jax.random.fold_in(key, index))
+        weight_key, statistic_key = (jax.random.fold_in(key, 2 * index + k) for k in range(2))
         weights = jnp.where(original, 1, resampler.scheme(weight_key, resampler.rows))
         return weights, resampler.statistic(data, weights, statistic_key)
 

@@ -119,7 +119,7 @@ def solve_path(
         return (search.solution.iterations < limit) & ~search.solution.converged.all()
 
     def refresh_and_step(search: _Search) -> _Search:
-        newton = search.newton._replace(curvature=hessian(family, problem, search.trial))
+        newton = search.newton._replace(curvature=hessian(family, problem, search.newton.coef))
         limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
         return jax.lax.while_loop(partial(unfinished, limit), step, search._replace(newton=newton))
 

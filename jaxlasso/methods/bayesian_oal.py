@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.chains import run_chain
+from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import FREE_VARIANCE, Prior, exact_gibbs, expand, quadratic_gibbs
 from jaxlasso.core.resampling import Progress, bayesian_bootstrap
@@ -38,8 +38,8 @@ def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
 
     quadratic = expand(BINOMIAL, Problem(study.covariates, study.treated, weights), mode.coef)
     kernel = quadratic_gibbs(quadratic, plugged_in)
-    _, info = run_chain(kernel, key, mode.coef, DRAW_WARMUP, DRAW_SWEEPS)
-    coef = info.conditional_mean.mean(axis=0)
+    _, info = run_chains(kernel, key, mode.coef[None], warmup=DRAW_WARMUP, sweeps=DRAW_SWEEPS)
+    coef = info.conditional_mean[0].mean(axis=0)
     return effect(study, weights, coef, mode.kept, fit.converged[0]), mode
 
 
@@ -55,15 +55,21 @@ def posterior(
     problem = Problem(study.covariates, study.treated, weights)
     quadratic = expand(BINOMIAL, problem, mode.coef)
     kernel = exact_gibbs(BINOMIAL, problem, quadratic, prior(study, mode.strengths))
-    run = partial(run_chain, kernel, start=mode.coef, warmup=warmup, sweeps=sweeps)
-    states, _ = jax.vmap(run)(jax.random.split(key, chains))
+    starts = jnp.tile(mode.coef, (chains, 1))
+    states, _ = run_chains(kernel, key, starts, warmup=warmup, sweeps=sweeps)
+    return states.position, _mean_probability_logit(study, states.position)
 
-    def accumulate(total: Array, coef: Array) -> tuple[Array, None]:
-        return total + jax.nn.sigmoid(study.covariates.predict(coef)), None
 
-    by_sweep = states.position.swapaxes(0, 1)
-    total, _ = jax.lax.scan(accumulate, jnp.zeros((chains, study.rows)), by_sweep)
-    return states.position, jax.scipy.special.logit(total.mean(axis=0) / sweeps)
+def _mean_probability_logit(study: Study, positions: Array) -> Array:
+    """Average each row's probability over 2,048 evenly spaced draws, 32 at a time."""
+    pooled = positions.reshape(-1, positions.shape[-1])
+    batches = pooled[np.linspace(0, len(pooled), 2048, endpoint=False, dtype=int).reshape(-1, 32)]
+
+    def accumulate(total: Array, batch: Array) -> tuple[Array, None]:
+        return total + jax.nn.sigmoid(study.covariates.predict(batch)), None
+
+    total, _ = jax.lax.scan(accumulate, jnp.zeros((32, study.rows)), batches)
+    return jax.scipy.special.logit(total.mean(axis=0) / len(batches))
 
 
 def fit(

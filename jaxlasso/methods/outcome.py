@@ -1,5 +1,6 @@
 """The outcome model: how strongly each term predicts, and what each arm would have shown."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -7,7 +8,7 @@ from jaxlasso.core.families import GAUSSIAN
 from jaxlasso.core.linalg import solve_within
 from jaxlasso.core.solver import Problem, gradient, hessian, solve_path
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.study import RIDGE_PER_ROW, Study
+from jaxlasso.methods.study import RIDGE_PER_ROW, Study, null_model
 
 # Rare outcomes separate often. This is a normal prior with SD 3.2 on a standardised coefficient.
 LOGISTIC_RIDGE = 0.1
@@ -42,7 +43,7 @@ def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
     information = weights * study.family.variance(observed)
     ridge = jnp.full(len(coef) - 1, DEVIATION_RIDGE).at[0].set(RIDGE_PER_ROW * study.rows)
 
-    def predict(arm: int) -> Array:
+    def predict(arm: Array) -> Array:
         # One Newton step from the pooled fit; for a continuous outcome, that is the whole fit.
         rows = study.treated == arm
         system = study.covariates.gram(information * rows) + jnp.diag(ridge * information.mean())
@@ -50,7 +51,7 @@ def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
         deviation = solve_within(system, score, study.terms.spread(kept))
         return study.family.mean(pooled + coef[-1] * arm + study.covariates.predict(deviation))
 
-    return jnp.stack([predict(0), predict(1)])
+    return jax.vmap(predict)(jnp.arange(2))
 
 
 def _regress(study: Study, weights: Array, kept: Array) -> Array:
@@ -67,6 +68,6 @@ def _regress(study: Study, weights: Array, kept: Array) -> Array:
     blocks = study.terms
     terms = Terms(jnp.append(blocks.of_column, len(blocks.sizes)), jnp.append(blocks.sizes, 1))
     penalty = jnp.where(jnp.append(kept, True), 0, jnp.inf)
-    start = zeros.at[0].set(jnp.log(study.outcome.mean() / (1 - study.outcome.mean())))
+    start = null_model(problem)
     fit = solve_path(study.family, problem, terms, penalty[None], start, tolerance=study.tolerance)
     return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 from jaxlasso.core.batching import chunk_size
@@ -36,7 +38,7 @@ class Study:
     outcome: Array
     terms: Terms
     free: Array  # the terms never penalised: the intercept, and those forced in
-    start: Array  # where propensity fits begin
+    start: Array  # where propensity fits begin; zeros stand for the null model
     tolerance: Array
     family: Family = field(metadata={"static": True})
     augmented: bool = field(metadata={"static": True})
@@ -54,16 +56,14 @@ class Study:
         augmented: bool,
     ) -> Self:
         """Move a design to the device. Its first column is the intercept."""
-        start = np.zeros(matrix.shape[1])
-        start[0] = np.log(treated.sum() / (1 - treated).sum())
         return cls(
-            covariates=Regressors.prepare(jax.device_put(matrix)),
-            with_treatment=Regressors.prepare(jax.device_put(np.column_stack([matrix, treated]))),
+            covariates=Regressors.prepare(matrix),
+            with_treatment=Regressors.prepare(np.column_stack([matrix, treated])),
             treated=jax.device_put(treated),
             outcome=jax.device_put(outcome),
             terms=Terms.of_sizes(sizes),
             free=jax.device_put(np.array(free)),
-            start=jax.device_put(start),
+            start=jax.device_put(np.zeros(matrix.shape[1])),
             tolerance=jax.device_put(np.array(SAMPLE_TOLERANCE)),
             family=BINOMIAL if binary else GAUSSIAN,
             augmented=augmented,
@@ -85,12 +85,17 @@ class Study:
         values_in_use = 24 * self.rows + 8 * len(self.start) ** 2
         return Resampler(statistic, scheme, self.rows, chunk_size(8 * values_in_use))
 
-    def fit_propensity(self, weights: Array, penalties: Array, ridge: Any = 0.0) -> Solution:
+    def fit_propensity(self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0) -> Solution:
         """Fit the treatment's logistic model under each row of ``penalties``."""
         problem = Problem(self.covariates, self.treated, weights, ridge + RIDGE_PER_ROW * self.rows)
-        return solve_path(
-            BINOMIAL, problem, self.terms, penalties, self.start, tolerance=self.tolerance
-        )
+        start = jnp.where(self.start.any(), self.start, null_model(problem))
+        return solve_path(BINOMIAL, problem, self.terms, penalties, start, tolerance=self.tolerance)
+
+
+def null_model(problem: Problem) -> Array:
+    """Fit a logistic model's intercept alone; finite even if the response is constant."""
+    share = jnp.clip(problem.weights @ problem.response / len(problem.response), 1e-9, 1 - 1e-9)
+    return jnp.zeros(problem.regressors.matrix.shape[1]).at[0].set(jnp.log(share / (1 - share)))
 
 
 class Fit(NamedTuple):
