@@ -1,0 +1,1 @@
+"""Timings and long studies. Run ``python -m benchmarks --help``."""

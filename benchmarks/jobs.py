@@ -1,0 +1,87 @@
+"""What is timed. A new feature adds its entries to ``JOBS``."""
+
+import runpy
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jaxlasso as jl
+from benchmarks import reference
+from benchmarks.baselines import Baseline
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "nhefs.py"
+stand_in = jl.datasets.predise_stand_in
+
+
+class Job(NamedTuple):
+    """A call to time. ``prepare`` loads the data and returns the call."""
+
+    title: str
+    prepare: Callable[[], Callable[[], jl.Effect]]
+    baseline: Baseline | None = None
+    thesis_seconds: float | None = None
+    whole_process: bool = False  # compare the fresh process with the baseline, not the warm call
+    needs_reference: bool = False
+
+
+def _call(method: Callable[..., jl.Effect], load: Callable[[], Any], **options: Any) -> Any:
+    def prepare() -> Callable[[], jl.Effect]:
+        study = load()
+        roles = {"treatment": "a", "covariates": study.covariates}
+        return partial(method, study.data, "y", **roles, progress=False, **options)
+
+    return prepare
+
+
+def _oal_beside_glmnet(load: Callable[[], Any], shape: str, draws: int, timed: int) -> Job:
+    return Job(
+        f"oal, IPTW, {draws:,} resamples, {shape}",
+        _call(jl.oal, load, estimator="iptw", draws=draws),
+        Baseline("oal.R", load, replicates=timed, scaled_to=draws),
+    )
+
+
+def _scenario(n: int, p: int, timed: int) -> Job:
+    load = partial(jl.datasets.scenario, 1, n, p)
+    return _oal_beside_glmnet(load, f"scenario 1 ({n:,} x {p})", 2000, timed)
+
+
+_PLAIN_R = Baseline("bayesian_oal.R", stand_in, replicates=20_000, scaled_to=20_000)
+_AS_IN_THESIS = {"estimator": "iptw", "refit": False, "warmup": 1000, "sweeps": 4000}
+_METHODS = (jl.bayesian_oal, jl.oal, jl.ipw)
+
+JOBS = {
+    "oal": _oal_beside_glmnet(stand_in, "stand-in (1,147 x 26)", 10_000, timed=2000)._replace(
+        thesis_seconds=2646
+    ),
+    "bayesian_oal": Job(
+        "bayesian_oal, IPTW, fixed weights, 20,000 sweeps and draws, stand-in",
+        _call(jl.bayesian_oal, stand_in, draws=20_000, **_AS_IN_THESIS),
+        _PLAIN_R,
+        thesis_seconds=41.3,
+    ),
+    "nhefs": Job(
+        "examples/nhefs.py, against the plain-R procedure on the stand-in",
+        lambda: lambda: runpy.run_path(str(EXAMPLE))["effect"],
+        _PLAIN_R,
+        whole_process=True,
+    ),
+    "oal-small": _scenario(200, 6, timed=500),
+    "oal-long": _scenario(20_000, 30, timed=50),
+    "oal-wide": _scenario(500, 200, timed=100),
+    **{
+        f"{method.__name__}-default": Job(
+            f"{method.__name__}, defaults, stand-in", _call(method, stand_in)
+        )
+        for method in _METHODS
+    },
+    **{
+        f"{method.__name__}-rhc": Job(
+            f"{method.__name__}, defaults, RHC (5,735 x 71)",
+            _call(method, reference.rhc),
+            needs_reference=True,
+        )
+        for method in _METHODS
+    },
+}
