@@ -42,9 +42,9 @@ def _oal_beside_glmnet(load: Callable[[], Any], shape: str, draws: int, timed: i
     )
 
 
-def _scenario(n: int, p: int, timed: int) -> Job:
+def _scenario(n: int, p: int, draws: int, timed: int) -> Job:
     load = partial(jl.datasets.scenario, 1, n, p)
-    return _oal_beside_glmnet(load, f"scenario 1 ({n:,} x {p})", 2000, timed)
+    return _oal_beside_glmnet(load, f"scenario 1 ({n:,} x {p})", draws, timed)
 
 
 _PLAIN_R = Baseline("bayesian_oal.R", stand_in, replicates=20_000, scaled_to=20_000)
@@ -67,9 +67,9 @@ JOBS = {
         _PLAIN_R,
         whole_process=True,
     ),
-    "oal-small": _scenario(200, 6, timed=500),
-    "oal-long": _scenario(20_000, 30, timed=50),
-    "oal-wide": _scenario(500, 200, timed=100),
+    "oal-small": _scenario(200, 6, draws=2000, timed=500),
+    "oal-long": _scenario(20_000, 30, draws=2000, timed=50),
+    "oal-wide": _scenario(500, 200, draws=500, timed=100),
     **{
         f"{method.__name__}-default": Job(
             f"{method.__name__}, defaults, stand-in", _call(method, stand_in)

@@ -55,7 +55,7 @@ def _compare(job: Job, ours: dict[str, Any], seconds: float) -> None:
     scaled = f" (scaled from {baseline.replicates:,} replicates)" if scale != 1 else ""
     ratio = theirs["seconds"] * scale / seconds
     print(
-        f"  R on one core {theirs['seconds'] * scale:.1f} s{scaled}: "
+        f"  R on one core {theirs['seconds'] * scale:.1f} s{scaled}, {theirs['failed']} failed: "
         f"{ratio:.1f} times ours, which is {1 / ratio:.3f} of it"
     )
     if job.whole_process:

@@ -37,4 +37,5 @@ stabilised <- ifelse(a == 1, mean(a) / propensity, (1 - mean(a)) / (1 - propensi
 effects <- replicate(replicates, coef(lm(y ~ a, weights = stabilised * rexp(n)))[2])
 seconds <- proc.time()[["elapsed"]] - started
 
-report(seconds = seconds, estimate = mean(effects), sd = sd(effects), coef = coef)
+report(seconds = seconds, estimate = mean(effects), sd = sd(effects), failed = sum(is.na(effects)),
+       coef = coef)

@@ -12,6 +12,7 @@ propensity_coef <- function(x, a, counts, penalty, ...) {
   penalty <- pmin(penalty[columns], n)
   fit <- glmnet(x[, columns], cbind(1 - a, a), family = "binomial", weights = counts,
                 lambda = mean(penalty) / n, penalty.factor = penalty, standardize = FALSE, ...)
+  if (fit$jerr != 0) return(coef * NA)
   coef[c(1, columns + 1)] <- c(fit$a0, as.numeric(fit$beta))
   coef
 }
@@ -29,6 +30,7 @@ oal <- function(counts, ...) {
     control <- counts * (1 - a) / (1 - propensity)
     contrast <- treated / sum(treated) - control / sum(control)
     wamd <- sum(strength * abs(crossprod(x, contrast)))
+    if (is.na(wamd)) return(list(effect = NA)) # glmnet did not converge
     if (wamd < best$wamd) best <- list(wamd = wamd, coef = coef, effect = sum(contrast * y))
   }
   best
@@ -36,9 +38,11 @@ oal <- function(counts, ...) {
 
 started <- proc.time()[["elapsed"]]
 counts <- rmultinom(replicates, n, rep(1, n))
-effects <- apply(counts, 2, function(column) oal(column)$effect)
-variance <- sum(cov(t(counts), effects)^2) - n * var(effects) / replicates
+effects <- apply(counts, 2, function(column) suppressWarnings(oal(column))$effect)
+failed <- is.na(effects)
+effects <- effects[!failed]
+variance <- sum(cov(t(counts[, !failed]), effects)^2) - n * var(effects) / length(effects)
 seconds <- proc.time()[["elapsed"]] - started
 
 report(seconds = seconds, estimate = mean(effects), sd = sd(effects), variance = variance,
-       coef = oal(rep(1, n), thresh = 1e-20)$coef)
+       failed = sum(failed), coef = oal(rep(1, n), thresh = 1e-20)$coef)

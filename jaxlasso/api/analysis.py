@@ -7,7 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 import pandas as pd
+import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it can be limited
 from jax import Array
+from threadpoolctl import threadpool_limits
 
 from jaxlasso.api.options import MAX_DRAWS, require_choice, require_count
 from jaxlasso.core.resampling import Progress
@@ -33,7 +35,8 @@ def analyse(
     require_choice("estimator", estimator, "aipw", "iptw")
     require_count("draws", draws, 2, MAX_DRAWS)
     require_count("seed", seed, 0, 2**63 - 1)
-    with jax.enable_x64(True):
+    # The engine keeps every core busy; LAPACK's own threads made wide designs four times slower.
+    with jax.enable_x64(True), threadpool_limits(1, user_api="blas"):
         study = Study.build(
             design.basis.matrix,
             design.treatment.values,

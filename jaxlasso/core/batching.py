@@ -12,15 +12,18 @@ T = TypeVar("T")
 CACHE_BYTES = 2**24
 MEMORY_BYTES = 2**28
 MAX_THREADS = 8
+# For loops of operations so small that sharing each among cores costs more than it saves.
+SMALL_OPERATIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
 
-def chunk_size(bytes_per_replicate: int) -> int:
-    """Choose the replicates per chunk: on the CPU, few enough to stay in cache if possible."""
+def chunk_size(rows: int, columns: int) -> int:
+    """Choose the replicates per chunk, for a statistic that fits models of this size."""
+    replicate_bytes = 8 * (min(4 * columns, 24) * rows + 16 * columns**2)
     if jax.default_backend() != "cpu":
-        return max(1, min(4 * MEMORY_BYTES // bytes_per_replicate, 4096))
-    # Below 32 replicates, the matrix products lose more than the cache gains.
-    wanted = max(CACHE_BYTES // bytes_per_replicate, 32)
-    return max(1, min(wanted, MEMORY_BYTES // bytes_per_replicate, 256))
+        return max(1, min(4 * MEMORY_BYTES // replicate_bytes, 4096))
+    # Stay in cache, unless the rows dominate: then a chunk should share each pass over them.
+    wanted = max(CACHE_BYTES // replicate_bytes, min(128 * rows // columns**2, 32))
+    return max(1, min(wanted, MEMORY_BYTES // replicate_bytes, 256))
 
 
 def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Iterator[T]:

@@ -13,6 +13,7 @@ from jax.scipy.linalg import solve_triangular
 from numpy.typing import NDArray
 
 PRODUCTS_BUDGET_BYTES = 2**27
+PRODUCTS_MAX_COLUMNS = 128
 
 
 def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -29,17 +30,22 @@ def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
     return dispatch
 
 
+def _cholesky(matrix: Array) -> Array:
+    # The transpose of a symmetric matrix is the same matrix, in LAPACK's memory order.
+    return jax.lax.linalg.cholesky(matrix.T, symmetrize_input=False)
+
+
 @_unbatched_on_cpu
 def solve_positive(matrix: Array, vector: Array) -> Array:
     """Solve a positive definite system; an indefinite one gives NaN."""
-    factor = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+    factor = _cholesky(matrix)
     return jax.scipy.linalg.cho_solve((factor, True), vector)
 
 
 @_unbatched_on_cpu
 def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     """Stack ``matrix⁻¹ vector`` and white ``noise`` recoloured to covariance ``matrix⁻¹``."""
-    factor = jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+    factor = _cholesky(matrix)
     whitened = solve_triangular(factor, vector, lower=True)
     return solve_triangular(factor, jnp.stack([whitened, noise]).T, lower=True, trans="T").T
 
@@ -60,24 +66,26 @@ class Regressors(NamedTuple):
     """A design matrix, prepared for many weighted Gram matrices.
 
     With the columns' pairwise products at hand, the Gram matrices of a whole batch of weight
-    vectors are one matrix product. The products are left out when they would not fit the budget.
+    vectors are one matrix product. The products are left out of large designs.
     """
 
     matrix: Array
-    products: Array | None = None
+    transposed: Array  # a copy, since XLA would repack the matrix for every prediction
+    products: Array | None
 
     @classmethod
     def prepare(cls, matrix: Array | NDArray[np.floating]) -> Self:
         """Wrap a (rows, columns) matrix. A NumPy one is prepared with nothing to compile."""
         left, right = np.triu_indices(matrix.shape[1])
-        affordable = len(matrix) * len(left) * matrix.dtype.itemsize <= PRODUCTS_BUDGET_BYTES
+        size = len(matrix) * len(left) * matrix.dtype.itemsize
+        affordable = size <= PRODUCTS_BUDGET_BYTES and matrix.shape[1] <= PRODUCTS_MAX_COLUMNS
         products = matrix[:, left] * matrix[:, right] if affordable else None
-        return cls(*jax.device_put((matrix, products)))
+        return cls(*jax.device_put((matrix, matrix.T.copy(), products)))
 
     def predict(self, coef: Array) -> Array:
         """Return ``X coef``."""
         # In this order vmap leaves the batch axis first; the other costs a transposition.
-        return coef @ self.matrix.T
+        return coef @ self.transposed
 
     def gram(self, weights: Array) -> Array:
         """Return ``Xᵀ diag(weights) X``."""

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxlasso.core.batching import map_in_threads
+from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads
 from jaxlasso.core.conditionals import dirichlet
 
 # (key, rows) -> row weights that sum to the number of rows
@@ -80,7 +80,7 @@ class Resampler(NamedTuple):
         return Replicates(estimates, details, mean_product - mean_weight * mean_estimate)
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
 def _run_chunk(
     resampler: Resampler, data: Any, key: Array, first: int, count: int, original: bool
 ) -> tuple[tuple[Array, Any], Array]:

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import FREE_VARIANCE, Prior, exact_gibbs, expand, quadratic_gibbs
@@ -43,7 +44,7 @@ def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
     return effect(study, weights, coef, mode.kept, fit.converged[0]), mode
 
 
-@partial(jax.jit, static_argnames=("chains", "warmup", "sweeps"))
+@partial(jax.jit, static_argnames=("chains", "warmup", "sweeps"), compiler_options=SMALL_OPERATIONS)
 def posterior(
     study: Study, mode: Model, weights: Array, key: Array, *, chains: int, warmup: int, sweeps: int
 ) -> tuple[Array, Array]:

@@ -51,7 +51,7 @@ def fixed_model_draws(
 ) -> Replicates:
     """Draw the effect by the Bayesian bootstrap, with the sample's models held fixed."""
     nuisance = _nuisance(study, np.ones(study.rows), logit, kept)
-    resampler = Resampler(_contrast, bayesian_bootstrap, study.rows, chunk_size(32 * study.rows))
+    resampler = Resampler(_contrast, bayesian_bootstrap, study.rows, chunk_size(study.rows, 1))
     replicates = resampler.run(nuisance, key, draws, progress)
     return replicates._replace(details=np.broadcast_to(kept, (draws, len(kept))))
 

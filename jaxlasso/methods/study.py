@@ -82,8 +82,7 @@ class Study:
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits this study's models."""
-        values_in_use = 24 * self.rows + 8 * len(self.start) ** 2
-        return Resampler(statistic, scheme, self.rows, chunk_size(8 * values_in_use))
+        return Resampler(statistic, scheme, self.rows, chunk_size(self.rows, len(self.start)))
 
     def fit_propensity(self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0) -> Solution:
         """Fit the treatment's logistic model under each row of ``penalties``."""
