@@ -6,7 +6,6 @@ which is a density proportional to ``exp(-λ ‖coef‖)``. See Leng, Tran and N
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 

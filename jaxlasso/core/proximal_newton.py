@@ -57,6 +57,10 @@ def kkt_violation(coef: Array, gradient: Array, penalty: Array, terms: Terms) ->
     return jnp.max(terms.norms(gradient + pull) - jnp.where(kept, 0, penalty), initial=0)
 
 
+def _rounding(value: Array) -> Array:
+    return 100 * jnp.finfo(value.dtype).eps * value
+
+
 def _penalty_value(coef: Array, penalty: Array, terms: Terms) -> Array:
     norms = terms.norms(coef)
     return jnp.sum(jnp.where(norms > 0, penalty, 0) * norms)
@@ -67,18 +71,24 @@ def _absorb_trial(
 ) -> NewtonState:
     """Keep the better of the trial and the best point; learn curvature from the pair."""
     step = trial - state.coef
-    # The trapezoid rule gives the change in loss. It is exact for a quadratic, and spares a
-    # logarithm per row.
-    rise = step @ (state.gradient + gradient) / 2 + _penalty_value(trial, penalty, terms)
-    rounding = 100 * jnp.finfo(trial.dtype).eps
-    accepted = rise <= _penalty_value(state.coef, penalty, terms) * (1 + rounding)
+    # Judge the change in loss by its slopes, which spares a logarithm per row. Over a short step
+    # the loss is quadratic, and their mean is exact. Over a long one trust only the final slope,
+    # which by convexity cannot understate the change.
+    length = step @ step
+    trust = 1 / (2 + length)
+    before, after = (_penalty_value(point, penalty, terms) for point in (state.coef, trial))
+    initial, final = (step @ slope + after - before for slope in (state.gradient, gradient))
+    accepted = (trust * initial + (1 - trust) * final <= _rounding(before)) | jnp.isinf(before)
     # A step cut short at a zero is no evidence that the model is good.
-    relaxed = jnp.maximum(state.damping / jnp.where(state.barred.any(), 1, 4), rounding)
+    relaxed = state.damping / jnp.where(state.barred.any(), 1, 4)
+    # Start gently, and no higher than the curvature along the step, which may be far below average.
+    least = jnp.fmin(1e-3 * jnp.diagonal(state.curvature).mean(), 3 * jnp.abs(initial) / length)
+    stiffened = jnp.maximum(10 * state.damping, least)
     return NewtonState(
         coef=jnp.where(accepted, trial, state.coef),
         gradient=jnp.where(accepted, gradient, state.gradient),
         curvature=_bfgs(state.curvature, step, gradient - state.gradient),
-        damping=jnp.where(accepted, relaxed, jnp.maximum(state.damping * 10, 1e-3)),
+        damping=jnp.where(accepted, relaxed, stiffened),
         barred=state.barred & accepted,
     )
 
@@ -86,8 +96,11 @@ def _absorb_trial(
 def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
     predicted = curvature @ step
     seen, expected = step @ change, step @ predicted
-    usable = (seen > 1e-3 * expected) & (expected > 0)
-    gained = jnp.where(usable, change / jnp.sqrt(seen), 0)
+    # Powell's blend keeps the curvature positive where the loss is flat.
+    blend = jnp.where(seen < expected / 10, 0.9 * expected / (expected - seen), 1)
+    change = blend * change + (1 - blend) * predicted
+    usable = (expected > 0) & jnp.isfinite(seen)
+    gained = jnp.where(usable, change / jnp.sqrt(jnp.maximum(seen, expected / 10)), 0)
     lost = jnp.where(usable, predicted / jnp.sqrt(expected), 0)
     return curvature + jnp.outer(gained, gained) - jnp.outer(lost, lost)
 
@@ -121,7 +134,7 @@ def _propose(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, A
 def _newton_point(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, Array, Array]:
     """Minimise the model over the terms that a coordinate step would keep, in its directions."""
     diagonal = jnp.diagonal(state.curvature)
-    damping = state.damping * diagonal.mean()
+    damping = state.damping + _rounding(diagonal.mean())
     stiffness = terms.total(diagonal) / terms.sizes + damping
     pull = terms.spread(stiffness) * state.coef - state.gradient
     excess = terms.norms(pull) - penalty

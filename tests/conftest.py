@@ -1,0 +1,22 @@
+import jax
+import pytest
+from hypothesis import settings
+
+from benchmarks import reference
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture
+def outside():
+    if not reference.FOLDER:
+        pytest.skip("JAXLASSO_REFERENCE_DATA is not set")
+    return reference

@@ -1,0 +1,107 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+from jaxlasso.core.linalg import solve_positive
+from jaxlasso.core.resampling import Resampler, bayesian_bootstrap, bootstrap, smoothed_std_error
+from jaxlasso.core.weighting import arm_means
+
+pytestmark = pytest.mark.usefixtures("float64")
+
+ROWS = 200
+VALUES = np.random.default_rng(0).exponential(size=ROWS)
+
+
+def mean(values, weights, key):
+    return weights @ values / ROWS, weights
+
+
+def mean_that_may_fail(values, weights, key):
+    return jnp.where(weights[0] > 0, weights @ values / ROWS, jnp.nan), weights
+
+
+def run(statistic, scheme, count, chunk=64):
+    return Resampler(statistic, scheme, ROWS, chunk).run(VALUES, jax.random.key(0), count)
+
+
+@pytest.mark.parametrize(("scheme", "divisor"), [(bootstrap, ROWS), (bayesian_bootstrap, ROWS + 1)])
+def test_replicates_of_a_mean_have_the_known_variance(scheme, divisor):
+    replicates = run(mean, scheme, 20_000)
+    np.testing.assert_allclose(replicates.details.sum(axis=1), ROWS)
+    assert np.abs(replicates.details.mean(axis=0) - 1).max() < 5 / np.sqrt(20_000)
+    expected = VALUES.var() / divisor
+    assert replicates.estimates.var() == pytest.approx(expected, rel=4 * np.sqrt(2 / 20_000))
+
+
+def test_a_replicate_depends_on_its_index_alone():
+    short, long = run(mean, bootstrap, 50, chunk=7), run(mean, bootstrap, 100)
+    np.testing.assert_array_equal(short.details, long.details[:50])
+    assert len(np.unique(long.estimates)) == 100
+
+
+def test_the_original_sample_has_unit_weights():
+    estimate, _ = Resampler(mean, bootstrap, ROWS, 64).original(VALUES, jax.random.key(0))
+    assert estimate == pytest.approx(VALUES.mean())
+
+
+def test_failures_stay_visible_and_out_of_the_covariance():
+    replicates = run(mean_that_may_fail, bootstrap, 150)
+    good = replicates.details[:, 0] > 0
+    np.testing.assert_array_equal(np.isfinite(replicates.estimates), good)
+    expected = np.cov(replicates.estimates[good], replicates.details[good].T, ddof=0)[0, 1:]
+    np.testing.assert_allclose(replicates.covariance, expected, atol=1e-12)
+
+
+def noisy_mean(values, weights, key):
+    return weights @ values / ROWS + 0.1 * jax.random.normal(key), None
+
+
+def test_smoothing_removes_what_the_rows_do_not_explain():
+    replicates = run(noisy_mean, bootstrap, 4000)
+    # Without the Monte Carlo term the answer would be 7% larger, and without smoothing 70%.
+    truth = stats.sem(VALUES, ddof=0)
+    assert smoothed_std_error(replicates) == pytest.approx(truth, rel=4 * 0.03)
+    assert replicates.estimates.std() > 1.5 * truth
+
+
+def test_smoothing_is_unbiased_on_few_replicates():
+    resampler = Resampler(mean, bootstrap, ROWS, 64)
+    runs = (resampler.run(VALUES, jax.random.key(seed), 400) for seed in range(100))
+    variances = [smoothed_std_error(replicates) ** 2 for replicates in runs]
+    assert abs(np.mean(variances) - VALUES.var() / ROWS) < 4 * stats.sem(variances)
+
+
+def test_too_few_replicates_give_the_plain_sd():
+    replicates = run(mean, bootstrap, 100)
+    assert smoothed_std_error(replicates) == pytest.approx(replicates.estimates.std(ddof=1))
+
+
+def test_progress_sees_every_chunk():
+    seen = []
+
+    def progress(chunks, total):
+        for chunk in chunks:
+            seen.append(total)
+            yield chunk
+
+    Resampler(mean, bootstrap, ROWS, 64).run(VALUES, jax.random.key(0), 130, progress)
+    assert seen == [3, 3, 3]
+
+
+def test_two_independent_batched_solves_do_not_deadlock():
+    matrices, vectors = np.tile(2 * np.eye(20), (1000, 1, 1)), np.ones((1000, 20))
+    solve = jax.vmap(solve_positive)
+    total = jax.jit(lambda a, b: solve(a, vectors) + solve(b, vectors))(matrices, 2 * matrices)
+    np.testing.assert_allclose(total, 0.75)
+
+
+def test_arm_means_by_hand():
+    treated, outcome = np.array([0.0, 0, 1, 1]), np.array([1.0, 3, 5, 9])
+    logit = np.log([1, 3, 1, 1 / 3])  # so the inverse probabilities are 2, 4, 2, 4
+    arguments = np.ones(4), treated, logit, outcome
+    np.testing.assert_allclose(arm_means(*arguments), [14 / 6, 46 / 6])
+    np.testing.assert_allclose(arm_means(*arguments, normalise=False), [14 / 4, 46 / 4])
+    fitted = np.array([[1.0, 2, 3, 4], [5, 6, 7, 8]])
+    np.testing.assert_allclose(arm_means(*arguments, fitted), [2.5 + 4 / 6, 6.5 + 0 / 6])
