@@ -1,6 +1,7 @@
 """The three methods against independent implementations, and against simulated truth."""
 
 import shutil
+import subprocess
 from functools import partial
 
 import jax
@@ -64,8 +65,9 @@ def test_oal_solves_the_lasso_whose_wamd_is_least():
     assert effect.selected == list(effect.coef.index[effect.coef != 0][1:])
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with glmnet")
 def test_oal_agrees_with_the_glmnet_baseline():
+    if not shutil.which("Rscript") or subprocess.call(["Rscript", "-e", "library(glmnet)"]):
+        pytest.skip("needs R with glmnet")
     theirs = baselines.run(baselines.Baseline("oal.R", jl.datasets.predise_stand_in, 5, 5))
     study = jl.datasets.predise_stand_in()
     coef = fit(jl.oal, study, estimator="iptw", draws=10).coef.iloc[1:]
@@ -194,7 +196,7 @@ def test_binary_outcome_confounded_by_one_level_of_many(method):
 
 
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
-@pytest.mark.filterwarnings("ignore:The chains have not mixed")
+@pytest.mark.filterwarnings("ignore:The chains have not mixed", "ignore:Poor overlap")
 def test_intervals_cover(method):
     sets = 120
     studies = (jl.datasets.scenario(2, 300, 8, seed=seed) for seed in range(sets))

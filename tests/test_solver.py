@@ -114,7 +114,7 @@ def test_an_optax_loop_finds_the_group_soft_threshold():
     optimiser = proximal_newton(Terms.of_sizes([2, 1, 1]))
     params, update = jnp.ones(4), jax.jit(optimiser.update)
     state = optimiser.init(params)
-    for _ in range(10):
+    for _ in range(20):
         updates, state = update(2 * (params - target), state, params, penalty=2 * penalty)
         params = optax.apply_updates(params, updates)
     np.testing.assert_allclose(params, [2.4, 3.2, 0, -1.5], rtol=1e-10)

@@ -61,6 +61,9 @@ SAME = {
     "unused level": lambda t: t.assign(region=pd.Categorical(t.region, ["x", *set(t.region)])),
     "stray spaces": lambda t: t.assign(region=t.region.mask(t.index < 9, t.region + " ")),
     "repeated index": lambda t: t.set_axis([7] * ROWS),
+    "Arrow dictionaries": lambda t: pa.Table.from_pandas(
+        t.astype({"region": "category"})
+    ).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.from_pandas,
     "polars categories": lambda t: pl.from_pandas(t).cast({"region": pl.Categorical, "a": bool}),
     "Arrow": pa.Table.from_pandas,
@@ -103,6 +106,12 @@ def test_missing_rows_are_counted(convert):
     assert "Dropped 3 of 243" in effect.summary()
 
 
+def test_a_masked_outcome_is_missing():
+    table = pd.concat([clean(), clean().head(2).assign(y=-999)])
+    with pytest.warns(UserWarning, match="`outcome` 2"):
+        assert_as_clean(fit(table, np.ma.masked_equal(table.y.to_numpy(), -999)))
+
+
 def test_blank_rows_do_not_count_against_the_table():
     with pytest.warns(UserWarning, match="Dropped 760 of 1000"):
         assert_as_clean(fit(clean().reindex(range(1000))))
@@ -123,6 +132,13 @@ REFUSED = {
     "`age` holds numbers as text, such as 'n/a'": lambda t: spoil(t, "age", "n/a"),
     r"`smoker` holds numbers as text, such as '\.'": lambda t: spoil(t, "smoker", "."),
     "`region` holds 'N/A'": lambda t: spoil(t, "region", "N/A"),
+    "`region` spells.*'east', 'east.'": lambda t: spoil(t, "region", "east."),
+    "`age` holds numbers as text, such as '20 y'": lambda t: t.assign(age=t.age.astype(str) + " y"),
+    "`y` never varies where `a` is 1": lambda t: t.assign(y=(t.y > 4) & (t.a == 0)),
+    "Together the covariates, chiefly `age`": lambda t: t.assign(a=t.age + 9 * t.smoker > 50.5),
+    "`y` .* not evident which is the event": lambda t: t.assign(
+        y=pd.cut(t.y, 2, labels=["relapsed", "well"])
+    ),
     "`age` is infinite": lambda t: spoil(t, "age", np.inf),
     "`region` has 240 levels": lambda t: t.assign(region="id" + t.index.astype(str)),
     "`age` holds datetime": lambda t: t.assign(age=pd.to_datetime(t.age, unit="D")),
@@ -155,6 +171,9 @@ def test_refused_tables(message):
         ({"covariates": []}, "`covariates` is empty"),
         ({"covariates": ["age", "y"]}, "`y` is the outcome"),
         ({"covariates": "age + I(a * age)"}, "`a` is the treatment"),
+        ({"covariates": "age + age**2"}, r"I\(age\*\*2\)"),
+        ({"covariates": "age + I(age^2)"}, r"I\(age\*\*2\)"),
+        ({"covariates": np.ones((ROWS, 2))}, "`covariates` takes column names"),
         ({"covariates": "a ~ age"}, "right-hand side"),
         ({"covariates": "age + (1 | region)"}, "formula"),
         ({"covariates": "age + np.log(smoker)"}, r"np.log\(smoker\)"),
@@ -191,6 +210,28 @@ def test_a_level_in_one_arm_only_is_named():
     assert abs(effect.estimate - 1) < 4 * effect.std_error
 
 
+def test_poor_overlap_is_named():
+    table = clean().assign(a=lambda t: (t.age > 45) ^ (t.index == t.age.sub(47).abs().idxmin()))
+    with pytest.warns(UserWarning, match="Poor overlap") as caught:
+        fit(table)
+    assert "chiefly through `age`" in str(caught[0].message)
+
+
+def test_a_mistyped_value_that_takes_all_the_weight_is_named():
+    table = clean()
+    row = table.index[table.a == 0][0]
+    table.loc[row, "age"] = 400
+    with pytest.warns(UserWarning, match=f"row {row} carries"):
+        fit(table)
+
+
+def test_few_events_are_counted():
+    table = clean().assign(y=lambda t: t.groupby("a").cumcount() < 4 + 20 * t.a)
+    with pytest.warns(UserWarning, match="only 4 rows where `a` is 0"):
+        fit(table)
+
+
+@pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_dollars_beside_their_squares_and_an_outlier():
     table = clean().assign(income=lambda t: 1000.0 * t.age.mask(t.index == 0, 800))
     effect = fit(table, covariates="income + I(income**2) + smoker + region", draws=500)
@@ -199,7 +240,7 @@ def test_dollars_beside_their_squares_and_an_outlier():
     assert abs(score) < 1e-5
 
 
-@pytest.mark.filterwarnings("ignore:The chains have not mixed")
+@pytest.mark.filterwarnings("ignore:.*may be too narrow")
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal])
 def test_twenty_rows_and_one_useless_covariate(method):
     table = pd.DataFrame({"a": [0, 1] * 10, "y": np.arange(20.0) // 4, "x": [1, 1, -1, -1] * 5})
@@ -209,6 +250,7 @@ def test_twenty_rows_and_one_useless_covariate(method):
     assert abs(effect.estimate - 1) < 4 * effect.std_error / np.sqrt(200)
 
 
+@pytest.mark.filterwarnings("ignore:.*may be too narrow", "ignore:Poor overlap")
 def test_resamples_that_lose_an_arm_are_counted():
     table = clean().assign(a=lambda t: t.index < 5)
     with pytest.warns(UserWarning, match=r"\d+ of 2000 replicates failed"):

@@ -28,8 +28,8 @@ def bayesian_oal(
     refit: bool = True,
     draws: int = 2000,
     chains: int = 4,
-    warmup: int = 250,
-    sweeps: int = 1000,
+    warmup: int = 500,
+    sweeps: int = 2000,
     seed: int = 0,
     progress: bool = True,
 ) -> Effect:

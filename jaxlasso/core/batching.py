@@ -1,7 +1,7 @@
 """How many replicates to compute at once, and on how many threads."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -26,7 +26,7 @@ def chunk_size(rows: int, columns: int) -> int:
     return max(1, min(wanted, MEMORY_BYTES // replicate_bytes, 256))
 
 
-def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Iterator[T]:
+def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Generator[T, None, None]:
     """Map a compiled function over ``items``, in order.
 
     A chunk's operations are too small for XLA to share among cores, so whole chunks are shared.

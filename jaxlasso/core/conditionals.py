@@ -30,7 +30,7 @@ def normal(noise: Array, information: Array, score: Array, variance: Array) -> t
     """
     # Prior precision below the rounding error of the information could not make up for its
     # singularity, as with duplicated columns.
-    floor = 4 * len(score) * jnp.finfo(score.dtype).eps * jnp.diagonal(information)
+    floor = 4 * len(score) * np.finfo(score.dtype).eps * jnp.diagonal(information)
     precision = information + jnp.diag(jnp.maximum(1 / variance, floor))
     mean, deviation = solve_and_colour(precision, score, noise)
     return mean, deviation
@@ -49,7 +49,7 @@ def reciprocal_inverse_gaussian(
     half_square = noise**2 / 2
     upper = centre + half_square + jnp.sqrt(half_square * (half_square + 2 * centre))
     root = jnp.where(uniform * (upper + centre) <= upper, upper, centre * (centre / upper))
-    return jnp.maximum(root / penalty**2, jnp.finfo(root.dtype).tiny)
+    return jnp.maximum(root / penalty**2, np.finfo(root.dtype).tiny)
 
 
 @jax.jit

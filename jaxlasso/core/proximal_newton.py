@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
@@ -58,7 +59,7 @@ def kkt_violation(coef: Array, gradient: Array, penalty: Array, terms: Terms) ->
 
 
 def _rounding(value: Array) -> Array:
-    return 100 * jnp.finfo(value.dtype).eps * value
+    return 100 * np.finfo(value.dtype).eps * value
 
 
 def _penalty_value(coef: Array, penalty: Array, terms: Terms) -> Array:

@@ -31,7 +31,7 @@ def standardise(blocks: list[Block], forced: Collection[str]) -> Basis:
     scale = np.where(varies, 1 / np.where(varies, spread, 1), 0)
     scaled = (raw - centre) * scale
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    geometry = np.linalg.qr(scaled / np.sqrt(len(raw)), mode="r")
+    geometry = np.asarray(np.linalg.qr(scaled / np.sqrt(len(raw)), mode="r"))
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     selectors = np.split(np.eye(raw.shape[1]), edges, axis=1)
@@ -75,8 +75,7 @@ def _orthonormal(geometry: Floats, mix: Floats) -> Floats:
     """Remix the combinations of columns in ``mix`` to be uncorrelated, with unit variance."""
     _, lengths, rotation = np.linalg.svd(geometry @ mix, full_matrices=False)
     usable = lengths > RANK_TOLERANCE
-    remixed: Floats = mix @ rotation[usable].T / lengths[usable]
-    return remixed
+    return mix @ rotation[usable].T / lengths[usable]
 
 
 def _beyond(geometry: Floats, mix: Floats, parents: list[Floats]) -> Floats:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_NEGATIVE = {"no", "n", "non", "false", "control", "placebo", "none", "never", "absent", "alive"}
-_POSITIVE = {"yes", "y", "oui", "true", "treated", "treatment", "exposed", "present", "dead"}
+# These decide it alone; the other words only as a pair.
+_BASELINES = {"control", "placebo", "none", "never"}
+_NEGATIVE = {"no", "n", "non", "false", "f", "negative", "absent", "low", "alive", "survived"}
+_POSITIVE = {"yes", "y", "oui", "true", "t", "positive", "present", "high", "dead", "died"}
 
 
 class Indicator(NamedTuple):
@@ -64,7 +66,7 @@ def _code(column: pd.Series, levels: list[Any], question: str) -> Indicator:
     if _opposes(first, second) != _opposes(second, first):
         return _indicator(column, levels, levels[_opposes(first, second)])
     numbers = pd.to_numeric(pd.Series([first, second]), errors="coerce")
-    if getattr(column.dtype, "ordered", False) or column.dtype == float:
+    if column.dtype == float:
         return _indicator(column, levels, levels[1])
     if numbers.notna().all():
         return _indicator(column, levels, levels[numbers.argmax()])
@@ -75,7 +77,8 @@ def _code(column: pd.Series, levels: list[Any], question: str) -> Indicator:
 
 def _opposes(negative: str, positive: str) -> bool:
     negation = re.fullmatch(rf"(no|non|not|un)[\s_-]*{re.escape(positive)}", negative)
-    return negation is not None or negative in _NEGATIVE or positive in _POSITIVE
+    pair = negative in _NEGATIVE and positive in _POSITIVE
+    return negation is not None or negative in _BASELINES or pair
 
 
 def _indicator(column: pd.Series, levels: list[Any], one: Any) -> Indicator:

@@ -1,6 +1,7 @@
 """Reading one column as numbers or as a factor, and refusing what is neither."""
 
 import re
+import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -13,6 +14,8 @@ _NUMERIC_KINDS = {"floating", "integer", "mixed-integer-float", "decimal", "bool
 _TEXT_KINDS = {"string", "mixed", "mixed-integer", "categorical"}
 _MISSING_MARKS = {".", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 _NUMBER = re.compile(r"[-+−]?[$€£]?\s?[.,]?\d([\d.,'\s]*\d)?(e[-+]?\d+)?\s?[%$€£]?", re.IGNORECASE)
+_PLAIN_NUMBER = re.compile(r"-?\d*\.?\d+", re.ASCII)
+_STARTS_AS_NUMBER = re.compile(r"[<>=≤≥~\s]*\d")
 
 
 def clean(column: pd.Series, *, factor: bool = False) -> pd.Series:
@@ -20,20 +23,23 @@ def clean(column: pd.Series, *, factor: bool = False) -> pd.Series:
 
     ``factor`` says that the user asked for levels, as a categorical column does by itself.
     """
+    if infer_dtype(column) == "unknown-array":  # such as Arrow's dictionaries
+        column = column.astype(object)
     kind = infer_dtype(column, skipna=True)
     if kind in _NUMERIC_KINDS:
         return _numbers(column)
     if kind not in _TEXT_KINDS:
         raise ValueError(
-            f"`{column.name}` holds {kind} values. Turn it into a number, such as a count of "
-            "days, or leave it out."
+            f"`{column.name}` holds {kind} values. Turn them into numbers or text (a date into a "
+            "count of days, say), or leave the column out."
         )
+    declared = factor or kind == "categorical"
     if kind != "categorical":
-        text = column.astype("string").str.strip()
-        column = text.mask(text == "").astype("category")
-        if not factor:
-            _refuse_disguised_numbers(column)
-    column = column.cat.remove_unused_categories()
+        column = column.astype("string").str.strip().astype("category")
+    blanks = [level for level in column.cat.categories if not str(level).strip()]
+    column = column.cat.remove_categories(blanks).cat.remove_unused_categories()
+    if not declared:
+        _refuse_disguised_numbers(column)
     _refuse_misspellings(column)
     return column
 
@@ -66,12 +72,17 @@ def _refuse_disguised_numbers(column: pd.Series) -> None:
     numbers = [level for level in levels if _NUMBER.fullmatch(level)]
     words = [level for level in levels if not _NUMBER.fullmatch(level)]
     # Two codes mean the same either way, and "0", "1", "2+" are labels.
-    binned = 0 < len(words) < len(levels) <= 10 and all(re.search(r"\d", word) for word in words)
-    if len(numbers) > len(words) and len(levels) > 2 and not binned:
-        example = (words or [number for number in numbers if "," in number] or numbers)[0]
+    binned = (
+        0 < len(words) < len(levels) <= 10
+        and all(map(_STARTS_AS_NUMBER.match, words))
+        and all(map(str.isdigit, numbers))
+    )
+    measured = sum(bool(_STARTS_AS_NUMBER.match(word)) for word in words) > 20  # "43 y", "120/80"
+    if measured or (len(numbers) > len(words) and len(levels) > 2 and not binned):
+        example = (words or [n for n in numbers if not _PLAIN_NUMBER.fullmatch(n)] or numbers)[0]
         raise ValueError(
-            f"`{column.name}` holds numbers as text, such as {example!r}. Convert it with "
-            "`pd.to_numeric`, or make it a category if these are labels."
+            f"`{column.name}` holds numbers as text, such as {example!r}. Convert it to "
+            "numbers, or make it a category if these are labels."
         )
     if marks:
         raise ValueError(
@@ -83,7 +94,8 @@ def _refuse_disguised_numbers(column: pd.Series) -> None:
 def _refuse_misspellings(column: pd.Series) -> None:
     spellings = defaultdict(list)
     for level in column.cat.categories:
-        spellings[" ".join(str(level).casefold().split())].append(level)
+        folded = unicodedata.normalize("NFKC", str(level)).casefold().replace(" ", "")
+        spellings["".join(filter(str.isprintable, folded)).rstrip(".")].append(level)
     for variants in spellings.values():
         if len(variants) > 1:
             raise ValueError(

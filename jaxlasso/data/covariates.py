@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxlasso.data.binary import label
 from jaxlasso.data.columns import clean, require_few_levels
-from jaxlasso.data.table import Table
+from jaxlasso.data.table import Table, is_name
 
 # A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
 _VARIABLE = re.compile(
@@ -59,8 +59,13 @@ def read_covariates(table: Table, covariates: str | Iterable[Hashable]) -> Covar
     """Fetch and clean the columns named by a list or by a formula's right-hand side."""
     if isinstance(covariates, str) and covariates not in table.names:
         return _read_formula(table, covariates)
-    names = [covariates] if isinstance(covariates, str) else dict.fromkeys(covariates)
-    return Covariates([clean(table.column(name)) for name in names])
+    columns = {column.name: column for column in map(table.column, as_list(covariates))}
+    return Covariates([clean(column) for column in columns.values()])
+
+
+def as_list(names: Any) -> list[Any]:
+    """Allow one name in place of a list."""
+    return [names] if is_name(names) else list(names)
 
 
 def _subset(column: pd.Series, used: NDArray[np.bool_]) -> pd.Series:
@@ -101,6 +106,7 @@ def _read_formula(table: Table, text: str) -> Covariates:
 
     if "~" in text.strip().removeprefix("~"):
         raise ValueError("`covariates` is a formula's right-hand side only. Drop the `... ~`.")
+    _refuse_lost_powers(text)
     try:
         formula = formulaic.Formula(text + " + 1")
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
@@ -128,6 +134,16 @@ def _read_formula(table: Table, text: str) -> Covariates:
     return Covariates(columns, formula, tuple(codes))
 
 
+def _refuse_lost_powers(text: str) -> None:
+    """Catch ``age**2``, which a formula reads as ``age``, and R's ``I(age^2)``."""
+    unquoted = re.sub("`[^`]*`", "x", text)
+    for power in re.finditer(r"\w\s*(\*\*|\^)", unquoted):
+        before = unquoted[: power.start()]
+        inside = before.count("(") + before.count("{") > before.count(")") + before.count("}")
+        if power[1] == "^" or not inside:
+            raise ValueError("Write a power in `covariates` as `I(age**2)`, with `I()` and `**`.")
+
+
 def _formula_blocks(formula: Any, frame: pd.DataFrame) -> list[Block]:
     model, shown = (_evaluate(formula, frame, full_rank=rank) for rank in (True, False))
     blocks = []
@@ -152,7 +168,10 @@ def _evaluate(formula: Any, frame: pd.DataFrame, *, full_rank: bool) -> dict[Any
             )
         values = np.asarray(matrix, float)
     except Exception as error:  # a formula runs the user's code, which may raise anything
-        raise ValueError(f"The formula in `covariates` cannot be evaluated: {error}") from error
+        raise ValueError(
+            f"The formula in `covariates` cannot be evaluated: {error} (A name with a dot or a "
+            "space needs backticks.)"
+        ) from error
     names = matrix.model_spec.column_names
     return {
         term: Columns([names[j] for j in positions], values[:, positions])

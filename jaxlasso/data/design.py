@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 from jaxlasso.data.basis import Basis, Floats, standardise
 from jaxlasso.data.binary import Indicator, code_event, code_treatment
 from jaxlasso.data.columns import clean
-from jaxlasso.data.covariates import Block, read_covariates
+from jaxlasso.data.covariates import Block, as_list, read_covariates
 from jaxlasso.data.overlap import check_overlap
+from jaxlasso.data.size import check_arms, check_width
 from jaxlasso.data.table import as_table, is_name
-
-MAX_COLUMNS = 1000
-MIN_ARM_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,10 @@ def build_design(
     arms = code_treatment(exposure[used], treated)
     values, unit, event = _code_outcome(response[used])
     blocks = candidates.blocks(used)
-    _require_enough_rows(arms, str(exposure.name), blocks)
+    warnings += check_arms(
+        arms, str(exposure.name), None if event is None else values, str(response.name)
+    )
+    check_width(blocks, len(values))
     _refuse_copies(values, blocks)
     warnings += check_overlap(arms, blocks)
     forced = _forced_terms(force, blocks)
@@ -89,7 +90,7 @@ def build_design(
 
 def _complete_rows(columns: list[pd.Series]) -> tuple[NDArray[np.bool_], list[str]]:
     missing = np.array([column.isna().to_numpy() for column in columns])
-    used = ~missing.any(axis=0)
+    used = missing.sum(axis=0) == 0
     if len(used) == 0:
         raise ValueError("The table has no rows.")
     if used.all():
@@ -115,24 +116,6 @@ def _code_outcome(column: pd.Series) -> tuple[Floats, float, str | None]:
     return event.values, float(unit), event.labels[1]
 
 
-def _require_enough_rows(arms: Indicator, treatment: str, blocks: list[Block]) -> None:
-    for label, count in zip(arms.labels, np.bincount(arms.values.astype(int)), strict=True):
-        if count < MIN_ARM_ROWS:
-            raise ValueError(
-                f"`{treatment}` is {label} in only {count} of the rows used. Each arm needs "
-                f"at least {MIN_ARM_ROWS}."
-            )
-    # A resample has 63% of the rows, and its outcome regression must not interpolate them.
-    rows, columns = len(arms.values), sum(len(block.model.names) for block in blocks)
-    if columns > min(rows // 2, MAX_COLUMNS):
-        widest = max(blocks, key=lambda block: len(block.model.names))
-        raise ValueError(
-            f"The covariates make {columns} columns for {rows} rows (`{widest.name}` makes "
-            f"{len(widest.model.names)}). The limit is one per two rows, and {MAX_COLUMNS} in "
-            "all. Use fewer covariates."
-        )
-
-
 def _refuse_copies(outcome: Floats, blocks: list[Block]) -> None:
     centred = outcome - outcome.mean()
     for block in blocks:
@@ -145,11 +128,14 @@ def _refuse_copies(outcome: Floats, blocks: list[Block]) -> None:
 def _forced_terms(force: str | Iterable[Hashable] | None, blocks: list[Block]) -> list[str]:
     """Match each name to a term, or else to every term made from that column alone."""
     forced = set()
-    for name in map(str, [force] if isinstance(force, str) else [] if force is None else force):
-        compact = name.replace(" ", "")
-        matches = [block.name for block in blocks if block.name.replace(" ", "") == compact]
+    for name in map(str, as_list([] if force is None else force)):
+        matches = [block.name for block in blocks if _parts(block.name) == _parts(name)]
         matches = matches or [block.name for block in blocks if block.variables == {name}]
         if not matches:
-            raise ValueError(f"`force` names `{name}`, which is not among the `covariates`.")
+            raise ValueError(f"`force` names `{name}`, which is not one term of the `covariates`.")
         forced.update(matches)
     return [block.name for block in blocks if block.name in forced]
+
+
+def _parts(term: str) -> set[str]:
+    return set(term.replace(" ", "").split(":"))

@@ -56,7 +56,7 @@ def scenario(
 
 # Each level's percentage among the unexposed and the exposed (the thesis's table 1.2), then its
 # effect on log blood pressure, which we chose. The first level is the reference.
-_PREDISE_FACTORS = {
+_PREDISE_FACTORS: dict[str, dict[str, tuple[float, float, float]]] = {
     "age": {"18_34": (39.6, 33.3, 0), "35_49": (27.8, 30.5, 0.025), "50_65": (32.6, 36.2, 0.07)},
     "sex": {"male": (64.1, 41.7, 0), "female": (35.9, 58.3, -0.075)},
     "education": {

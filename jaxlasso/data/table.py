@@ -20,9 +20,16 @@ class Table(NamedTuple):
 
     def column(self, name: Hashable) -> pd.Series:
         """Fetch a column by name."""
+        if not isinstance(name, Hashable):
+            raise ValueError(
+                "`covariates` takes column names. Pass a matrix of covariates as `data` instead."
+            )
         if name not in self.names:
-            similar = get_close_matches(str(name), [str(known) for known in self.names], n=1)
-            hint = f"Did you mean `{similar[0]}`?" if similar else "Check its spelling."
+            known = [str(known) for known in self.names]
+            similar = get_close_matches(str(name), known, n=1)
+            hint = (
+                f"Did you mean `{similar[0]}`?" if similar else f"Its first ones are {known[:5]}."
+            )
             raise ValueError(f"The table has no column `{name}`. {hint}")
         if self.names.count(name) > 1:
             raise ValueError(f"The table has several columns named `{name}`. Rename them.")
@@ -37,7 +44,8 @@ class Table(NamedTuple):
                 f"`{role}` has another index than the table. Align the two, or pass "
                 "`.to_numpy()` to match rows by position."
             )
-        values = given if isinstance(given, list | pd.Series | pd.Categorical) else np.array(given)
+        typed = isinstance(given, list | pd.Series | pd.api.extensions.ExtensionArray)
+        values = given if typed else np.asanyarray(given)
         if np.shape(values) != self.rows.shape:
             raise ValueError(
                 f"`{role}` has shape {np.shape(values)}. Give a column name, or a vector with "

@@ -11,11 +11,12 @@ from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import FREE_VARIANCE, Prior, exact_gibbs, expand, quadratic_gibbs
-from jaxlasso.core.resampling import Progress, bayesian_bootstrap
+from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.core.solver import Problem
-from jaxlasso.methods.effect import Model, effect, fixed_model_draws, kept_terms
+from jaxlasso.methods.draws import Draws, Fit, whole_sample
+from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
-from jaxlasso.methods.study import Fit, Study, require_converged
+from jaxlasso.methods.study import Study
 
 # The short chain inside each Bayesian-bootstrap draw.
 DRAW_WARMUP, DRAW_SWEEPS = 2, 8
@@ -46,7 +47,7 @@ def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
 
 @partial(jax.jit, static_argnames=("chains", "warmup", "sweeps"), compiler_options=SMALL_OPERATIONS)
 def posterior(
-    study: Study, mode: Model, weights: Array, key: Array, *, chains: int, warmup: int, sweeps: int
+    study: Study, mode: Model, weights: Array, key: Array, chains: int, warmup: int, sweeps: int
 ) -> tuple[Array, Array]:
     """Sample the exact posterior of the propensity model.
 
@@ -73,29 +74,15 @@ def _mean_probability_logit(study: Study, positions: Array) -> Array:
     return jax.scipy.special.logit(total.mean(axis=0) / len(batches))
 
 
-def fit(
-    study: Study,
-    key: Array,
-    draws: int,
-    progress: Progress | None,
-    *,
-    refit: bool,
-    chains: int,
-    warmup: int,
-    sweeps: int,
-) -> Fit:
+def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sweeps: int) -> Fit:
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
-    estimate, mode = resampler.original(study, key)
-    require_converged(estimate)
-    positions, logit = jax.device_get(
-        posterior(
-            study, mode, np.ones(study.rows), key, chains=chains, warmup=warmup, sweeps=sweeps
-        )
-    )
+    _, mode = whole_sample(resampler, study, draws.key)
+    # Weights passed in, not made inside, keep XLA from turning a product into a far slower sum.
+    sampled = posterior(study, mode, np.ones(study.rows), draws.key, chains, warmup, sweeps)
+    positions, logit = jax.device_get(sampled)
     if refit:
-        replicates = resampler.run(study.for_replicates(mode.coef), key, draws, progress)
-        replicates = replicates._replace(details=replicates.details.kept)
+        replicates = draws.refitted(resampler, study.for_replicates(mode.coef))
     else:
-        replicates = fixed_model_draws(study, logit, mode.kept, key, draws, progress)
+        replicates = draws.reweighted(study, logit, mode.kept)
     return Fit(positions.mean(axis=(0, 1)), logit, mode.kept, replicates, chains=positions)

@@ -4,9 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.resampling import Progress, bayesian_bootstrap
-from jaxlasso.methods.effect import Model, effect, fixed_model_draws
-from jaxlasso.methods.study import Fit, Study, require_converged
+from jaxlasso.core.resampling import bayesian_bootstrap
+from jaxlasso.methods.draws import Draws, Fit, whole_sample
+from jaxlasso.methods.effect import Model, effect
+from jaxlasso.methods.study import Study
 
 
 def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
@@ -16,15 +17,13 @@ def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
     return effect(study, weights, model.coef, model.kept, fit.converged[0]), model
 
 
-def fit(study: Study, key: Array, draws: int, progress: Progress | None, *, refit: bool) -> Fit:
+def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
     """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
-    estimate, model = resampler.original(study, key)
-    require_converged(estimate)
-    logit = np.asarray(study.covariates.matrix) @ model.coef
+    estimate, model = whole_sample(resampler, study, draws.key)
+    logit = np.dot(study.covariates.matrix, model.coef)
     if refit:
-        replicates = resampler.run(study.for_replicates(model.coef), key, draws, progress)
-        replicates = replicates._replace(details=replicates.details.kept)
+        replicates = draws.refitted(resampler, study.for_replicates(model.coef))
     else:
-        replicates = fixed_model_draws(study, logit, model.kept, key, draws, progress)
+        replicates = draws.reweighted(study, logit, model.kept)
     return Fit(model.coef, logit, model.kept, replicates, estimate=estimate)

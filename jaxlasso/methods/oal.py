@@ -5,11 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.resampling import Progress, bootstrap, smoothed_std_error
+from jaxlasso.core.resampling import bootstrap, smoothed_std_error
 from jaxlasso.core.weighting import mean_differences
+from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
-from jaxlasso.methods.study import Fit, Study, require_converged
+from jaxlasso.methods.study import Study
 
 # The authors' grid of d, from the strongest penalty to the weakest.
 EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
@@ -37,12 +38,10 @@ def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
     return effect(study, weights, coef, model.kept, path.converged.all()), model
 
 
-def fit(study: Study, key: Array, draws: int, progress: Progress | None) -> Fit:
+def fit(study: Study, draws: Draws) -> Fit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
     resampler = study.resampler(replicate, bootstrap)
-    estimate, model = resampler.original(study, key)
-    require_converged(estimate)
-    logit = np.asarray(study.covariates.matrix) @ model.coef
-    replicates = resampler.run(study.for_replicates(), key, draws, progress)
-    replicates = replicates._replace(details=replicates.details.kept)
+    _, model = whole_sample(resampler, study, draws.key)
+    logit = np.dot(study.covariates.matrix, model.coef)
+    replicates = draws.refitted(resampler, study.for_replicates())
     return Fit(model.coef, logit, model.kept, replicates, std_error=smoothed_std_error(replicates))

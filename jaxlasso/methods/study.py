@@ -1,8 +1,8 @@
-"""The arrays that every causal method starts from, and the record that each ends with."""
+"""The arrays that every causal method starts from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
 from jaxlasso.core.linalg import Regressors
-from jaxlasso.core.resampling import Replicates, Resampler, Scheme, Statistic
+from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.core.solver import Problem, Solution, solve_path
 from jaxlasso.core.terms import Terms
 
@@ -74,7 +74,7 @@ class Study:
         """The sample size."""
         return len(self.treated)
 
-    def for_replicates(self, start: Floats | None = None) -> Self:
+    def for_replicates(self, start: Array | None = None) -> Self:
         """Relax the tolerance, and start the propensity fits from ``start``."""
         tolerance = jax.device_put(np.array(REPLICATE_TOLERANCE))
         begin = self.start if start is None else jax.device_put(start)
@@ -95,24 +95,3 @@ def null_model(problem: Problem) -> Array:
     """Fit a logistic model's intercept alone; finite even if the response is constant."""
     share = jnp.clip(problem.weights @ problem.response / len(problem.response), 1e-9, 1 - 1e-9)
     return jnp.zeros(problem.regressors.matrix.shape[1]).at[0].set(jnp.log(share / (1 - share)))
-
-
-class Fit(NamedTuple):
-    """A method's findings, in the study's standardised units."""
-
-    coef: Floats  # the propensity model of the whole sample
-    logit: Floats
-    kept: NDArray[np.bool_]  # per term
-    replicates: Replicates  # their details say which terms each kept
-    estimate: float | None = None  # if not the mean of the replicates
-    std_error: float | None = None  # if the interval is normal, not the replicates' quantiles
-    chains: Floats | None = None  # (chain, sweep, column)
-
-
-def require_converged(estimate: float) -> None:
-    """Refuse to go on from a fit that failed on the sample itself."""
-    if not np.isfinite(estimate):
-        raise ValueError(
-            "The models did not converge on this sample. Remove covariates that nearly repeat "
-            "others, or that nearly determine the treatment."
-        )

@@ -35,8 +35,8 @@ def mixing_warnings(posterior: pd.DataFrame) -> list[str]:
         return []
     worst = poor.sort_values("ess").iloc[0]
     return [
-        f"The chains have not mixed for {len(poor)} of {len(posterior)} coefficients; `{worst.name}` "
-        f"has R-hat {worst['r_hat']:.2f} and ESS {worst['ess']:.0f}. Raise `sweeps`."
+        f"The chains have not mixed for {len(poor)} of {len(posterior)} coefficients; "
+        f"`{worst.name}` has R-hat {worst['r_hat']:.2f} and ESS {worst['ess']:.0f}. Raise `sweeps`."
     ]
 
 
