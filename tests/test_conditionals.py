@@ -18,8 +18,8 @@ LEVEL = 1e-5
 
 def noise(dtype=np.float64):
     key = jax.random.key(0, impl="philox4x32")
-    pair = conditionals.standard_noise(key, (DRAWS, 2), 1)
-    return [np.asarray(half[:, 0], dtype) for half in pair]
+    first, second = conditionals.uniform_noise(key, (2, DRAWS))
+    return np.asarray(conditionals.as_normal(first), dtype), np.asarray(second, dtype)
 
 
 def follows(draws, cdf):

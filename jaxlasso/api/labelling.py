@@ -64,11 +64,8 @@ def label(title: str, estimator: str, design: Design, fit: Fit) -> Effect:
 
 def _leading_term(design: Design, fit: Fit) -> str:
     terms = [term for term, width in design.basis.terms.items() for _ in range(width)]
-    return (
-        str(pd.Series(np.square(fit.coef[1:]), terms).groupby(level=0).sum().idxmax())
-        if terms
-        else ""
-    )
+    squares = pd.Series(np.square(fit.coef[1:]), terms).groupby(level=0).sum()
+    return str(squares.idxmax()) if terms else ""
 
 
 def _balance(design: Design, weights: Floats, selected: list[str]) -> pd.DataFrame:

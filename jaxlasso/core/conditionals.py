@@ -15,11 +15,14 @@ from jax import Array
 from jaxlasso.core.linalg import solve_and_colour
 
 
-def standard_noise(key: Array, shape: tuple[int, ...], normals: int) -> tuple[Array, Array]:
-    """Draw an array whose first ``normals`` columns are normal and the rest uniform; split it."""
-    uniform = _open_uniform(key, shape)  # one call, since each takes 0.1 s to compile
-    gaussian = np.float32(2**0.5) * jax.lax.erf_inv(2 * uniform[..., :normals] - 1)
-    return gaussian.astype(float), uniform[..., normals:].astype(float)
+def uniform_noise(key: Array, shape: tuple[int, ...]) -> Array:
+    """Draw single-precision uniforms, strictly between 0 and 1."""
+    return jax.random.uniform(key, shape, jnp.float32) + np.float32(2**-24)
+
+
+def as_normal(uniform: Array) -> Array:
+    """Turn uniform noise into standard normal noise."""
+    return (2**0.5 * jax.lax.erf_inv(2 * uniform - 1)).astype(float)
 
 
 @jax.jit
@@ -71,9 +74,5 @@ def gamma(noise: Array, uniform: Array, shape: Array) -> tuple[Array, Array]:
 @partial(jax.jit, static_argnames="size")
 def dirichlet(key: Array, size: int) -> Array:
     """Draw from the flat Dirichlet law, by normalising exponentials."""
-    draws = -jnp.log(_open_uniform(key, (size,))).astype(float)
+    draws = -jnp.log(uniform_noise(key, (size,))).astype(float)
     return draws / draws.sum()
-
-
-def _open_uniform(key: Array, shape: tuple[int, ...]) -> Array:
-    return jax.random.uniform(key, shape, jnp.float32) + np.float32(2**-24)

@@ -52,13 +52,6 @@ class GibbsInfo(NamedTuple):
     is_accepted: Array
 
 
-class _Noise(NamedTuple):
-    coef: Array  # normal, per column
-    variance: tuple[Array, Array]  # normal and uniform, per term
-    penalty: tuple[Array, Array]
-    metropolis: Array  # two uniforms
-
-
 def expand(family: Family, problem: Problem, coef: Array) -> Quadratic:
     """Expand the log-likelihood to second order around ``coef``."""
     information = hessian(family, problem, coef)
@@ -71,29 +64,29 @@ def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
         return GibbsState(position, prior.penalty, jnp.zeros((), position.dtype))
 
-    def draw_noise(key: Array, count: int) -> _Noise:
-        columns, terms = len(quadratic.score), len(prior.penalty)
-        scales = terms if prior.shape is None else 2 * terms
-        shape = (count, columns + 2 * scales + 2)
-        normal, uniform = conditionals.standard_noise(key, shape, columns + scales)
-        return _Noise(
-            coef=normal[:, scales:],
-            variance=(normal[:, :terms], uniform[:, :terms]),
-            penalty=(normal[:, terms:scales], uniform[:, terms:scales]),
-            metropolis=uniform[:, scales:],
-        )
+    columns, terms = len(quadratic.score), len(prior.penalty)
 
-    def advance(noise: _Noise, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+    def draw_noise(key: Array, count: int) -> Array:
+        # One uniform per column, two per term for τ² and two for λ², and two for Metropolis.
+        per_term = 2 if prior.shape is None else 4
+        return conditionals.uniform_noise(key, (count, columns + per_term * terms + 2))
+
+    def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+        by_term = noise[columns:-2].reshape(-1, 2, terms)
+        normal, uniform = conditionals.as_normal(by_term[:, 0]), by_term[:, 1].astype(float)
         free, penalty = prior.penalty == 0, state.penalty
-        magnitude = prior.terms.norms(state.position)
-        variance = conditionals.reciprocal_inverse_gaussian(*noise.variance, magnitude, penalty)
+        variance = conditionals.reciprocal_inverse_gaussian(
+            normal[0], uniform[0], prior.terms.norms(state.position), penalty
+        )
         variance = jnp.where(free, prior.free_variance, variance)
         if prior.shape is not None:
             shape = prior.shape + (prior.terms.sizes + 1) / 2
             rate = prior.shape / prior.penalty**2 + variance / 2
-            draw, drawn = conditionals.gamma(*noise.penalty, shape)
+            draw, drawn = conditionals.gamma(normal[1], uniform[1], shape)
             penalty = jnp.where(drawn & ~free, jnp.sqrt(draw / rate), penalty)
-        mean, deviation = conditionals.normal(noise.coef, *quadratic, prior.terms.spread(variance))
+        mean, deviation = conditionals.normal(
+            conditionals.as_normal(noise[:columns]), *quadratic, prior.terms.spread(variance)
+        )
         moved = GibbsState(mean + deviation, penalty, state.remainder)
         return moved, GibbsInfo(mean, jnp.array(True))
 
@@ -114,15 +107,15 @@ def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: P
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
         return GibbsState(position, prior.penalty, remainder(position))
 
-    def advance(noise: _Noise, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+    def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
         fresh, (mean, _) = approximate.advance(noise, state)
         # Half the proposals are independent draws. The rest keep part of the old position
         # (Crank-Nicolson), so the chain still moves where the quadratic is poor.
-        stride = jnp.minimum(2 * noise.metropolis[0], 1)
+        stride = jnp.minimum(2 * noise[-2].astype(float), 1)
         kept = jnp.sqrt(1 - stride**2) * (state.position - mean)
         proposal = mean + kept + stride * (fresh.position - mean)
         excess = remainder(proposal)
-        accepted = noise.metropolis[1] < jnp.exp(excess - state.remainder)
+        accepted = noise[-1] < jnp.exp(excess - state.remainder)
         position = jnp.where(accepted, proposal, state.position)
         moved = GibbsState(position, fresh.penalty, jnp.where(accepted, excess, state.remainder))
         return moved, GibbsInfo(mean, accepted)

@@ -1,5 +1,6 @@
 """The Bayesian outcome-adaptive lasso of Gaye's thesis."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import jax
@@ -47,17 +48,24 @@ def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
 
 @partial(jax.jit, static_argnames=("chains", "warmup", "sweeps"), compiler_options=SMALL_OPERATIONS)
 def posterior(
-    study: Study, mode: Model, weights: Array, key: Array, chains: int, warmup: int, sweeps: int
+    study: Study,
+    weights: Array,
+    key: Array,
+    mode: Array,
+    strength: Array,
+    *,
+    chains: int,
+    warmup: int,
+    sweeps: int,
 ) -> tuple[Array, Array]:
     """Sample the exact posterior of the propensity model.
 
     Returns the (chain, sweep, column) draws, and the logit of each row's mean probability.
     """
-    assert mode.strengths is not None
     problem = Problem(study.covariates, study.treated, weights)
-    quadratic = expand(BINOMIAL, problem, mode.coef)
-    kernel = exact_gibbs(BINOMIAL, problem, quadratic, prior(study, mode.strengths))
-    starts = jnp.tile(mode.coef, (chains, 1))
+    quadratic = expand(BINOMIAL, problem, mode)
+    kernel = exact_gibbs(BINOMIAL, problem, quadratic, prior(study, strength))
+    starts = jnp.tile(mode, (chains, 1))
     states, _ = run_chains(kernel, key, starts, warmup=warmup, sweeps=sweeps)
     return states.position, _mean_probability_logit(study, states.position)
 
@@ -77,10 +85,14 @@ def _mean_probability_logit(study: Study, positions: Array) -> Array:
 def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sweeps: int) -> Fit:
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
-    _, mode = whole_sample(resampler, study, draws.key)
     # Weights passed in, not made inside, keep XLA from turning a product into a far slower sum.
-    sampled = posterior(study, mode, np.ones(study.rows), draws.key, chains, warmup, sweeps)
-    positions, logit = jax.device_get(sampled)
+    sample = study, np.ones(study.rows), draws.key
+    shapes = np.zeros(len(study.start)), np.zeros(len(study.free))
+    program = posterior.lower(*sample, *shapes, chains=chains, warmup=warmup, sweeps=sweeps)
+    with ThreadPoolExecutor(1) as pool:  # on a first call, the two programs compile side by side
+        sampler = pool.submit(jax.enable_x64(True)(program.compile))
+        _, mode = whole_sample(resampler, study, draws.key)
+    positions, logit = jax.device_get(sampler.result()(*sample, mode.coef, mode.strengths))
     if refit:
         replicates = draws.refitted(resampler, study.for_replicates(mode.coef))
     else:
