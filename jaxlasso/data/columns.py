@@ -23,9 +23,10 @@ def clean(column: pd.Series, *, factor: bool = False) -> pd.Series:
 
     ``factor`` says that the user asked for levels, as a categorical column does by itself.
     """
-    if infer_dtype(column) == "unknown-array":  # such as Arrow's dictionaries
+    kind = infer_dtype(column)
+    if kind == "unknown-array":  # such as Arrow's dictionaries
         column = column.astype(object)
-    kind = infer_dtype(column, skipna=True)
+        kind = infer_dtype(column)
     if kind in _NUMERIC_KINDS:
         return _numbers(column)
     if kind not in _TEXT_KINDS:
