@@ -2,7 +2,21 @@
 
 from jaxlasso import datasets
 from jaxlasso.api.causal import bayesian_oal, ipw, oal
+from jaxlasso.api.lasso import lasso
+from jaxlasso.api.bayesian_lasso import bayesian_lasso
+from jaxlasso.results.bayesian_lasso import Posterior
 from jaxlasso.results.effect import Effect
+from jaxlasso.results.lasso import Lasso
 
 __version__ = "0.1.0"
-__all__ = ["Effect", "bayesian_oal", "datasets", "ipw", "oal"]
+__all__ = [
+    "Effect",
+    "Lasso",
+    "Posterior",
+    "bayesian_lasso",
+    "bayesian_oal",
+    "datasets",
+    "ipw",
+    "lasso",
+    "oal",
+]

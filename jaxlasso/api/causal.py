@@ -86,7 +86,12 @@ def bayesian_oal(
     require_count("warmup", warmup, 0, MAX_DRAWS)
     require_count("sweeps", sweeps, 10, MAX_DRAWS)
     design = build_design(data, outcome, treatment, covariates, force, treated)
-    require_chains_fit(chains, warmup + sweeps, design.basis.matrix.shape[1])
+    require_chains_fit(
+        chains,
+        warmup + sweeps,
+        design.basis.matrix.shape[1],
+        "Lower `chains`, `warmup` or `sweeps`.",
+    )
     method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
     title = "Bayesian outcome-adaptive lasso" + ("" if refit else " with fixed weights")
     return analyse(title, method, design, estimator, draws, seed, progress)

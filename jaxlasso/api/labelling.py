@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from jaxlasso.api.running import failure_warnings
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.design import Design
 from jaxlasso.data.overlap import check_propensities
@@ -15,7 +16,7 @@ from jaxlasso.results.posterior import mixing_warnings, posterior_table
 def label(title: str, estimator: str, design: Design, fit: Fit) -> Effect:
     """Build the result; raise ValueError if half the replicates failed."""
     succeeded = np.isfinite(fit.replicates.estimates)
-    failures = _failure_warnings(int((~succeeded).sum()), len(succeeded))
+    failures = failure_warnings(succeeded, "an arm")
     draws = fit.replicates.estimates[succeeded]
     estimate = draws.mean() if fit.estimate is None else fit.estimate
     std_error = draws.std(ddof=1) if fit.std_error is None else fit.std_error
@@ -31,7 +32,7 @@ def label(title: str, estimator: str, design: Design, fit: Fit) -> Effect:
     names = ["Intercept", *(name for block in design.blocks for name in block.model.names)]
     names, to_data_units = np.array(names)[in_model].tolist(), to_data_units[:, in_model]
     posterior = None if fit.chains is None else posterior_table(fit.chains @ to_data_units, names)
-    mixing = [] if posterior is None else mixing_warnings(posterior)
+    mixing = [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
 
     treated = design.treatment.values
     propensity = np.exp(-np.logaddexp(0, -fit.logit))
@@ -75,13 +76,3 @@ def _balance(design: Design, weights: Floats, selected: list[str]) -> pd.DataFra
     table = balance_table(columns, design.treatment.values, weights).reset_index("term")
     table.insert(1, "selected", table["term"].isin(selected))
     return table
-
-
-def _failure_warnings(failed: int, total: int) -> list[str]:
-    message = (
-        f"{failed} of {total} replicates failed: they lost an arm, or did not converge. "
-        "Merge rare levels, or use fewer covariates."
-    )
-    if failed >= total / 2:
-        raise ValueError(message)
-    return [f"{message} The results use the other {total - failed}."] if failed else []

@@ -12,8 +12,9 @@ T = TypeVar("T")
 CACHE_BYTES = 2**24
 MEMORY_BYTES = 2**28
 MAX_THREADS = 8
-# For loops of operations so small that sharing each among cores costs more than it saves.
-SMALL_OPERATIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+# For loops of operations so small that splitting each, among cores or into a tree of partial sums,
+# costs more than it saves.
+SMALL_OPERATIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter"}
 
 
 def chunk_size(rows: int, columns: int) -> int:
@@ -31,8 +32,7 @@ def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Genera
 
     A chunk's operations are too small for XLA to share among cores, so whole chunks are shared.
     """
-    yield function(items[0])  # compiles once, before the threads would race to
     in_same_precision = jax.enable_x64(jax.config.read("jax_enable_x64"))
     threads = min(os.cpu_count() or 1, MAX_THREADS) if jax.default_backend() == "cpu" else 1
     with ThreadPoolExecutor(threads, initializer=in_same_precision.__enter__) as pool:
-        yield from pool.map(function, items[1:])
+        yield from pool.map(function, items)

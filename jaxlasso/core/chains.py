@@ -34,12 +34,8 @@ def run_chains(
     """
     chains, length = len(jax.tree.leaves(starts)[0]), warmup + sweeps
 
-    def sweep(state: Any, noise: Any) -> tuple[Any, tuple[Any, Any]]:
-        state, info = kernel.advance(noise, state)
-        return state, (state, info)
-
     def run(start: Any, init_key: Array, noise: Any) -> Any:
-        _, history = jax.lax.scan(sweep, kernel.init(start, init_key), noise)
+        history = continue_chain(kernel, kernel.init(start, init_key), noise)
         return jax.tree.map(lambda values: values[warmup:], history)
 
     noise = kernel.draw_noise(key, chains * length)
@@ -48,3 +44,13 @@ def run_chains(
     init_keys = jax.random.split(jax.random.fold_in(key, 2**32 - 1), chains)
     states, infos = jax.vmap(run)(starts, init_keys, noise)
     return states, infos
+
+
+def continue_chain(kernel: Kernel, state: Any, noise: Any) -> tuple[Any, Any]:
+    """Spend all the ``noise`` on one chain, and return the states and the infos."""
+
+    def sweep(state: Any, noise: Any) -> tuple[Any, tuple[Any, Any]]:
+        state, info = kernel.advance(noise, state)
+        return state, (state, info)
+
+    return jax.lax.scan(sweep, state, noise)[1]

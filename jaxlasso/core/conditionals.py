@@ -31,12 +31,16 @@ def normal(noise: Array, information: Array, score: Array, variance: Array) -> t
 
     ``A = information + diag(1 / variance)``, and ``noise`` is standard normal.
     """
+    mean, deviation = solve_and_colour(precision(information, variance), score, noise)
+    return mean, deviation
+
+
+def precision(information: Array, variance: Array) -> Array:
+    """Add the precision of a diagonal prior to the likelihood's."""
     # Prior precision below the rounding error of the information could not make up for its
     # singularity, as with duplicated columns.
-    floor = 4 * len(score) * np.finfo(score.dtype).eps * jnp.diagonal(information)
-    precision = information + jnp.diag(jnp.maximum(1 / variance, floor))
-    mean, deviation = solve_and_colour(precision, score, noise)
-    return mean, deviation
+    floor = 4 * len(variance) * np.finfo(information.dtype).eps * jnp.diagonal(information)
+    return information + jnp.diag(jnp.maximum(1 / variance, floor))
 
 
 @jax.jit
@@ -69,6 +73,22 @@ def gamma(noise: Array, uniform: Array, shape: Array) -> tuple[Array, Array]:
     # Given success, the slack is a fresh log-uniform: the one that shapes below 1 need.
     slack = jnp.log(uniform) - bound
     return offset * (1 + shift) ** 3 * jnp.exp(jnp.where(boosted, slack / shape, 0)), slack <= 0
+
+
+@jax.jit
+def modified_half_normal(
+    noise: Array, uniforms: Array, current: Array, shape: Array, linear: Array, quadratic: Array
+) -> Array:
+    """Take a Metropolis step on the density ``x^(shape - 1) exp(-linear x - quadratic x²)``.
+
+    The proposal is the gamma of that shape whose logarithm has the same mode. It does not depend on
+    ``current``, and at least two in three are accepted. ``uniforms`` stacks two arrays.
+    """
+    mode = 2 * shape / (linear + jnp.sqrt(linear**2 + 8 * quadratic * shape))
+    draw, drawn = gamma(noise, uniforms[0], shape)
+    proposal = mode * draw / shape
+    odds = jnp.exp(quadratic * ((current - mode) ** 2 - (proposal - mode) ** 2))
+    return jnp.where(drawn & (uniforms[1] < odds), proposal, current)
 
 
 @partial(jax.jit, static_argnames="size")

@@ -1,9 +1,6 @@
-"""Gibbs kernels for the Bayesian adaptive group lasso.
+"""Gibbs kernels for the Bayesian lasso, where the likelihood has no scale of its own."""
 
-A term of k columns has the prior ``coef ~ N(0, τ² I)`` with ``τ² ~ Gamma((k + 1) / 2, λ² / 2)``,
-which is a density proportional to ``exp(-λ ‖coef‖)``. See Leng, Tran and Nott (2014).
-"""
-
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -12,22 +9,8 @@ from jax import Array
 from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.families import Family
+from jaxlasso.core.prior import Prior as Prior
 from jaxlasso.core.solver import Problem, gradient, hessian, loss
-from jaxlasso.core.terms import Terms
-
-FREE_VARIANCE = 100.0**2
-
-
-class Prior(NamedTuple):
-    """Each term's ``penalty`` λ; one of 0 gives the term the prior ``N(0, free_variance)``.
-
-    With ``shape``, λ² is random: gamma of that shape, and of mean ``penalty²``.
-    """
-
-    terms: Terms
-    penalty: Array
-    shape: Array | None = None
-    free_variance: float = FREE_VARIANCE
 
 
 class Quadratic(NamedTuple):
@@ -35,6 +18,10 @@ class Quadratic(NamedTuple):
 
     information: Array
     score: Array
+
+    def remainder(self, family: Family, problem: Problem, coef: Array) -> Array:
+        """Return the exact log-likelihood's excess over this one."""
+        return -loss(family, problem, coef) - coef @ (self.score - self.information @ coef / 2)
 
 
 class GibbsState(NamedTuple):
@@ -62,30 +49,18 @@ def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
     """Sample the posterior under a quadratic log-likelihood."""
 
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
-        return GibbsState(position, prior.penalty, jnp.zeros((), position.dtype))
+        return GibbsState(position, prior.centre, jnp.zeros((), position.dtype))
 
-    columns, terms = len(quadratic.score), len(prior.penalty)
+    columns = len(quadratic.score)
 
     def draw_noise(key: Array, count: int) -> Array:
-        # One uniform per column, two per term for τ² and two for λ², and two for Metropolis.
-        per_term = 2 if prior.shape is None else 4
-        return conditionals.uniform_noise(key, (count, columns + per_term * terms + 2))
+        # One uniform per column, then the prior's, then two for Metropolis.
+        return conditionals.uniform_noise(key, (count, columns + prior.noise_size + 2))
 
     def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
-        by_term = noise[columns:-2].reshape(-1, 2, terms)
-        normal, uniform = conditionals.as_normal(by_term[:, 0]), by_term[:, 1].astype(float)
-        free, penalty = prior.penalty == 0, state.penalty
-        variance = conditionals.reciprocal_inverse_gaussian(
-            normal[0], uniform[0], prior.terms.norms(state.position), penalty
-        )
-        variance = jnp.where(free, prior.free_variance, variance)
-        if prior.shape is not None:
-            shape = prior.shape + (prior.terms.sizes + 1) / 2
-            rate = prior.shape / prior.penalty**2 + variance / 2
-            draw, drawn = conditionals.gamma(normal[1], uniform[1], shape)
-            penalty = jnp.where(drawn & ~free, jnp.sqrt(draw / rate), penalty)
+        penalty, variance = prior.update(noise[columns:-2], state.position, state.penalty)
         mean, deviation = conditionals.normal(
-            conditionals.as_normal(noise[:columns]), *quadratic, prior.terms.spread(variance)
+            conditionals.as_normal(noise[:columns]), *quadratic, variance
         )
         moved = GibbsState(mean + deviation, penalty, state.remainder)
         return moved, GibbsInfo(mean, jnp.array(True))
@@ -99,13 +74,10 @@ def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: P
     The quadratic only shapes the proposals: any will do, and the expansion at the mode is best.
     """
     approximate = quadratic_gibbs(quadratic, prior)
-
-    def remainder(coef: Array) -> Array:
-        expanded = coef @ (quadratic.score - quadratic.information @ coef / 2)
-        return -loss(family, problem, coef) - expanded
+    remainder = partial(quadratic.remainder, family, problem)
 
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
-        return GibbsState(position, prior.penalty, remainder(position))
+        return GibbsState(position, prior.centre, remainder(position))
 
     def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
         fresh, (mean, _) = approximate.advance(noise, state)

@@ -50,6 +50,21 @@ def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     return solve_triangular(factor, jnp.stack([whitened, noise]).T, lower=True, trans="T").T
 
 
+factorise = _unbatched_on_cpu(_cholesky)
+
+
+@_unbatched_on_cpu
+def whiten(factor: Array, vector: Array) -> Array:
+    """Apply the inverse of a lower Cholesky factor."""
+    return solve_triangular(factor, vector, lower=True)
+
+
+@_unbatched_on_cpu
+def colour(factor: Array, vector: Array) -> Array:
+    """Apply the inverse of a lower Cholesky factor's transpose."""
+    return solve_triangular(factor, vector, lower=True, trans="T")
+
+
 def solve_within(matrix: Array, vector: Array, active: Array) -> Array:
     """Solve a positive definite system for the ``active`` unknowns, with the others at zero."""
     identity = jnp.eye(len(vector), dtype=matrix.dtype)

@@ -1,7 +1,8 @@
 """The one penalised solver: a weighted GLM along a path of penalties."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,8 @@ from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import Regressors
-from jaxlasso.core.proximal_newton import NewtonState, kkt_violation, proximal_newton
+from jaxlasso.core.proximal_gradient import proximal_gradient
+from jaxlasso.core.proximal_newton import kkt_violation, proximal_newton
 from jaxlasso.core.terms import Terms
 
 STEPS_PER_HESSIAN = 12
@@ -26,6 +28,15 @@ class Problem(NamedTuple):
     ridge: ArrayLike = 0.0
 
 
+class Moments(NamedTuple):
+    """A Gaussian ``Problem`` with its rows summed out: ``XᵀWX``, ``XᵀWy`` and the total weight."""
+
+    gram: Array
+    score: Array
+    weights: Array
+    ridge: ArrayLike = 0.0
+
+
 class Solution(NamedTuple):
     """Coefficients, KKT violation per unit of row weight, and steps taken."""
 
@@ -35,38 +46,46 @@ class Solution(NamedTuple):
     iterations: Array
 
 
-def loss(family: Family, problem: Problem, coef: Array) -> Array:
+def loss(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the smooth part of the objective."""
-    regressors, response, weights, ridge = problem
-    predictor = regressors.predict(coef)
-    per_row = family.cumulant(predictor) - response * predictor
-    return per_row @ weights + jnp.sum(ridge * coef**2) / 2
+    shrinkage = jnp.sum(problem.ridge * coef**2) / 2
+    if isinstance(problem, Moments):
+        return (coef @ problem.gram / 2 - problem.score) @ coef + shrinkage
+    predictor = problem.regressors.predict(coef)
+    return (family.cumulant(predictor) - problem.response * predictor) @ problem.weights + shrinkage
 
 
-def gradient(family: Family, problem: Problem, coef: Array) -> Array:
+def gradient(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the gradient of the smooth part of the objective."""
-    regressors, response, weights, ridge = problem
-    residual = family.mean(regressors.predict(coef)) - response
-    return (weights * residual) @ regressors.matrix + ridge * coef
+    if isinstance(problem, Moments):
+        return coef @ problem.gram - problem.score + problem.ridge * coef
+    return row_slopes(family, problem, coef) @ problem.regressors.matrix + problem.ridge * coef
 
 
-def hessian(family: Family, problem: Problem, coef: Array) -> Array:
+def row_slopes(family: Family, problem: Problem, coef: Array) -> Array:
+    """Differentiate the loss with respect to each row's predictor."""
+    return problem.weights * (family.mean(problem.regressors.predict(coef)) - problem.response)
+
+
+def hessian(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the Hessian of the smooth part of the objective."""
-    regressors, _, weights, ridge = problem
-    information = regressors.gram(weights * family.variance(regressors.predict(coef)))
-    return information + jnp.diag(jnp.broadcast_to(ridge, coef.shape))
+    shrinkage = jnp.diag(jnp.broadcast_to(problem.ridge, coef.shape))
+    if isinstance(problem, Moments):
+        return problem.gram + shrinkage
+    regressors, _, weights, _ = problem
+    return regressors.gram(weights * family.variance(regressors.predict(coef))) + shrinkage
 
 
 class _Search(NamedTuple):
     trial: Array
-    newton: NewtonState
+    state: Any
     solution: Solution
 
 
 @partial(jax.jit, static_argnames="family")
 def solve_path(
     family: Family,
-    problem: Problem,
+    problem: Problem | Moments,
     terms: Terms,
     penalties: Array,
     start: Array,
@@ -97,37 +116,76 @@ def solve_path(
     Solution
         ``coef`` is (path, columns); ``gap`` and ``converged`` are (path,).
     """
-    optimiser = proximal_newton(terms)
+    optimiser, budget = proximal_newton(terms), max_iterations * len(penalties)
+    run = _runner(optimiser, family, problem, terms, penalties, tolerance)
+
+    def refresh_and_run(search: _Search) -> _Search:
+        state = search.state._replace(curvature=hessian(family, problem, search.state.coef))
+        limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
+        return run(search._replace(state=state), limit)
+
+    search = _begin(optimiser, start, len(penalties))
+    return jax.lax.while_loop(partial(_unfinished, budget), refresh_and_run, search).solution
+
+
+def descend(
+    family: Family,
+    problem: Problem | Moments,
+    terms: Terms,
+    penalties: Array,
+    start: Array,
+    *,
+    tolerance: ArrayLike,
+) -> Solution:
+    """Attempt what ``solve_path`` does, by proximal gradient steps, for columns of unit variance.
+
+    Under vmap a step is a matrix product, far cheaper than Newton's. It gives up after about
+    the work that Newton's method would need.
+    """
+    curvature = problem.weights.sum() + jnp.max(jnp.asarray(problem.ridge))
+    optimiser = proximal_gradient(terms, step_size=1 / curvature)
+    run = _runner(optimiser, family, problem, terms, penalties, tolerance)
+    search = _begin(optimiser, start, len(penalties))
+    return run(search, (400 + 4 * len(start)) * len(penalties)).solution
+
+
+def _begin(optimiser: optax.GradientTransformationExtraArgs, start: Array, count: int) -> _Search:
+    unsolved = Solution(
+        coef=jnp.zeros((count, len(start)), start.dtype),
+        gap=jnp.full(count, jnp.inf, start.dtype),
+        converged=jnp.zeros(count, bool),
+        iterations=jnp.zeros((), int),
+    )
+    return _Search(start, optimiser.init(start), unsolved)
+
+
+def _unfinished(limit: ArrayLike, search: _Search) -> Array:
+    return (search.solution.iterations < limit) & ~search.solution.converged.all()
+
+
+def _runner(
+    optimiser: optax.GradientTransformationExtraArgs,
+    family: Family,
+    problem: Problem | Moments,
+    terms: Terms,
+    penalties: Array,
+    tolerance: ArrayLike,
+) -> Callable[[_Search, ArrayLike], _Search]:
+    """Make the loop that steps until every penalty is solved, or a limit is reached."""
     total_weight = problem.weights.sum()
-    budget = max_iterations * len(penalties)
 
     # One loop serves the whole path, so under vmap no replicate waits for another between
     # penalties, and a point that solves several penalties is evaluated once.
     def step(search: _Search) -> _Search:
-        trial, newton, solution = search
+        trial, state, solution = search
         slope = gradient(family, problem, trial)
         violation = jax.vmap(kkt_violation, (None, None, 0, None))(trial, slope, penalties, terms)
         improved = violation / total_weight < solution.gap
         gap = jnp.where(improved, violation / total_weight, solution.gap)
         coef = jnp.where(improved[:, None], trial[None, :], solution.coef)
         solution = Solution(coef, gap, gap <= tolerance, solution.iterations + 1)
-        current = penalties[jnp.argmin(solution.converged)]
-        updates, newton = optimiser.update(slope, newton, trial, penalty=current)
-        return _Search(optax.apply_updates(trial, updates), newton, solution)
+        current = penalties[jnp.argmin(solution.converged)] if len(penalties) > 1 else penalties[0]
+        updates, state = optimiser.update(slope, state, trial, penalty=current)
+        return _Search(optax.apply_updates(trial, updates), state, solution)
 
-    def unfinished(limit: ArrayLike, search: _Search) -> Array:
-        return (search.solution.iterations < limit) & ~search.solution.converged.all()
-
-    def refresh_and_step(search: _Search) -> _Search:
-        newton = search.newton._replace(curvature=hessian(family, problem, search.newton.coef))
-        limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
-        return jax.lax.while_loop(partial(unfinished, limit), step, search._replace(newton=newton))
-
-    unsolved = Solution(
-        coef=jnp.zeros((len(penalties), len(start)), start.dtype),
-        gap=jnp.full(len(penalties), jnp.inf, start.dtype),
-        converged=jnp.zeros(len(penalties), bool),
-        iterations=jnp.zeros((), int),
-    )
-    search = _Search(start, optimiser.init(start), unsolved)
-    return jax.lax.while_loop(partial(unfinished, budget), refresh_and_step, search).solution
+    return lambda search, limit: jax.lax.while_loop(partial(_unfinished, limit), step, search)

@@ -7,6 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
+
+# Up to here, summing by a matrix product beats summing by segment.
+DENSE_TERMS = 128
 
 
 class Terms(NamedTuple):
@@ -16,7 +20,7 @@ class Terms(NamedTuple):
     sizes: Array
 
     @classmethod
-    def of_sizes(cls, sizes: Sequence[int]) -> Self:
+    def of_sizes(cls, sizes: Sequence[int] | NDArray[np.int_]) -> Self:
         """Build the partition whose term ``t`` has ``sizes[t]`` columns."""
         return cls(*jax.device_put((np.repeat(np.arange(len(sizes)), sizes), np.asarray(sizes))))
 
@@ -29,6 +33,8 @@ class Terms(NamedTuple):
         """Sum a vector within each term."""
         if self.all_single:
             return per_column
+        if len(self.sizes) > DENSE_TERMS:
+            return jax.ops.segment_sum(per_column, self.of_column, len(self.sizes))
         membership = self.of_column[:, None] == jnp.arange(len(self.sizes))[None, :]
         return per_column @ membership.astype(per_column.dtype)
 
@@ -42,5 +48,22 @@ class Terms(NamedTuple):
 
     def directions(self, per_column: Array) -> Array:
         """Scale each term to unit norm; a zero term stays zero."""
+        if self.all_single:
+            return jnp.sign(per_column)
         norms = self.norms(per_column)
         return per_column / self.spread(jnp.where(norms > 0, norms, 1))
+
+    def select(self, columns: Array) -> tuple["Terms", Array, Array]:
+        """Partition some of the columns, listed term by term.
+
+        Returns the partition, and for each of its terms the original and whether it is whole.
+        """
+        if self.all_single:
+            sizes = jnp.ones_like(columns)
+            return Terms(jnp.arange(len(columns)), sizes), columns, sizes > 0
+        owners = self.of_column[columns]
+        of_column = jnp.cumsum(jnp.diff(owners, prepend=owners[0]) != 0)
+        # Spare, empty terms keep the shapes fixed, and unlike those of single columns.
+        spare = jnp.zeros(len(columns) + 1, owners.dtype)
+        origin, sizes = spare.at[of_column].set(owners), spare.at[of_column].add(1)
+        return Terms(of_column, jnp.maximum(sizes, 1)), origin, sizes == self.sizes[origin]

@@ -27,15 +27,15 @@ def standardise(blocks: list[Block], forced: Collection[str]) -> Basis:
     """Build the basis, leaving out and naming whatever is constant or redundant."""
     raw = np.hstack([block.model.values for block in blocks])
     centre, spread = raw.mean(axis=0), raw.std(axis=0)
-    varies = spread > 1e-13 * np.abs(centre)
-    scale = np.where(varies, 1 / np.where(varies, spread, 1), 0)
+    usable = varies(centre, spread)
+    scale = usable / np.where(usable, spread, 1)
     scaled = (raw - centre) * scale
     # R has the columns' lengths and angles, so the rest never touches the rows.
     geometry = np.asarray(np.linalg.qr(scaled / np.sqrt(len(raw)), mode="r"))
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     selectors = np.split(np.eye(raw.shape[1]), edges, axis=1)
-    own = {b.name: _orthonormal(geometry, mix) for b, mix in zip(blocks, selectors, strict=True)}
+    own = {b.name: orthonormal(geometry, mix) for b, mix in zip(blocks, selectors, strict=True)}
     notes = {name: "was dropped: it is constant" for name, mix in own.items() if not mix.size}
     ranked = sorted(blocks, key=lambda block: block.name not in forced)
     notes |= _duplicates(geometry, {block.name: own[block.name] for block in ranked})
@@ -71,7 +71,12 @@ def standardise(blocks: list[Block], forced: Collection[str]) -> Basis:
     )
 
 
-def _orthonormal(geometry: Floats, mix: Floats) -> Floats:
+def varies(centre: Floats, spread: Floats) -> NDArray[np.bool_]:
+    """Tell a real standard deviation from the rounding error of the mean."""
+    return spread > 1e-13 * np.abs(centre)
+
+
+def orthonormal(geometry: Floats, mix: Floats) -> Floats:
     """Remix the combinations of columns in ``mix`` to be uncorrelated, with unit variance."""
     _, lengths, rotation = np.linalg.svd(geometry @ mix, full_matrices=False)
     usable = lengths > RANK_TOLERANCE
@@ -82,8 +87,8 @@ def _beyond(geometry: Floats, mix: Floats, parents: list[Floats]) -> Floats:
     """Take an interaction's main effects out of it, and with them its reference levels."""
     if not parents:
         return mix
-    main = _orthonormal(geometry, np.hstack(parents))
-    return _orthonormal(geometry, mix - main @ ((geometry @ main).T @ (geometry @ mix)))
+    main = orthonormal(geometry, np.hstack(parents))
+    return orthonormal(geometry, mix - main @ ((geometry @ main).T @ (geometry @ mix)))
 
 
 def _duplicates(geometry: Floats, mixes: dict[str, Floats]) -> dict[str, str]:

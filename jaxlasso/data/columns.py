@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 MAX_LEVELS = 200
@@ -43,6 +45,47 @@ def clean(column: pd.Series, *, factor: bool = False) -> pd.Series:
         _refuse_disguised_numbers(column)
     _refuse_misspellings(column)
     return column
+
+
+def clean_frame(frame: pd.DataFrame, factors: Collection[str] = ()) -> pd.DataFrame:
+    """Clean every column. Those of plain numbers go in bulk, since there may be thousands."""
+    plain = np.array([isinstance(t, np.dtype) and t.kind in "fiub" for t in frame.dtypes], bool)
+    numbers = frame if plain.all() else frame.loc[:, plain]
+    values = numbers.to_numpy(float)
+    for name in numbers.columns[np.isinf(values).any(axis=0)]:
+        clean(frame[name])
+    numbers = pd.DataFrame(values, frame.index, numbers.columns, copy=False)
+    others = [clean(frame[name], factor=name in factors) for name in frame.columns[~plain]]
+    return pd.concat([numbers, *others], axis=1)[frame.columns] if others else numbers
+
+
+def complete_rows(
+    columns: list[pd.Series], covariates: pd.DataFrame
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Mark the rows with no missing value, and count the others in a warning."""
+    if len(covariates) == 0:
+        raise ValueError("The table has no rows.")
+    parts = [*(column.isna().to_numpy()[:, None] for column in columns), covariates.isna().values]
+    if not any(part.any() for part in parts):
+        return np.ones(len(covariates), bool), []
+    missing = np.hstack(parts)
+    used = ~missing.any(axis=1)
+    names = [*(column.name for column in columns), *covariates.columns]
+    counts = [f"`{name}` {n}" for name, n in zip(names, missing.sum(axis=0), strict=True) if n]
+    share = f"{(~used).sum()} of {len(used)} rows"
+    # Blank rows, as spreadsheets leave them, say nothing of how complete the study is.
+    if used.sum() < max((~missing.all(axis=1)).sum() / 2, 1):
+        raise ValueError(
+            f"{share} have missing values ({listing(counts)}): too many to drop. Leave those "
+            "columns out, impute them, or give their missing values a level of their own."
+        )
+    return used, [f"Dropped {share} for missing values ({listing(counts)})."]
+
+
+def listing(items: list[str]) -> str:
+    """Join the items with commas, and count those past the first 100."""
+    rest = f" and {len(items) - 100} more" if len(items) > 100 else ""
+    return ", ".join(items[:100]) + rest
 
 
 def require_few_levels(column: pd.Series) -> None:

@@ -1,7 +1,7 @@
 """Turning a list of columns, or a formula, into blocks of numbers."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.data.binary import label
-from jaxlasso.data.columns import clean, require_few_levels
+from jaxlasso.data.columns import clean_frame, require_few_levels
 from jaxlasso.data.table import Table, is_name
 
 # A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
@@ -40,27 +40,61 @@ class Block(NamedTuple):
 class Covariates(NamedTuple):
     """The cleaned columns that the covariates use, and their formula if there is one."""
 
-    columns: list[pd.Series]
+    frame: pd.DataFrame
     formula: Any = None
     codes: tuple[str, ...] = ()  # the columns that the formula wraps in C()
 
-    def blocks(self, used: NDArray[np.bool_]) -> list[Block]:
-        """Encode the ``used`` rows."""
-        columns = [_subset(column, used) for column in self.columns]
-        if self.formula is None:
-            return [_column_block(column) for column in columns]
-        frame = pd.concat(columns, axis=1)
+    def restricted(self, used: NDArray[np.bool_]) -> pd.DataFrame:
+        """Keep the ``used`` rows, and the levels found in them."""
+        frame = self.frame.copy(deep=False) if used.all() else self.frame[used].copy()
+        for name in frame.columns[frame.dtypes != float]:
+            require_few_levels(frame[name])
+            frame[name] = frame[name].cat.remove_unused_categories()
         # As integers, their levels read 1 and not 1.0.
         whole = [c for c in self.codes if frame[c].dtype == float and (frame[c] % 1 == 0).all()]
-        return _formula_blocks(self.formula, frame.astype(dict.fromkeys(whole, int)))
+        return frame.astype(dict.fromkeys(whole, int)) if whole else frame
+
+    def blocks(self, used: NDArray[np.bool_]) -> list[Block]:
+        """Encode the ``used`` rows."""
+        frame = self.restricted(used)
+        if self.formula is None:
+            return [column_block(column) for _, column in frame.items()]
+        return formula_blocks(self.formula, frame)[0]
 
 
-def read_covariates(table: Table, covariates: str | Iterable[Hashable]) -> Covariates:
-    """Fetch and clean the columns named by a list or by a formula's right-hand side."""
+def read_covariates(
+    table: Table, covariates: str | Iterable[Hashable] | None, roles: Mapping[str, Any]
+) -> Covariates:
+    """Fetch and clean the columns named by a list or by a formula's right-hand side.
+
+    None means every column that does not have one of the ``roles``, such as the outcome.
+    """
+    named = {str(given): role for role, given in roles.items() if is_name(given)}
+    if covariates is None:
+        covariates = [name for name in table.names if str(name) not in named]
     if isinstance(covariates, str) and covariates not in table.names:
-        return _read_formula(table, covariates)
-    columns = {column.name: column for column in map(table.column, as_list(covariates))}
-    return Covariates([clean(column) for column in columns.values()])
+        found = _read_formula(table, covariates)
+    else:
+        found = Covariates(clean_frame(table.select(as_list(covariates))))
+    if found.frame.columns.empty:
+        raise ValueError("`covariates` is empty. Name at least one column.")
+    for name in (name for name in named if name in found.frame):
+        raise ValueError(f"`{name}` is the {named[name]}. Remove it from `covariates`.")
+    return found
+
+
+def forced_terms(
+    force: str | Iterable[Hashable] | None, terms: Mapping[str, frozenset[str]]
+) -> list[str]:
+    """Match each name to a term, or else to every term made from that column alone."""
+    forced = set()
+    for name in map(str, as_list([] if force is None else force)):
+        matches = [name] if name in terms else [t for t in terms if _parts(t) == _parts(name)]
+        matches = matches or [term for term, variables in terms.items() if variables == {name}]
+        if not matches:
+            raise ValueError(f"`force` names `{name}`, which is not one term of the `covariates`.")
+        forced.update(matches)
+    return [term for term in terms if term in forced]
 
 
 def as_list(names: Any) -> list[Any]:
@@ -68,15 +102,12 @@ def as_list(names: Any) -> list[Any]:
     return [names] if is_name(names) else list(names)
 
 
-def _subset(column: pd.Series, used: NDArray[np.bool_]) -> pd.Series:
-    column = column if used.all() else column[used]
-    if column.dtype == float:
-        return column
-    require_few_levels(column)
-    return column.cat.remove_unused_categories()
+def _parts(term: str) -> set[str]:
+    return set(term.replace(" ", "").split(":"))
 
 
-def _column_block(column: pd.Series) -> Block:
+def column_block(column: pd.Series) -> Block:
+    """Encode a number as it is, and a factor by an indicator for each level but the first."""
     name = str(column.name)
     if column.dtype == float:
         model = shown = Columns([name], column.to_numpy()[:, None])
@@ -123,15 +154,15 @@ def _read_formula(table: Table, text: str) -> Covariates:
     ]
     if not names:
         raise ValueError(f"The formula `{text}` uses no column of the table.")
-    columns, codes = [], []
-    for name in dict.fromkeys(names):
-        as_factor = re.compile(rf"C\(`?{re.escape(name)}`?[,)]")
-        wanted = any(as_factor.match(factor.expr) for factor in factors)
-        columns.append(clean(table.column(name), factor=wanted))
-        if wanted:
-            require_few_levels(columns[-1])
-            codes.append(name)
-    return Covariates(columns, formula, tuple(codes))
+    codes = tuple(
+        name
+        for name in dict.fromkeys(names)
+        if any(re.match(rf"C\(`?{re.escape(name)}`?[,)]", factor.expr) for factor in factors)
+    )
+    frame = clean_frame(table.select(list(names)), codes)
+    for name in codes:
+        require_few_levels(frame[name])
+    return Covariates(frame, formula, codes)
 
 
 def _refuse_lost_powers(text: str) -> None:
@@ -144,8 +175,10 @@ def _refuse_lost_powers(text: str) -> None:
             raise ValueError("Write a power in `covariates` as `I(age**2)`, with `I()` and `**`.")
 
 
-def _formula_blocks(formula: Any, frame: pd.DataFrame) -> list[Block]:
-    model, shown = (_evaluate(formula, frame, full_rank=rank) for rank in (True, False))
+def formula_blocks(formula: Any, frame: pd.DataFrame) -> tuple[list[Block], Any]:
+    """Encode a formula's terms; also return the specification that encodes new rows alike."""
+    model, specification = evaluate(formula, frame, ensure_full_rank=True)
+    shown, _ = evaluate(formula, frame, ensure_full_rank=False)
     blocks = []
     for term, columns in model.items():
         variables = frozenset(name for f in term.factors for name in _variables(f) if name in frame)
@@ -157,14 +190,15 @@ def _formula_blocks(formula: Any, frame: pd.DataFrame) -> list[Block]:
             )
         factors = frozenset(factor.expr for factor in term.factors)
         blocks.append(Block(name, columns, _shown(shown[term], columns), variables, factors))
-    return blocks
+    return blocks, specification
 
 
-def _evaluate(formula: Any, frame: pd.DataFrame, *, full_rank: bool) -> dict[Any, Columns]:
+def evaluate(formula: Any, frame: pd.DataFrame, **options: Any) -> tuple[dict[Any, Columns], Any]:
+    """Run a formula or its specification; return each term's columns, and the specification."""
     try:
         with np.errstate(all="ignore"):
             matrix = formula.get_model_matrix(
-                frame, context={}, output="numpy", ensure_full_rank=full_rank, na_action="raise"
+                frame, context={}, output="numpy", na_action="raise", **options
             )
         values = np.asarray(matrix, float)
     except Exception as error:  # a formula runs the user's code, which may raise anything
@@ -173,8 +207,9 @@ def _evaluate(formula: Any, frame: pd.DataFrame, *, full_rank: bool) -> dict[Any
             "space needs backticks.)"
         ) from error
     names = matrix.model_spec.column_names
-    return {
+    terms = {
         term: Columns([names[j] for j in positions], values[:, positions])
         for term, positions in matrix.model_spec.term_indices.items()
         if term.degree > 0
     }
+    return terms, matrix.model_spec

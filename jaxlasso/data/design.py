@@ -1,17 +1,15 @@
-"""The one step from a table to a checked design."""
+"""From a table to a causal study's checked design."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from jaxlasso.data.basis import Basis, Floats, standardise
 from jaxlasso.data.binary import Indicator, code_event, code_treatment
-from jaxlasso.data.columns import clean
-from jaxlasso.data.covariates import Block, as_list, read_covariates
+from jaxlasso.data.columns import clean, complete_rows
+from jaxlasso.data.covariates import Block, forced_terms, read_covariates
 from jaxlasso.data.overlap import check_overlap
 from jaxlasso.data.size import check_arms, check_width
 from jaxlasso.data.table import as_table, is_name
@@ -46,23 +44,15 @@ def build_design(
     table = as_table(data)
     roles = {"outcome": outcome, "treatment": treatment}
     response, exposure = (clean(table.variable(given, role)) for role, given in roles.items())
-    named = {str(given): role for role, given in roles.items() if is_name(given)}
     if response.name == exposure.name:
         raise ValueError(f"`{outcome}` is both the outcome and the treatment.")
-    if covariates is None:
-        if is_name(outcome):
-            raise ValueError(
-                "List the `covariates`. Adjusting for every column would take in identifiers, "
-                "and variables measured after the treatment."
-            )
-        covariates = [name for name in table.names if str(name) not in named]
-    candidates = read_covariates(table, covariates)
-    if not candidates.columns:
-        raise ValueError("`covariates` is empty. Name at least one candidate confounder.")
-    for name in named.keys() & {column.name for column in candidates.columns}:
-        raise ValueError(f"`{name}` is the {named[name]}. Remove it from `covariates`.")
-
-    used, warnings = _complete_rows([response, exposure, *candidates.columns])
+    if covariates is None and is_name(outcome):
+        raise ValueError(
+            "List the `covariates`. Adjusting for every column would take in identifiers, "
+            "and variables measured after the treatment."
+        )
+    candidates = read_covariates(table, covariates, roles)
+    used, warnings = complete_rows([response, exposure], candidates.frame)
     arms = code_treatment(exposure[used], treated)
     values, unit, event = _code_outcome(response[used])
     blocks = candidates.blocks(used)
@@ -72,7 +62,7 @@ def build_design(
     check_width(blocks, len(values))
     _refuse_copies(values, blocks)
     warnings += check_overlap(arms, blocks)
-    forced = _forced_terms(force, blocks)
+    forced = forced_terms(force, {block.name: block.variables for block in blocks})
     return Design(
         index=table.rows[used],
         outcome_name=str(response.name),
@@ -86,25 +76,6 @@ def build_design(
         basis=standardise(blocks, forced),
         warnings=warnings,
     )
-
-
-def _complete_rows(columns: list[pd.Series]) -> tuple[NDArray[np.bool_], list[str]]:
-    missing = np.array([column.isna().to_numpy() for column in columns])
-    used = missing.sum(axis=0) == 0
-    if len(used) == 0:
-        raise ValueError("The table has no rows.")
-    if used.all():
-        return used, []
-    counts = zip(columns, missing.sum(axis=1), strict=True)
-    listing = ", ".join(f"`{column.name}` {count}" for column, count in counts if count)
-    share = f"{(~used).sum()} of {len(used)} rows"
-    # Blank rows, as spreadsheets leave them, say nothing of how complete the study is.
-    if used.sum() < max((~missing.all(axis=0)).sum() / 2, 1):
-        raise ValueError(
-            f"{share} have missing values ({listing}): too many to drop. Leave those columns "
-            "out, impute them, or give their missing values a level of their own."
-        )
-    return used, [f"Dropped {share} for missing values ({listing})."]
 
 
 def _code_outcome(column: pd.Series) -> tuple[Floats, float, str | None]:
@@ -123,19 +94,3 @@ def _refuse_copies(outcome: Floats, blocks: list[Block]) -> None:
         perfect = (centred @ centred) * (values**2).sum(axis=0)
         if ((centred @ values) ** 2 > (1 - 1e-12) * perfect).any():
             raise ValueError(f"`{block.name}` repeats the outcome. Remove it from `covariates`.")
-
-
-def _forced_terms(force: str | Iterable[Hashable] | None, blocks: list[Block]) -> list[str]:
-    """Match each name to a term, or else to every term made from that column alone."""
-    forced = set()
-    for name in map(str, as_list([] if force is None else force)):
-        matches = [block.name for block in blocks if _parts(block.name) == _parts(name)]
-        matches = matches or [block.name for block in blocks if block.variables == {name}]
-        if not matches:
-            raise ValueError(f"`force` names `{name}`, which is not one term of the `covariates`.")
-        forced.update(matches)
-    return [block.name for block in blocks if block.name in forced]
-
-
-def _parts(term: str) -> set[str]:
-    return set(term.replace(" ", "").split(":"))

@@ -1,5 +1,6 @@
 """One view of pandas, polars and Arrow tables, and of arrays."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -11,29 +12,32 @@ from narwhals.dependencies import is_into_dataframe
 
 
 class Table(NamedTuple):
-    """Column names, row labels, and a way to fetch one column; unused ones are never converted."""
+    """Column names, row labels, and a way to fetch some columns; the rest are never converted."""
 
     names: list[Hashable]
     rows: pd.Index
-    fetch: Callable[[Any], pd.Series]
+    fetch: Callable[[list[Hashable]], pd.DataFrame]
     has_index: bool = False
+
+    def select(self, names: list[Hashable]) -> pd.DataFrame:
+        """Fetch columns by name, each once, and label them with text."""
+        counts = Counter(self.names)
+        for name in names:
+            if not isinstance(name, Hashable):
+                raise ValueError(
+                    "`covariates` takes column names. Pass a matrix of covariates as `data` instead."
+                )
+            if counts[name] == 0:
+                raise ValueError(f"The table has no column `{name}`. {self._hint(name)}")
+            if counts[name] > 1:
+                raise ValueError(f"The table has several columns named `{name}`. Rename them.")
+        labelled = {str(name): name for name in names}
+        frame = self.fetch(list(labelled.values())).reset_index(drop=True)
+        return frame.set_axis(pd.Index(list(labelled), dtype=object), axis=1)
 
     def column(self, name: Hashable) -> pd.Series:
         """Fetch a column by name."""
-        if not isinstance(name, Hashable):
-            raise ValueError(
-                "`covariates` takes column names. Pass a matrix of covariates as `data` instead."
-            )
-        if name not in self.names:
-            known = [str(known) for known in self.names]
-            similar = get_close_matches(str(name), known, n=1)
-            hint = (
-                f"Did you mean `{similar[0]}`?" if similar else f"Its first ones are {known[:5]}."
-            )
-            raise ValueError(f"The table has no column `{name}`. {hint}")
-        if self.names.count(name) > 1:
-            raise ValueError(f"The table has several columns named `{name}`. Rename them.")
-        return self.fetch(name).reset_index(drop=True).rename(str(name))
+        return self.select([name]).iloc[:, 0]
 
     def variable(self, given: Any, role: str) -> pd.Series:
         """Fetch a column by name, or take a vector and name it after its ``role``."""
@@ -53,6 +57,11 @@ class Table(NamedTuple):
             )
         return pd.Series(values).reset_index(drop=True).rename(role)
 
+    def _hint(self, name: Hashable) -> str:
+        known = [str(known) for known in self.names]
+        similar = get_close_matches(str(name), known, n=1)
+        return f"Did you mean `{similar[0]}`?" if similar else f"Its first ones are {known[:5]}."
+
     def _conflicts_with(self, labels: pd.Index) -> bool:
         return self.has_index and len(labels) == len(self.rows) and not labels.equals(self.rows)
 
@@ -65,18 +74,23 @@ def is_name(given: Any) -> bool:
 def as_table(data: Any) -> Table:
     """Wrap a data frame or a 2-D array, whose columns are then named ``x0``, ``x1``, and so on."""
     if isinstance(data, pd.DataFrame):
-        return Table(list(data.columns), data.index, data.__getitem__, has_index=True)
+        return Table(data.columns.tolist(), data.index, data.__getitem__, has_index=True)
     if is_into_dataframe(data):
         frame = nw.from_native(data, eager_only=True)
         rows = pd.RangeIndex(len(frame))
-        return Table(list(frame.columns), rows, lambda name: _to_pandas(frame[name]))
+
+        def fetch(names: list[Any]) -> pd.DataFrame:
+            return pd.DataFrame({name: _to_pandas(frame[name]) for name in names}, rows)
+
+        return Table(list(frame.columns), rows, fetch)
     if np.ndim(data) != 2:
         raise ValueError(
             f"`data` is a {type(data).__name__} with {np.ndim(data)} dimensions. Give a pandas, "
             "polars or Arrow table, or a 2-D array."
         )
-    array = pd.DataFrame(np.asanyarray(data)).add_prefix("x")
-    return as_table(array)._replace(has_index=False)
+    array = np.asanyarray(data)
+    names = pd.Index([f"x{j}" for j in range(array.shape[1])], dtype=object)
+    return as_table(pd.DataFrame(array, columns=names, copy=False))._replace(has_index=False)
 
 
 def _to_pandas(series: nw.Series[Any]) -> pd.Series:

@@ -11,7 +11,8 @@ from jax import Array
 from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
-from jaxlasso.core.gibbs import FREE_VARIANCE, Prior, exact_gibbs, expand, quadratic_gibbs
+from jaxlasso.core.gibbs import exact_gibbs, expand, quadratic_gibbs
+from jaxlasso.core.prior import FREE_VARIANCE, Prior
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.core.solver import Problem
 from jaxlasso.methods.draws import Draws, Fit, whole_sample

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxlasso.results.posterior import tail_share
 from jaxlasso.results.summary import Summary, summarise
 
 
@@ -66,9 +67,7 @@ class Effect:
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the interval's ends: the draws' quantiles, or for ``oal`` estimate ± z SE."""
-        if not 0 < level < 1:
-            raise ValueError(f"`level` is {level!r}. Give a share between 0 and 1, such as 0.95.")
-        tail = (1 - level) / 2
+        tail = tail_share(level)
         if self.normal_interval:
             margin = -NormalDist().inv_cdf(tail) * self.std_error
             return self.estimate - margin, self.estimate + margin

@@ -17,8 +17,7 @@ def posterior_table(chains: Floats, names: list[str]) -> pd.DataFrame:
     """
     from numpyro import diagnostics  # noqa: PLC0415 - slow to import
 
-    half = chains.shape[1] // 2
-    scores = _normal_scores(np.concatenate([chains[:, :half], chains[:, -half:]]))
+    scores = _normal_scores(_halves(chains))
     columns = {
         "mean": chains.mean(axis=(0, 1)),
         "sd": chains.std(axis=(0, 1), ddof=1),
@@ -28,16 +27,36 @@ def posterior_table(chains: Floats, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=names)
 
 
-def mixing_warnings(posterior: pd.DataFrame) -> list[str]:
+def monte_carlo_error(chains: Floats) -> Floats:
+    """Estimate the standard error of each parameter's mean over (chain, draw, parameter) draws."""
+    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
+
+    size = diagnostics.effective_sample_size(_halves(chains))
+    return chains.std(axis=(0, 1), ddof=1) / np.sqrt(size)
+
+
+def mixing_warnings(posterior: pd.DataFrame, remedy: str) -> list[str]:
     """Name the worst parameter if the chains have not mixed."""
     poor = posterior[~((posterior["r_hat"] <= MAX_R_HAT) & (posterior["ess"] >= MIN_ESS))]
     if poor.empty:
         return []
     worst = poor.sort_values("ess").iloc[0]
     return [
-        f"The chains have not mixed for {len(poor)} of {len(posterior)} coefficients; "
-        f"`{worst.name}` has R-hat {worst['r_hat']:.2f} and ESS {worst['ess']:.0f}. Raise `sweeps`."
+        f"The chains have not mixed for {len(poor)} of {len(posterior)} parameters; "
+        f"`{worst.name}` has R-hat {worst['r_hat']:.2f} and ESS {worst['ess']:.0f}. {remedy}"
     ]
+
+
+def tail_share(level: float) -> float:
+    """Return the probability on each side of an interval."""
+    if not 0 < level < 1:
+        raise ValueError(f"`level` is {level!r}. Give a share between 0 and 1, such as 0.95.")
+    return (1 - level) / 2
+
+
+def _halves(chains: Floats) -> Floats:
+    half = chains.shape[1] // 2
+    return np.concatenate([chains[:, :half], chains[:, -half:]])
 
 
 def _normal_scores(chains: Floats) -> Floats:

@@ -1,8 +1,8 @@
-"""An effect's summary, as text."""
+"""Summaries as text: their common layout, and an effect's."""
 
 import math
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from jaxlasso.results.effect import Effect
 
 WIDTH = 88
+MAX_ROWS = 80
 
 
 class Summary(str):
@@ -21,11 +22,31 @@ class Summary(str):
 
 def summarise(effect: "Effect") -> Summary:
     """Lay out the estimate, the terms with their balance, and the notes."""
-    sections = [_headline(effect), _facts(effect), _terms(effect)]
-    if effect.notes:
-        notes = (textwrap.fill(f"- {note}", WIDTH, subsequent_indent="  ") for note in effect.notes)
-        sections.append("\n".join(["Notes", *notes]))
+    return lay_out(_headline(effect), _facts(effect), _terms(effect), effect.notes)
+
+
+def lay_out(headline: str, facts: dict[str, str], table: str, notes: list[str]) -> Summary:
+    """Join the parts that every summary has."""
+    sections = [headline, "\n".join(f"{name:<9}{fact}" for name, fact in facts.items()), table]
+    if notes:
+        items = (textwrap.fill(f"- {note}", WIDTH, subsequent_indent="  ") for note in notes)
+        sections.append("\n".join(["Notes", *items]))
     return Summary("\n\n".join(sections))
+
+
+def tabulate(table: pd.DataFrame, formats: dict[str, str] | None = None) -> str:
+    """Write numbers to four digits, unless their column has a format, and NaN as a blank."""
+    formatters: Any = {name: style.format for name, style in (formats or {}).items()}
+    return table.to_string(
+        float_format="{:.4g}".format, formatters=formatters, na_rep="", max_rows=MAX_ROWS
+    )
+
+
+def chain_facts(posterior: pd.DataFrame) -> str:
+    """State the worst of the chains' diagnostics."""
+    return (
+        f"largest R-hat {posterior['r_hat'].max():.3f}, smallest ESS {posterior['ess'].min():.0f}"
+    )
 
 
 def _headline(effect: "Effect") -> str:
@@ -43,7 +64,7 @@ def _headline(effect: "Effect") -> str:
     )
 
 
-def _facts(effect: "Effect") -> str:
+def _facts(effect: "Effect") -> dict[str, str]:
     treated, control = effect.weights[effect.treated], effect.weights[~effect.treated]
     effective = [arm.sum() ** 2 / (arm**2).sum() for arm in (treated, control)]
     facts = {
@@ -53,10 +74,9 @@ def _facts(effect: "Effect") -> str:
         "Draws": f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed",
     }
     if effect.posterior is not None:
-        r_hat, ess = effect.posterior["r_hat"].max(), effect.posterior["ess"].min()
-        facts["Chains"] = f"largest R-hat {r_hat:.3f}, smallest ESS {ess:.0f}"
+        facts["Chains"] = chain_facts(effect.posterior)
     facts["Kept"] = f"{len(effect.selected)} of {len(effect.inclusion)} terms"
-    return "\n".join(f"{name:<9}{fact}" for name, fact in facts.items())
+    return facts
 
 
 def _terms(effect: "Effect") -> str:

@@ -1,0 +1,182 @@
+"""The Bayesian lasso and the Bayesian adaptive lasso."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.api.causal import Names
+from jaxlasso.api.options import (
+    MAX_DRAWS,
+    require_chains_fit,
+    require_choice,
+    require_count,
+    require_number,
+)
+from jaxlasso.api.regression import FamilyName, as_sample, check_model, describe
+from jaxlasso.api.running import computing, request_draws, warn
+from jaxlasso.data.regression import Regression, build_regression
+from jaxlasso.methods.bayesian_lasso import Request, Sampled, fit
+from jaxlasso.methods.sample import Sample
+from jaxlasso.methods.sampling import Hyperprior
+from jaxlasso.results.bayesian_lasso import Posterior
+
+DEFAULT_PRIOR = (0.1, 0.1)
+MAX_MATRIX_SIDE = 2000
+
+
+def bayesian_lasso(
+    data: Any,
+    outcome: Any,
+    *,
+    covariates: Names = None,
+    family: FamilyName = "gaussian",
+    adaptive: bool = False,
+    penalty: float | Literal["empirical"] | None = None,
+    penalty_prior: tuple[float, float] = DEFAULT_PRIOR,
+    force: Names = None,
+    standardize: bool = True,
+    likelihood: Literal["exact", "quadratic"] = "exact",
+    sampler: Literal["gibbs", "nuts"] = "gibbs",
+    chains: int = 4,
+    warmup: int = 500,
+    draws: int = 1000,
+    thin: int = 1,
+    seed: int = 0,
+) -> Posterior:
+    """Sample the posterior of a linear or logistic regression under the lasso's prior.
+
+    Each coefficient has the Laplace prior ``λ / 2σ exp(-λ |β| / σ)``. In the linear model σ² is
+    the noise variance, with the prior ``1 / σ²``; in the logistic model σ is 1.
+
+    Parameters
+    ----------
+    data, outcome, covariates, family, force, standardize
+        As in :func:`lasso`. With ``standardize``, the prior is on the coefficients of columns
+        scaled to unit variance, so λ is √n times that of Park and Casella's unit-length columns.
+    adaptive
+        Give each term its own λ.
+    penalty
+        By default λ² has a gamma prior. A number fixes λ. ``"empirical"`` maximises the marginal
+        likelihood: over λ, or if ``adaptive`` over the gamma prior's rate.
+    penalty_prior
+        The shape and the rate of the gamma prior on λ².
+    likelihood
+        For the binomial family, ``"quadratic"`` expands the likelihood around its maximum.
+    sampler
+        ``"nuts"`` runs BlackJAX's No-U-Turn sampler on the same posterior, far more slowly.
+    chains, warmup, draws, thin
+        Each chain discards at least ``warmup`` sweeps, then keeps ``draws``, one in every ``thin``.
+    seed
+        The same seed gives the same draws.
+
+    References
+    ----------
+    Park and Casella (2008) and Leng, Tran and Nott (2014), as sections 3.4 to 4.1 of Gaye's thesis
+    present them.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> post = jl.bayesian_lasso(jl.datasets.scenario(1).data, "y")
+    >>> post.draws["coef"].shape
+    (4, 1000, 21)
+    """
+    check_model(family, adaptive, standardize)
+    require_choice("likelihood", likelihood, "exact", "quadratic")
+    require_choice("sampler", sampler, "gibbs", "nuts")
+    require_count("chains", chains, 1, 1024)
+    require_count("warmup", warmup, 20 if sampler == "nuts" else 0, MAX_DRAWS)
+    require_count("draws", draws, 10, MAX_DRAWS)
+    require_count("thin", thin, 1, 10 * MAX_DRAWS // draws)
+    if likelihood == "quadratic" and family == "gaussian":
+        raise ValueError('`likelihood="quadratic"` is for `family="binomial"`. Leave it out.')
+    hyperprior, empirical = _read_prior(penalty, penalty_prior, adaptive)
+    flags = empirical, likelihood == "quadratic", sampler == "nuts"
+    request = Request(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
+    with computing():
+        key = request_draws(draws, seed, progress=False).key
+        binary = family == "binomial"
+        design = build_regression(
+            data, outcome, covariates, force, binary=binary, standardize=standardize
+        )
+        sample = as_sample(design, standardize)
+        _check_size(sample, request)
+        found = fit(sample, request, key, np.random.default_rng(seed))
+        result = _label(design, sample, request, found)
+    warn(note for note in result.notes if note not in design.notes)
+    return result
+
+
+def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyperprior, bool]:
+    if np.shape(penalty_prior) != (2,):
+        raise ValueError(f"`penalty_prior` is {penalty_prior!r}. Give a shape and a rate.")
+    shape, rate = (require_number("penalty_prior", value) for value in penalty_prior)
+    empirical = isinstance(penalty, str)
+    if empirical:
+        require_choice("penalty", penalty, "empirical")
+    if penalty is None or (empirical and adaptive):
+        return Hyperprior((shape / rate) ** 0.5, shape, adaptive), empirical
+    if adaptive:
+        raise ValueError("With `adaptive=True` each λ is random, so `penalty` cannot fix it.")
+    if (shape, rate) != DEFAULT_PRIOR:
+        raise ValueError("`penalty` fixes λ, so it has no `penalty_prior`. Give one of the two.")
+    centre = 1.0 if empirical else require_number("penalty", penalty)
+    return Hyperprior(centre, None, False), empirical
+
+
+def _check_size(sample: Sample, request: Request) -> None:
+    rows, columns = sample.matrix.shape
+    if not sample.penalised.any():
+        raise ValueError("`force` names every term, which leaves none for the lasso's prior.")
+    if (columns if sample.binary else min(rows, columns)) > MAX_MATRIX_SIDE + 1:
+        raise ValueError(
+            f"The covariates make {columns - 1:,} columns for {rows:,} rows. The limit is "
+            f"{MAX_MATRIX_SIDE:,} columns, or in the linear model as many rows. Screen them first."
+        )
+    steps = request.draws * (request.thin if request.nuts else 1)
+    require_chains_fit(request.chains, steps, columns, "Lower `chains` or `draws`.")
+
+
+def _label(design: Regression, sample: Sample, request: Request, found: Sampled) -> Posterior:
+    intercept, coef = design.to_data_units(found.coef)
+    centre, shape, adaptive = found.hyperprior
+    draws = {"coef": coef, "intercept": intercept}
+    if found.noise_variance is not None:
+        draws["noise_variance"] = found.noise_variance * design.outcome_unit**2
+    draws["penalty"] = found.penalty if adaptive else found.penalty[..., 0]
+    terms = np.array(list(design.encoded.terms), object)[sample.penalised[1:]]
+    result = Posterior(
+        **describe(design),
+        method="Bayesian adaptive lasso" if adaptive else "Bayesian lasso",
+        coef=pd.Series(coef.mean(axis=(0, 1)), design.encoded.names, name="coef"),
+        intercept=float(intercept.mean()),
+        draws=draws,
+        penalised=terms.tolist(),
+        penalty=centre if shape is None else None,
+        penalty_prior=None if shape is None else (shape, shape / centre**2),
+        empirical=request.empirical,
+        sampler=("NUTS" if request.nuts else "Gibbs")
+        + ", quadratic likelihood" * request.quadratic,
+        notes=[*design.warnings, *design.notes],
+    )
+    if found.divergent:
+        result.notes.append(
+            f"NUTS diverged in {found.divergent} transitions, so it may have missed part of the "
+            'posterior. Use `sampler="gibbs"`.'
+        )
+    if sample.binary and shape is not None and _separates(sample, found):
+        result.notes.append(
+            "The covariates separate the outcome's classes, so only the prior on λ limits the size "
+            "of the coefficients, and their means are unstable. Fix `penalty`, or give "
+            "`penalty_prior` a shape above 1."
+        )
+    result.notes.extend(result.mixing_warnings())
+    return result
+
+
+def _separates(sample: Sample, found: Sampled) -> bool:
+    """Whether the chains reach coefficients that classify every row, and the prior lets them grow."""
+    spaced = found.coef[:, :: max(found.coef.shape[1] // 25, 1)].reshape(-1, found.coef.shape[2])
+    perfect = ((spaced @ sample.matrix.T > 0) == sample.response).all(axis=1).any()
+    return bool(perfect) and (found.hyperprior.shape or 0) <= 1

@@ -1,0 +1,71 @@
+"""What surrounds every computation: precision, threads, seeds, progress and warnings."""
+
+import inspect
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it can be limited
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from jaxlasso.api.options import require_count
+from jaxlasso.methods.draws import Draws
+
+# Finding the libraries takes milliseconds, as long as a small fit.
+_thread_pools = cache(ThreadpoolController)
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """Compute in float64, with BLAS on one thread."""
+    # The engine keeps every core busy; LAPACK's own threads made wide designs four times slower.
+    with jax.enable_x64(True), _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+def require_seed(seed: Any) -> None:
+    """Insist on a seed that NumPy accepts."""
+    require_count("seed", seed, 0, 2**63 - 1)
+
+
+def request_draws(size: int, seed: int, progress: bool) -> Draws:
+    """Turn the user's settings into a key and a progress bar."""
+    require_seed(seed)
+    # Philox compiles and runs faster than JAX's default generator.
+    words = np.random.SeedSequence(seed).generate_state(2)
+    key = jax.random.wrap_key_data(jax.device_put(words), impl="philox4x32")
+    return Draws(key, int(size), _progress_bar if progress else None)
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Give each warning, as coming from the user's own line."""
+    package, frame, depth = str(Path(__file__).parents[1]), inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, depth = frame.f_back, depth + 1
+    for message in messages:
+        warnings.warn(message, stacklevel=depth)
+
+
+def failure_warnings(succeeded: NDArray[np.bool_], lost: str) -> list[str]:
+    """Count the replicates that failed; raise ValueError if half did."""
+    failed, total = int((~succeeded).sum()), len(succeeded)
+    message = (
+        f"{failed} of {total} replicates failed: they lost {lost}, or did not converge. "
+        "Merge rare levels, or use fewer covariates."
+    )
+    if failed >= total / 2:
+        raise ValueError(message)
+    return [f"{message} The results use the other {total - failed}."] if failed else []
+
+
+def _progress_bar(chunks: Iterable[Any], total: int) -> Iterable[Any]:
+    from tqdm import tqdm  # noqa: PLC0415 - only when asked for
+
+    layout = "Drawing {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+    return tqdm(chunks, total=total, delay=3, leave=False, bar_format=layout)

@@ -1,0 +1,59 @@
+"""A Gibbs kernel for the Bayesian lasso whose likelihood is far from quadratic."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxlasso.core import conditionals
+from jaxlasso.core.chains import Kernel
+from jaxlasso.core.families import Family
+from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs
+from jaxlasso.core.linalg import colour, factorise, whiten
+from jaxlasso.core.prior import Prior
+from jaxlasso.core.solver import Problem, gradient
+
+
+def hamiltonian_gibbs(
+    family: Family, problem: Problem, quadratic: Quadratic, prior: Prior, leaps: ArrayLike
+) -> Kernel:
+    """Sample the exact posterior by split Hamiltonian Monte Carlo within Gibbs (Shahbaba et al.).
+
+    Given τ², the prior and the ``quadratic`` make a normal law, whose Hamiltonian flow is a rotation.
+    Up to a quarter turn is made in ``leaps`` steps, each with a kick from the rest of the likelihood.
+    The info is the probability of acceptance, which more leaps raise.
+    """
+    columns = len(quadratic.score)
+    metropolis = exact_gibbs(family, problem, quadratic, prior)
+
+    def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, Array]:
+        penalty, variance = prior.update(noise[columns:-2], state.position, state.penalty)
+        factor = factorise(conditionals.precision(quadratic.information, variance))
+        mean = colour(factor, whiten(factor, quadratic.score))
+        # Short turns now and then let the chain leave a place where long ones all fail.
+        angle = np.pi / 2 * jnp.minimum(4 * noise[-2].astype(float), 1) / leaps
+        cos, sin = jnp.cos(angle / 2), jnp.sin(angle / 2)
+
+        def rotate(point: Array, velocity: Array) -> tuple[Array, Array]:
+            return cos * point + sin * velocity, cos * velocity - sin * point
+
+        # In these coordinates the normal law is standard.
+        def leap(_: Array, phase: tuple[Array, Array]) -> tuple[Array, Array]:
+            point, velocity = rotate(*phase)
+            coef = mean + colour(factor, point)
+            force = quadratic.information @ coef - quadratic.score - gradient(family, problem, coef)
+            return rotate(point, velocity + angle * whiten(factor, force))
+
+        start = (state.position - mean) @ factor, conditionals.as_normal(noise[:columns])
+        end = jax.lax.fori_loop(0, leaps, leap, start)
+        proposal = mean + colour(factor, end[0])
+        remainder = quadratic.remainder(family, problem, proposal)
+        before, after = (point @ point + velocity @ velocity for point, velocity in (start, end))
+        odds = jnp.exp(remainder - state.remainder + (before - after) / 2)
+        accepted = noise[-1] < odds
+        position = jnp.where(accepted, proposal, state.position)
+        moved = GibbsState(position, penalty, jnp.where(accepted, remainder, state.remainder))
+        return moved, jnp.where(odds >= 0, jnp.minimum(odds, 1), 0)
+
+    return metropolis._replace(advance=advance)

@@ -1,0 +1,167 @@
+"""Long paths of penalties, many at a time, and on working sets when the design is wide."""
+
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxlasso.core.families import Family
+from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.proximal_newton import kkt_violation
+from jaxlasso.core.solver import (
+    Moments,
+    Problem,
+    Solution,
+    descend,
+    gradient,
+    row_slopes,
+    solve_path,
+)
+from jaxlasso.core.terms import Terms
+
+MAX_WORKING_SETS = 20
+
+
+class Penalty(NamedTuple):
+    """``level (Σ_t factor[t] ‖coef_t‖ + ½ Σ_j ridge[j] coef[j]²)``, per unit of row weight."""
+
+    terms: Terms
+    factor: Array
+    ridge: Array
+
+
+class Strategy(NamedTuple):
+    """Solve ``batch`` levels at once, on at most ``capacity`` columns, by cheap or Newton steps."""
+
+    batch: int
+    capacity: int
+    newton: bool
+
+
+def trace_path(
+    family: Family,
+    strategy: Strategy,
+    problem: Problem | Moments,
+    penalty: Penalty,
+    levels: Array,
+    known: Solution,
+    tolerance: ArrayLike,
+) -> Solution:
+    """Solve for each of the falling ``levels``, except where ``known`` has converged.
+
+    The first batch starts from ``known.coef``, and each later one on the line through the
+    solutions before it. The number of levels must be a multiple of the batch.
+    """
+    batch, lag = strategy.batch, max(strategy.batch // 4, 1)
+    narrow = len(penalty.ridge) <= strategy.capacity
+    solve = partial(_solve_whole if narrow else _solve_on_working_sets, family, strategy, tolerance)
+
+    def advance(index: Array, progress: tuple[Solution, Array]) -> tuple[Solution, Array]:
+        path, slope = progress
+        first = index * batch
+        cut = partial(jax.lax.dynamic_slice_in_dim, start_index=first, slice_size=batch)
+        near, far = jnp.maximum(first - 1, 0), jnp.maximum(first - 1 - lag, 0)
+        reach = (cut(levels) - levels[near]) / (levels[near] - levels[far])
+        change = jnp.outer(
+            jnp.where(jnp.isfinite(reach), reach, 0), path.coef[near] - path.coef[far]
+        )
+        guess = path.coef[near][None] + change
+        guess = jnp.where(guess * path.coef[near][None] > 0, guess, 0)
+
+        old = jax.tree.map(cut, path)
+        starts = jnp.where(old.converged[:, None] | (index == 0), old.coef, guess)
+        task = _Batch.scale(problem, penalty, cut(levels), starts)
+        new, slope = jax.lax.cond(
+            old.converged.all(), lambda: (old, slope), lambda: solve(task, slope)
+        )
+        paste = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
+        return jax.tree.map(paste, path, new), slope
+
+    progress = known, gradient(family, problem, known.coef[0])
+    return jax.lax.fori_loop(0, len(levels) // batch, advance, progress)[0]
+
+
+def unsolved(starts: Array) -> Solution:
+    """Stand in for a path of solutions that are still to be found, one from each start."""
+    zeros = starts.__array_namespace__().zeros(len(starts), int)
+    return Solution(starts, zeros + float("inf"), zeros > 0, zeros)
+
+
+class _Batch(NamedTuple):
+    """One problem under several penalties, each a row of ``bounds``, ``ridges`` and ``starts``."""
+
+    problem: Any
+    terms: Terms
+    bounds: Array
+    ridges: Array
+    starts: Array
+
+    @classmethod
+    def scale(
+        cls, problem: Problem | Moments, penalty: Penalty, levels: Array, starts: Array
+    ) -> Self:
+        summed = problem.weights.sum() * levels
+        # Even a level of 0 leaves an excluded term excluded.
+        excluded = jnp.isinf(penalty.factor)[None]
+        bounds = jnp.where(excluded, jnp.inf, jnp.outer(summed, penalty.factor))
+        return cls(problem, penalty.terms, bounds, jnp.outer(summed, penalty.ridge), starts)
+
+
+def _solve_whole(
+    family: Family, strategy: Strategy, tolerance: ArrayLike, batch: _Batch, slope: Array
+) -> tuple[Solution, Array]:
+    method = solve_path if strategy.newton else descend
+
+    def solve(bound: Array, ridge: Array, start: Array) -> Solution:
+        problem = batch.problem._replace(ridge=ridge)
+        fit = method(family, problem, batch.terms, bound[None], start, tolerance=tolerance)
+        return Solution(fit.coef[0], fit.gap[0], fit.converged[0], fit.iterations)
+
+    return jax.vmap(solve)(batch.bounds, batch.ridges, batch.starts), slope
+
+
+def _solve_on_working_sets(
+    family: Family, strategy: Strategy, tolerance: ArrayLike, batch: _Batch, slope: Array
+) -> tuple[Solution, Array]:
+    """Solve on the likeliest columns, and again until no other breaks the KKT conditions.
+
+    ``slope`` is the gradient at some point nearby; the last solution's is returned.
+    """
+    problem, terms, bounds, ridges, starts = batch
+    total_weight = problem.weights.sum()
+
+    def choose(coefs: Array, slopes: Array) -> Array:
+        used = (terms.norms(jnp.abs(coefs).max(axis=0)) > 0) | (bounds[-1] == 0)
+        pull = jnp.where(used, jnp.inf, terms.norms(jnp.abs(slopes).max(axis=0)) / bounds[-1])
+        # XLA's fast top-k is for single precision. It keeps ties in order, so terms stay together.
+        return jax.lax.top_k(terms.spread(pull).astype(jnp.float32), strategy.capacity)[1]
+
+    def improve(search: tuple[Array, Solution, Array]) -> tuple[Array, Solution, Array]:
+        attempts, solution, slopes = search
+        columns = choose(solution.coef, slopes)
+        chosen, origin, whole = terms.select(columns)
+        transposed = problem.regressors.transposed[columns]
+        part = _Batch(
+            problem._replace(regressors=Regressors(transposed.T, transposed, None)),
+            chosen,
+            jnp.where(whole[None], bounds[:, origin], jnp.inf),
+            ridges[:, columns],
+            solution.coef[:, columns],
+        )
+        fit, _ = _solve_whole(family, strategy, tolerance, part, slope)
+        coefs = jnp.zeros_like(starts).at[:, columns].set(fit.coef)
+        per_row = jax.vmap(partial(row_slopes, family, part.problem))(fit.coef)
+        slopes = per_row @ problem.regressors.matrix + ridges * coefs
+        gap = jax.vmap(partial(kkt_violation, terms=terms))(coefs, slopes, bounds) / total_weight
+        solution = Solution(coefs, gap, gap <= tolerance, solution.iterations + fit.iterations)
+        return jnp.where(fit.converged.all(), attempts + 1, MAX_WORKING_SETS), solution, slopes
+
+    def unfinished(search: tuple[Array, Solution, Array]) -> Array:
+        return (search[0] < MAX_WORKING_SETS) & ~search[1].converged.all()
+
+    search = jnp.array(0), unsolved(starts), jnp.broadcast_to(slope, starts.shape)
+    _, solution, slopes = jax.lax.while_loop(unfinished, improve, search)
+    return solution, slopes[-1]

@@ -1,0 +1,110 @@
+"""Covariates as one matrix, and new rows encoded the same way."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from narwhals.dependencies import is_into_dataframe
+from numpy.typing import NDArray
+
+from jaxlasso.data.basis import Floats
+from jaxlasso.data.binary import label
+from jaxlasso.data.columns import clean_frame
+from jaxlasso.data.covariates import Covariates, column_block, evaluate, formula_blocks
+from jaxlasso.data.table import as_table
+
+
+class Encoder(NamedTuple):
+    """What a fit must remember of its table to predict for another."""
+
+    variables: list[str]
+    levels: dict[str, pd.Index]  # of each factor
+    specification: Any  # the formula's, if there is one
+    table_columns: list[str]
+
+    def __call__(self, data: Any) -> pd.DataFrame:
+        """Encode new rows; one with a missing value is all NaN."""
+        table = as_table(data)
+        names = [str(name) for name in table.names]
+        if not (table.has_index or is_into_dataframe(data)):
+            names = self._name_array(len(names))
+        given = dict(zip(names, table.names, strict=True))
+        frame = table.select([given.get(name, name) for name in self.variables])
+        frame = clean_frame(frame.set_axis(self.variables, axis=1), self.levels)
+        for name in frame.columns[frame.dtypes != float].difference(list(self.levels)):
+            raise ValueError(f"`{name}` held numbers when the model was fitted, and now has text.")
+        for name, levels in self.levels.items():
+            frame[name] = _recode(frame[name], levels)
+        complete = np.flatnonzero(frame.notna().all(axis=1))
+        values = self._encode(frame.iloc[complete])
+        encoded = pd.DataFrame(np.where(np.isinf(values), np.nan, values), complete)
+        return encoded.reindex(range(len(frame))).set_axis(table.rows)
+
+    def _name_array(self, width: int) -> list[str]:
+        for names in (self.table_columns, self.variables):
+            if len(names) == width:
+                return names
+        raise ValueError(f"The array has {width} columns; the model uses {len(self.variables)}.")
+
+    def _encode(self, frame: pd.DataFrame) -> Floats:
+        if self.specification is None:
+            return _expand(frame)[0]
+        terms, _ = evaluate(self.specification, frame)
+        return np.hstack([columns.values for columns in terms.values()])
+
+
+class Encoded(NamedTuple):
+    """A (rows, columns) matrix whose terms are consecutive blocks."""
+
+    values: Floats
+    names: list[str]
+    terms: dict[str, frozenset[str]]  # the variables that each is made from
+    sizes: NDArray[np.int_]
+    encoder: Encoder
+
+
+def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[Any]) -> Encoded:
+    """Encode the ``used`` rows."""
+    frame, specification = covariates.restricted(used), None
+    variables = frame.columns.tolist()
+    if covariates.formula is None:
+        values, names, sizes = _expand(frame)
+        terms = dict.fromkeys(variables, frozenset[str]())
+    else:
+        blocks, specification = formula_blocks(covariates.formula, frame)
+        values = np.hstack([block.model.values for block in blocks])
+        names = [name for block in blocks for name in block.model.names]
+        sizes = np.array([len(block.model.names) for block in blocks])
+        terms = {block.name: block.variables for block in blocks}
+    factors = {*frame.columns[frame.dtypes != float], *covariates.codes}
+    levels = {name: frame[name].astype("category").cat.categories for name in factors}
+    encoder = Encoder(variables, levels, specification, [str(name) for name in table_columns])
+    return Encoded(values, names, terms, sizes, encoder)
+
+
+def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], NDArray[np.int_]]:
+    """Replace each factor by its indicators, leaving the runs of numbers between them whole."""
+    pieces, names, sizes, done = [], [], np.ones(frame.shape[1], int), 0
+    for position in [*np.flatnonzero(frame.dtypes != float), frame.shape[1]]:
+        numbers = frame.iloc[:, done:position]
+        pieces.append(numbers.to_numpy(float))
+        names += numbers.columns.tolist()
+        if position < frame.shape[1]:
+            indicators = column_block(frame.iloc[:, position]).model
+            pieces.append(indicators.values)
+            names += indicators.names
+            sizes[position], done = len(indicators.names), position + 1
+    return pieces[0] if len(pieces) == 1 else np.hstack(pieces), names, sizes
+
+
+def _recode(column: pd.Series, levels: pd.Index) -> pd.Categorical:
+    """Match values to the fit's levels by their labels, so that 1, 1.0 and "1" are one level."""
+    codes = {label(level): code for code, level in enumerate(levels)}
+    found = column.astype("category").cat
+    for unseen in sorted({label(level) for level in found.categories} - codes.keys()):
+        raise ValueError(
+            f"`{column.name}` has the level {unseen!r}, which the fit never saw. Filter out those "
+            "rows, or merge the level with another."
+        )
+    recoded = np.array([*(codes[label(level)] for level in found.categories), -1])[found.codes]
+    return pd.Categorical.from_codes(recoded, levels)

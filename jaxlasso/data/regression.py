@@ -1,0 +1,156 @@
+"""From a table to a regression's checked design."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.basis import RANK_TOLERANCE, Floats, varies
+from jaxlasso.data.binary import code_event
+from jaxlasso.data.columns import clean, complete_rows, listing
+from jaxlasso.data.covariates import forced_terms, read_covariates
+from jaxlasso.data.encoding import Encoded, encode
+from jaxlasso.data.scaling import Scaled, find_repeats, scale_terms
+from jaxlasso.data.table import as_table
+
+MAX_VALUES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The complete rows of a regression, standardised, with what is needed to report on them."""
+
+    index: pd.Index
+    outcome_name: str
+    outcome: Floats  # standardised, or 0 and 1
+    outcome_centre: float
+    outcome_unit: float
+    event: str | None  # the level counted, if the outcome is binary
+    weights: Floats  # with mean 1
+    folds: NDArray[np.int_] | None  # each row's, if the user gave them
+    encoded: Encoded
+    scaled: Scaled
+    forced: NDArray[np.bool_]  # per term
+    usable: NDArray[np.bool_]  # per term: neither constant nor a repeat
+    notes: list[str]
+    warnings: list[str]
+
+    def to_data_units(self, coef: Floats) -> tuple[Floats, Floats]:
+        """Map standardised (..., 1 + columns) coefficients to the intercept and the slopes."""
+        intercept, slopes = self.scaled.scaling.to_data_units(coef)
+        return self.outcome_centre + self.outcome_unit * intercept, self.outcome_unit * slopes
+
+
+def build_regression(
+    data: Any,
+    outcome: Any,
+    covariates: str | Iterable[Hashable] | None,
+    force: str | Iterable[Hashable] | None,
+    *,
+    binary: bool,
+    standardize: bool,
+    weights: Any = None,
+    folds: Any = None,
+    keep_repeats: bool = False,
+) -> Regression:
+    """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
+    table = as_table(data)
+    roles = {"outcome": outcome, "weights": weights, "folds": folds}
+    roles = {role: given for role, given in roles.items() if given is not None or role == "outcome"}
+    given = {role: table.variable(value, role) for role, value in roles.items()}
+    columns = {role: c if role == "folds" else clean(c) for role, c in given.items()}
+    candidates = read_covariates(table, covariates, roles)
+    if candidates.frame.size > MAX_VALUES:
+        raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
+
+    used, warnings = complete_rows(list(columns.values()), candidates.frame)
+    row_weights = _row_weights(columns["weights"], used) if "weights" in columns else used * 1.0
+    used, row_weights = row_weights > 0, row_weights[row_weights > 0]
+    row_weights /= row_weights.mean()
+    values, centre, unit, event = _code_outcome(columns["outcome"][used], row_weights, binary)
+
+    encoded = encode(candidates, used, table.names)
+    terms, named = list(encoded.terms), set(forced_terms(force, encoded.terms))
+    forced = np.array([term in named for term in terms])
+    scaled = scale_terms(encoded, row_weights, rotate=standardize)
+    repeats = {} if keep_repeats else _repeated_terms(encoded, scaled, forced, standardize)
+    usable = scaled.ranks > 0
+    constant = [f"`{terms[term]}`" for term in np.flatnonzero(~usable)]
+    repeated = [f"`{terms[later]}` (of `{terms[first]}`)" for later, first in repeats.items()]
+    usable[list(repeats)] = False
+    _refuse_collinear(scaled, encoded.sizes, forced & usable)
+    if not usable.any():
+        raise ValueError(f"Every covariate is constant in the rows used: {listing(constant)}.")
+    dropped = {"constant": constant, "repeats": repeated}
+    return Regression(
+        index=table.rows[used],
+        outcome_name=str(columns["outcome"].name),
+        outcome=values,
+        outcome_centre=centre,
+        outcome_unit=unit,
+        event=event,
+        weights=row_weights,
+        folds=pd.factorize(columns["folds"][used])[0] if "folds" in columns else None,
+        encoded=encoded,
+        scaled=scaled,
+        forced=forced & usable,
+        usable=usable,
+        notes=[f"Dropped as {why}: {listing(names)}." for why, names in dropped.items() if names],
+        warnings=warnings,
+    )
+
+
+def _row_weights(column: pd.Series, used: NDArray[np.bool_]) -> Floats:
+    if column.dtype != float or (column < 0).any():
+        raise ValueError(f"`{column.name}` must hold numbers that are not negative, to be weights.")
+    weights = np.where(used, column, 0)
+    if not weights.any():
+        raise ValueError(f"`{column.name}` is zero in every row. Some weights must be positive.")
+    return weights / weights.max()
+
+
+def _code_outcome(
+    column: pd.Series, weights: Floats, binary: bool
+) -> tuple[Floats, float, float, str | None]:
+    if binary:
+        if column.nunique() > 2:
+            raise ValueError(
+                f'`{column.name}` takes {column.nunique()} values; `family="binomial"` needs 2.'
+            )
+        event = code_event(column)
+        return event.values, 0.0, 1.0, event.labels[1]
+    if column.dtype != float:
+        raise ValueError(
+            f'`{column.name}` is not a number. For two levels, use `family="binomial"`.'
+        )
+    values = column.to_numpy()
+    centre = weights @ values / len(values)
+    unit = np.sqrt(weights @ (values - centre) ** 2 / len(values))
+    if not varies(centre, unit):
+        raise ValueError(f"`{column.name}` is constant in the rows used. An outcome must vary.")
+    return (values - centre) / unit, float(centre), float(unit), None
+
+
+def _repeated_terms(
+    encoded: Encoded, scaled: Scaled, forced: NDArray[np.bool_], standardize: bool
+) -> dict[int, int]:
+    """Map each one-column term that repeats another to the one that the lasso would prefer."""
+    terms = np.flatnonzero((encoded.sizes == 1) & (scaled.ranks > 0))
+    cost = np.where(forced, 0, 1 if standardize else scaled.units)
+    terms = terms[np.argsort(cost[terms], kind="stable")]
+    ends = np.cumsum(encoded.sizes)
+    pairs = find_repeats(scaled.matrix, ends[terms])
+    return dict(np.searchsorted(ends, sorted(pairs.items())).tolist())
+
+
+def _refuse_collinear(scaled: Scaled, sizes: NDArray[np.int_], forced: NDArray[np.bool_]) -> None:
+    if not forced.any():
+        return
+    columns, rank = scaled.matrix[:, np.r_[False, forced.repeat(sizes)]], scaled.ranks[forced].sum()
+    if rank > len(columns) - 2:
+        raise ValueError(f"`force` makes {rank} columns for {len(columns)} rows. Force fewer.")
+    if np.linalg.matrix_rank(columns / np.sqrt(len(columns)), RANK_TOLERANCE) < rank:
+        raise ValueError("Some terms in `force` determine another. Force fewer.")

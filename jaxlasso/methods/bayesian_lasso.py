@@ -1,0 +1,100 @@
+"""The Bayesian lasso of Park and Casella, and the adaptive one of Leng, Tran and Nott."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxlasso.methods import targets
+from jaxlasso.methods.sample import Sample
+from jaxlasso.methods.sampling import Chains, Hyperprior, maximise_evidence
+from jaxlasso.methods.study import Floats
+
+
+class Request(NamedTuple):
+    """Which posterior to sample, and how."""
+
+    hyperprior: Hyperprior
+    empirical: bool  # estimate the hyperprior's centre
+    quadratic: bool
+    nuts: bool
+    chains: int
+    warmup: int
+    draws: int
+    thin: int
+
+
+class Sampled(NamedTuple):
+    """(chain, draw) values in the sample's standardised units, and the hyperprior behind them."""
+
+    coef: Floats
+    penalty: Floats  # its last axis has one λ, or one for each penalised term
+    noise_variance: Floats | None
+    hyperprior: Hyperprior
+    divergent: int = 0
+
+
+def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) -> Sampled:
+    """Sample the posterior."""
+    model, used, scale = _on_the_priors_scale(sample)
+    if not model.binary:
+        target = targets.linear(model)
+    elif request.quadratic:
+        target = targets.approximate_logistic(model)
+    else:
+        target = targets.logistic(model, request.hyperprior.centre)
+    chains = Chains(target, request.hyperprior, key, request.chains)
+    if request.empirical:
+        chains.hyperprior = maximise_evidence(chains)
+    chains.warm_up(1 if request.nuts else request.warmup)
+    states = chains.sample(1 if request.nuts else request.draws, request.thin)
+    penalty = states.penalty[..., ~target.free] if chains.hyperprior.adaptive else states.penalty
+    variance = None if model.binary else states.noise_variance
+    found = Sampled(target.complete(states, rng), penalty, variance, chains.hyperprior)
+    if request.nuts:
+        found = _continue_by_nuts(
+            model, target.data if request.quadratic else None, found, request, key
+        )
+    coef = np.zeros((*found.coef.shape[:2], len(used)))
+    coef[..., used] = found.coef * scale
+    return found._replace(coef=coef)
+
+
+def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:
+    """Drop unusable columns, and rescale the rest so that the prior treats all terms alike."""
+    used = (sample.ranks > 0).repeat(sample.sizes) & sample.matrix.any(axis=0)
+    sizes = np.rint(sample.total(used * 1.0)).astype(int)
+    # Without √k, the prior of a term of k columns would be √k times too wide for each.
+    units = np.sqrt(sizes) * (1 if sample.units is None else sample.units)
+    scale = 1 / np.where(sample.free, 1, units).repeat(sizes)
+    kept = sizes > 0
+    matrix = sample.matrix[:, used] * scale
+    fields = {"sizes": sizes[kept], "ranks": sample.ranks[kept], "free": sample.free[kept]}
+    return sample._replace(matrix=matrix, units=None, **fields), used, scale
+
+
+def _continue_by_nuts(
+    model: Sample, quadratic: Any, start: Sampled, request: Request, key: Array
+) -> Sampled:
+    """Run NUTS from each Gibbs chain's one draw."""
+    from jaxlasso.methods import nuts  # noqa: PLC0415 - importing BlackJAX starts the backend
+
+    centre, shape, adaptive = start.hyperprior
+    sites = {"intercept": start.coef[..., 0], "coef": start.coef[..., 1:]}
+    if start.noise_variance is not None:
+        sites["noise_variance"] = start.noise_variance
+    if shape is not None:
+        squares = np.full((*start.coef.shape[:2], len(model.sizes) - 1), centre**2)
+        squares[..., ~model.free[1:]] = start.penalty**2
+        sites["penalty_squared"] = squares if adaptive else start.penalty[..., 0] ** 2
+    starts = [
+        jax.tree.map(lambda v, chain=chain: v[chain, 0], sites) for chain in range(request.chains)
+    ]
+    lengths = request.warmup, request.draws, request.thin
+    sites, divergent = nuts.sample_sites(model, quadratic, start.hyperprior, starts, key, *lengths)
+
+    coef = np.concatenate([sites["intercept"][..., None], sites["coef"]], axis=-1)
+    penalty = np.sqrt(sites.get("penalty_squared", np.full(coef.shape[:2], centre**2)))
+    penalty = penalty[..., ~model.free[1:]] if adaptive else penalty[..., None]
+    return Sampled(coef, penalty, sites.get("noise_variance"), start.hyperprior, divergent)

@@ -1,0 +1,83 @@
+"""Driving the solver over a path: cheap steps first, then more columns, then Newton's steps."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxlasso.core.batching import SMALL_OPERATIONS
+from jaxlasso.core.families import Family
+from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
+from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.methods.sample import Sample
+from jaxlasso.methods.study import Floats
+
+# Every path is padded to a multiple of this, so that single fits reuse the path's program.
+PATH_LENGTH = 100
+BATCH = 10
+LEAST_CAPACITY = 384
+MAX_NEWTON_COLUMNS = 4096
+
+_trace_path = jax.jit(trace_path, static_argnums=(0, 1), compiler_options=SMALL_OPERATIONS)
+
+
+class Path(NamedTuple):
+    """The (levels, columns) coefficients, and each level's KKT violation."""
+
+    coef: Floats
+    gap: Floats
+
+
+def solve(
+    family: Family,
+    problem: Problem | Moments,
+    penalty: Penalty,
+    levels: Floats,
+    start: Floats,
+    tolerance: float,
+) -> Path:
+    """Solve for each of the falling ``levels``."""
+    count, columns = len(levels), len(start)
+    levels = np.concatenate([levels, np.full(-count % PATH_LENGTH, levels[-1])])
+    path = unsolved(np.tile(start, (len(levels), 1)))
+    path.converged[count + -count % BATCH :] = True
+    free = np.asarray(penalty.factor == 0) @ np.asarray(penalty.terms.sizes)
+    capacity = columns if isinstance(problem, Moments) else capacity_for(int(free), columns)
+    strategy = Strategy(BATCH, capacity, newton=False)
+    while True:
+        path = jax.device_get(
+            _trace_path(family, strategy, problem, penalty, levels, path, tolerance)
+        )
+        if path.converged[:count].all():
+            break
+        path = path._replace(converged=path.converged | (np.arange(len(levels)) >= count))
+        needed = capacity_for(int(np.count_nonzero(path.coef[:count], axis=1).max()), columns)
+        if needed > strategy.capacity:
+            strategy = strategy._replace(capacity=needed)
+        elif not strategy.newton and strategy.capacity <= MAX_NEWTON_COLUMNS:
+            strategy = Strategy(1, strategy.capacity, newton=True)
+        else:
+            break
+    return Path(np.asarray(path.coef[:count]), np.asarray(path.gap[:count]))
+
+
+def capacity_for(active: int, columns: int) -> int:
+    """Size a working set with room to spare, from few sizes, since each is compiled."""
+    capacity = LEAST_CAPACITY
+    while 2 * capacity < 3 * active:
+        capacity *= 2
+    return min(capacity, columns)
+
+
+def by_rows(sample: Sample) -> Problem:
+    """Move the sample to the device."""
+    matrix = jax.device_put(sample.matrix)
+    regressors = Regressors(matrix, matrix.T, None)
+    return Problem(regressors, *jax.device_put((sample.response, sample.weights)))
+
+
+def by_moments(matrix: Floats, response: Floats, weights: Floats) -> Moments:
+    """Sum out the rows of a Gaussian problem."""
+    rooted = matrix if (weights == 1).all() else matrix * np.sqrt(weights)[:, None]
+    return Moments(rooted.T @ rooted, (weights * response) @ matrix, weights.sum())

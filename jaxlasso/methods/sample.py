@@ -1,0 +1,54 @@
+"""The arrays that every regression method starts from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
+from jaxlasso.methods.study import Floats
+
+
+class Sample(NamedTuple):
+    """A standardised regression, on the host. The first column, and term, is the intercept."""
+
+    matrix: Floats
+    response: Floats
+    weights: Floats  # with mean 1
+    binary: bool
+    response_unit: float
+    sizes: NDArray[np.int_]  # this and the rest are per term
+    ranks: NDArray[np.int_]  # 0 for a term that is left out
+    free: NDArray[np.bool_]
+    units: Floats | None  # what turns a slope into the one penalised; None if it is standardised
+
+    @property
+    def family(self) -> Family:
+        """The loss."""
+        return BINOMIAL if self.binary else GAUSSIAN
+
+    @property
+    def penalised(self) -> NDArray[np.bool_]:
+        """Which terms may be shrunk."""
+        return (self.ranks > 0) & ~self.free
+
+    @property
+    def wide(self) -> bool:
+        """Whether the columns could interpolate the rows."""
+        return bool(self.ranks.sum() >= len(self.response))
+
+    def total(self, per_column: Floats) -> Floats:
+        """Sum the last axis within each term."""
+        if len(self.sizes) == per_column.shape[-1] and self.sizes.all():
+            return per_column
+        padded = np.concatenate([per_column, np.zeros_like(per_column[..., :1])], axis=-1)
+        starts = np.cumsum(self.sizes) - self.sizes
+        return np.add.reduceat(padded, starts, axis=-1) * (self.sizes > 0)
+
+    def norms(self, per_column: Floats) -> Floats:
+        """Take the Euclidean norm of the last axis within each term."""
+        return np.sqrt(self.total(per_column**2))
+
+    def mean(self, predictor: Floats) -> Floats:
+        """Apply the inverse link."""
+        return (1 + np.tanh(predictor / 2)) / 2 if self.binary else predictor

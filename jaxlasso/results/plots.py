@@ -1,0 +1,147 @@
+"""Plots of regressions and comparisons. Each draws on matplotlib axes, and returns them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.results.posterior import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+NAMED_LINES = 10
+MAX_INTERVALS = 80
+MAX_LAG = 40
+GUIDE: dict[str, Any] = {"color": "0.4", "linewidth": 0.8, "zorder": 1}
+
+
+def require_kind(kind: str, *kinds: str) -> None:
+    """Insist on a plot that the result has."""
+    if kind not in kinds:
+        raise ValueError(f"There is no plot {kind!r}. Choose {' or '.join(map(repr, kinds))}.")
+
+
+def path(coef: pd.DataFrame, chosen: float, ax: "Axes | None") -> "Axes":
+    """Draw coefficients against the penalty, and name those that are largest at the chosen one."""
+    ax = ax or _figure(8, 4.5)[0]
+    coef = coef.loc[coef.index > 0, coef.any()]
+    nearest = coef.iloc[np.abs(coef.index - chosen).argmin()].abs().to_numpy()
+    order = np.lexsort([-coef.abs().max().to_numpy(), -nearest])
+    named, others = coef.iloc[:, order[:NAMED_LINES]], coef.iloc[:, order[NAMED_LINES:]]
+    ax.plot(coef.index, others.to_numpy(), color="0.78", linewidth=0.7)
+    lines = ax.plot(coef.index, named.to_numpy(), marker="o" if len(coef) == 1 else "")
+    _penalty_axis(ax, chosen)
+    ax.axhline(0, **GUIDE)
+    ax.set_ylabel("Coefficient per SD")
+    if lines:
+        labels = [_text(name) for name in named.columns]
+        ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax
+
+
+def validation(
+    table: pd.DataFrame, chosen: float, gamma: float | None, measure: str, ax: "Axes | None"
+) -> "Axes":
+    """Draw the cross-validated error, with one standard error on each side."""
+    ax = ax or _figure(6.5, 4.5)[0]
+    table = table[table["penalty"] > 0]
+    for exponent, curve in [(None, table)] if gamma is None else table.groupby("gamma"):
+        penalty, error, margin = (curve[name] for name in ("penalty", "error", "std_error"))
+        (line,) = ax.plot(
+            penalty, error, label=f"gamma {exponent}" + " (chosen)" * (exponent == gamma)
+        )
+        ax.fill_between(
+            penalty, error - margin, error + margin, color=line.get_color(), alpha=0.15, lw=0
+        )
+    _penalty_axis(ax, chosen)
+    ax.set_ylabel(f"{measure}, held out (± 1 SE)")
+    if gamma is not None:
+        ax.legend(frameon=False)
+    return ax
+
+
+def coefficients(table: pd.DataFrame, interval: str, ax: "Axes | None") -> "Axes":
+    """Draw the intervals of the largest coefficients, in the table's order."""
+    largest = np.sort(np.argsort(-table["estimate"].abs().to_numpy())[:MAX_INTERVALS])
+    shown = f"\nThe {len(largest)} largest of {len(table)}" if len(largest) < len(table) else ""
+    return intervals(table.iloc[largest], f"Coefficient per SD ({interval}){shown}", ax)
+
+
+def intervals(table: pd.DataFrame, label: str, ax: "Axes | None") -> "Axes":
+    """Draw a forest plot of ``estimate``, ``low`` and ``high``; a ``kind`` column sets colours."""
+    ax = ax or _figure(7.5, 1.4 + 0.24 * len(table))[0]
+    table = table.assign(row=range(len(table)))
+    groups = table.groupby("kind", sort=False) if "kind" in table else [("", table)]
+    for kind, rows in groups:
+        (points,) = ax.plot(rows["estimate"], rows["row"], "o", markersize=4.5, label=kind)
+        ax.hlines(rows["row"], rows["low"], rows["high"], color=points.get_color())
+    ax.axvline(0, **GUIDE)
+    ax.set_yticks(table["row"], [_text(name) for name in table.index])
+    ax.set_ylim(max(len(table), 1) - 0.4, -0.6)
+    ax.set_xlabel(label)
+    if "kind" in table:
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    return ax
+
+
+def trace(chains: dict[str, Floats], axes: Any) -> Any:
+    """Draw each parameter's (chain, draw) values in a panel of its own."""
+
+    def draw(ax: "Axes", values: Floats) -> None:
+        ax.plot(values.T, linewidth=0.4, alpha=0.7)
+
+    return _panels(chains, draw, "Draw", axes)
+
+
+def autocorrelation(chains: dict[str, Floats], axes: Any) -> Any:
+    """Draw each chain's autocorrelation, in a panel for each parameter."""
+    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
+
+    def draw(ax: "Axes", values: Floats) -> None:
+        ax.plot(diagnostics.autocorrelation(values, axis=1)[:, : MAX_LAG + 1].T, ".-", lw=0.8, ms=3)
+        ax.axhline(0, **GUIDE)
+
+    return _panels(chains, draw, "Lag", axes)
+
+
+def _panels(
+    chains: dict[str, Floats], draw: Callable[["Axes", Floats], None], label: str, axes: Any
+) -> Any:
+    if axes is None:
+        axes = _figure(7.5, 0.5 + 1.2 * len(chains), len(chains))
+    panels = np.ravel(axes)
+    if len(panels) != len(chains):
+        raise ValueError(f"`ax` has {len(panels)} axes for {len(chains)} parameters.")
+    for ax, (name, values) in zip(panels, chains.items(), strict=True):
+        draw(ax, values)
+        ax.set_title(_text(name), loc="left", fontsize="medium", pad=3)
+    panels[-1].set_xlabel(label)
+    return axes
+
+
+def _figure(width: float, height: float, panels: int = 1) -> Any:
+    from matplotlib import pyplot  # noqa: PLC0415 - slow to import
+
+    size = (width, height)
+    _, axes = pyplot.subplots(
+        panels, figsize=size, layout="constrained", sharex=True, squeeze=False
+    )
+    for ax in axes[:, 0]:
+        ax.spines[["top", "right"]].set_visible(False)
+    return axes[:, 0]
+
+
+def _penalty_axis(ax: "Axes", chosen: float) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set_inverted(True)
+    ax.set_xlabel("Penalty (dashed: the one chosen)" if chosen > 0 else "Penalty")
+    if chosen > 0:
+        ax.axvline(chosen, linestyle="--", **GUIDE)
+
+
+def _text(name: Any) -> str:
+    """Shorten a user's name in the middle, and keep matplotlib from reading it as mathematics."""
+    name = str(name)
+    return (name if len(name) <= 48 else f"{name[:26]}…{name[-21:]}").replace("$", r"\$")
