@@ -1,24 +1,26 @@
-"""Time jaxlasso beside its R baselines, or measure its intervals' coverage."""
+"""Time jaxlasso beside its peers, or measure its intervals' coverage."""
 
 import argparse
+from functools import partial
 
-from benchmarks import coverage, speed
+from benchmarks import coverage, paths, samplers, speed
 from benchmarks.jobs import JOBS
+
+TIMINGS = {name: partial(speed.report, name) for name in JOBS}
+TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
     "names",
     nargs="*",
-    default=list(JOBS),
-    help=f"any of: {', '.join(JOBS)} (the default is all of those), and coverage",
+    default=list(TIMINGS),
+    help=f"any of: {', '.join(TIMINGS)} (the default is all of those), and coverage",
 )
 parser.add_argument("--data-sets", type=int, default=500, help="per design, for coverage")
 arguments = parser.parse_args()
-if unknown := set(arguments.names) - {*JOBS, "coverage"}:
+reports = TIMINGS | {"coverage": partial(coverage.report, arguments.data_sets)}
+if unknown := set(arguments.names) - reports.keys():
     parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
 
 for name in arguments.names:
-    if name == "coverage":
-        coverage.report(arguments.data_sets)
-    else:
-        speed.report(name)
+    reports[name]()

@@ -12,10 +12,10 @@ def autoregressive(correlation):
 def test_effective_size_of_an_autoregression_whatever_its_margin():
     table = posterior_table(np.exp(3 * autoregressive(0.5)), ["x"])
     assert table["ess"].item() == pytest.approx(80_000 / 3, rel=0.1)
-    assert not mixing_warnings(table)
+    assert not mixing_warnings(table, "")
 
 
 def test_chains_that_disagree_are_named():
     chains = autoregressive(0.5)
     chains[0] += 2
-    assert "`x` has R-hat 1.2" in mixing_warnings(posterior_table(chains, ["x"]))[0]
+    assert "`x` has R-hat 1.2" in mixing_warnings(posterior_table(chains, ["x"]), "")[0]

@@ -1,5 +1,6 @@
-# Shared by the baselines. Usage: Rscript BASELINE.R TABLE.csv REPLICATES
+# Shared by the causal baselines. Usage: Rscript BASELINE.R TABLE.csv REPLICATES
 # The table has the outcome `y`, the treatment `a`, and numeric covariates.
+source("report.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 table <- read.csv(arguments[1])
 replicates <- as.integer(arguments[2])
@@ -15,10 +16,4 @@ strengths <- function(x, a, y, counts) {
   fit <- lm.wfit(cbind(1, a, x), y, counts)
   sigma <- sqrt(sum(counts * fit$residuals^2) / (n - p - 2))
   pmax(abs(fit$coefficients[-(1:2)]) / sigma, 1e-8, na.rm = TRUE)
-}
-
-# Prints one JSON object of numeric vectors.
-report <- function(...) {
-  values <- vapply(list(...), function(v) paste(sprintf("%.15g", v), collapse = ","), "")
-  cat("{", paste0('"', names(values), '":[', values, "]", collapse = ","), "}\n")
 }

@@ -1,5 +1,6 @@
 """The Bayesian lasso and the Bayesian adaptive lasso."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -158,25 +159,35 @@ def _label(design: Regression, sample: Sample, request: Request, found: Sampled)
         empirical=request.empirical,
         sampler=("NUTS" if request.nuts else "Gibbs")
         + ", quadratic likelihood" * request.quadratic,
-        notes=[*design.warnings, *design.notes],
+        notes=[*design.warnings, *design.notes, *_doubts(sample, request, found)],
     )
-    if found.divergent:
-        result.notes.append(
-            f"NUTS diverged in {found.divergent} transitions, so it may have missed part of the "
-            'posterior. Use `sampler="gibbs"`.'
-        )
-    if sample.binary and shape is not None and _separates(sample, found):
-        result.notes.append(
-            "The covariates separate the outcome's classes, so only the prior on λ limits the size "
-            "of the coefficients, and their means are unstable. Fix `penalty`, or give "
-            "`penalty_prior` a shape above 1."
-        )
     result.notes.extend(result.mixing_warnings())
     return result
 
 
+def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
+    if found.divergent:
+        yield (
+            f"NUTS diverged in {found.divergent} transitions, so it may have missed part of the "
+            'posterior. Use `sampler="gibbs"`.'
+        )
+    if found.noiseless:
+        yield (
+            "The covariates determine the outcome exactly, so the intervals mean nothing. Remove "
+            "any computed from the outcome, and repeated rows if columns outnumber rows."
+        )
+    # A hyperprior of small shape, or a fit of λ to few columns, lets λ fall towards zero.
+    shape = found.hyperprior.shape
+    unbounded = shape < 1 if shape else request.empirical and not sample.wide
+    if sample.binary and unbounded and _separates(sample, found):
+        yield (
+            "The covariates separate the outcome's classes, so little limits the size of the "
+            "coefficients, and their means are unstable. Fix `penalty`, or give `penalty_prior` a "
+            "shape of 2 or more."
+        )
+
+
 def _separates(sample: Sample, found: Sampled) -> bool:
-    """Whether the chains reach coefficients that classify every row, and the prior lets them grow."""
+    """Whether the chains reach coefficients that classify every row."""
     spaced = found.coef[:, :: max(found.coef.shape[1] // 25, 1)].reshape(-1, found.coef.shape[2])
-    perfect = ((spaced @ sample.matrix.T > 0) == sample.response).all(axis=1).any()
-    return bool(perfect) and (found.hyperprior.shape or 0) <= 1
+    return bool(((spaced @ sample.matrix.T > 0) == sample.response).all(axis=1).any())

@@ -19,9 +19,13 @@ class Quadratic(NamedTuple):
     information: Array
     score: Array
 
+    def value(self, coef: Array) -> Array:
+        """Evaluate it."""
+        return coef @ (self.score - self.information @ coef / 2)
+
     def remainder(self, family: Family, problem: Problem, coef: Array) -> Array:
         """Return the exact log-likelihood's excess over this one."""
-        return -loss(family, problem, coef) - coef @ (self.score - self.information @ coef / 2)
+        return -loss(family, problem, coef) - self.value(coef)
 
 
 class GibbsState(NamedTuple):

@@ -1,5 +1,7 @@
 """A Gibbs kernel for the Bayesian lasso whose likelihood is far from quadratic."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,10 +27,16 @@ def hamiltonian_gibbs(
     The info is the probability of acceptance, which more leaps raise.
     """
     columns = len(quadratic.score)
-    metropolis = exact_gibbs(family, problem, quadratic, prior)
+    remainder = partial(quadratic.remainder, family, problem)
+
+    def draw_noise(key: Array, count: int) -> Array:
+        # One uniform per column, then the prior's, then three to rescale and two to move.
+        return conditionals.uniform_noise(key, (count, columns + prior.noise_size + 5))
 
     def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, Array]:
-        penalty, variance = prior.update(noise[columns:-2], state.position, state.penalty)
+        if prior.shape is not None:
+            state = rescale(noise[-5:-2].astype(float), state)
+        penalty, variance = prior.update(noise[columns:-5], state.position, state.penalty)
         factor = factorise(conditionals.precision(quadratic.information, variance))
         mean = colour(factor, whiten(factor, quadratic.score))
         # Short turns now and then let the chain leave a place where long ones all fail.
@@ -48,12 +56,22 @@ def hamiltonian_gibbs(
         start = (state.position - mean) @ factor, conditionals.as_normal(noise[:columns])
         end = jax.lax.fori_loop(0, leaps, leap, start)
         proposal = mean + colour(factor, end[0])
-        remainder = quadratic.remainder(family, problem, proposal)
+        excess = remainder(proposal)
         before, after = (point @ point + velocity @ velocity for point, velocity in (start, end))
-        odds = jnp.exp(remainder - state.remainder + (before - after) / 2)
+        odds = jnp.exp(excess - state.remainder + (before - after) / 2)
         accepted = noise[-1] < odds
         position = jnp.where(accepted, proposal, state.position)
-        moved = GibbsState(position, penalty, jnp.where(accepted, remainder, state.remainder))
+        moved = GibbsState(position, penalty, jnp.where(accepted, excess, state.remainder))
         return moved, jnp.where(odds >= 0, jnp.minimum(odds, 1), 0)
 
-    return metropolis._replace(advance=advance)
+    def rescale(noise: Array, state: GibbsState) -> GibbsState:
+        """Multiply λ by a factor and divide its coefficients by it, where each would pin the other."""
+        log_factor = 0.03 * 30 ** noise[0] * conditionals.as_normal(noise[1])
+        shrunk = prior.terms.spread(prior.penalty > 0)
+        position = state.position * jnp.exp(-log_factor * shrunk)
+        moved = GibbsState(position, state.penalty * jnp.exp(log_factor), remainder(position))
+        new, old = (s.remainder + quadratic.value(s.position) for s in (moved, state))
+        odds = jnp.exp(new - old + prior.log_odds_of_scaling(state.penalty, log_factor))
+        return jax.tree.map(partial(jnp.where, noise[2] < odds), moved, state)
+
+    return Kernel(exact_gibbs(family, problem, quadratic, prior).init, draw_noise, advance)

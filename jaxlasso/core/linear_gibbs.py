@@ -5,6 +5,7 @@ given the rest, then σ² with the coefficients integrated out, then the coeffic
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -16,6 +17,9 @@ from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.linalg import colour, factorise, whiten
 from jaxlasso.core.prior import Prior
+
+# For log λ, whose posterior may be a peak, or fall away over many decades towards zero.
+STRIDES = (8.0, 2.5, 0.6)
 
 
 class Reduced(NamedTuple):
@@ -36,6 +40,15 @@ class LinearState(NamedTuple):
     position: Array
     penalty: Array
     noise_variance: Array
+
+
+class _Marginal(NamedTuple):
+    """The response's law given τ², once λ is multiplied and τ divided by a factor."""
+
+    log_factor: Array
+    cholesky: Array  # of its covariance over σ²
+    squares: Array
+    likelihood: Array
 
 
 def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
@@ -60,52 +73,54 @@ def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
 def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     """Sample the posterior through a matrix of rows by rows (Bhattacharya et al. 2016).
 
-    With many columns a row, τ² all but fixes λ, and the plain sweep crawls. So a Metropolis move
-    multiplies λ by a factor and divides τ by it, with the coefficients and σ² integrated out.
+    With many columns a row, τ² all but fixes λ, and the plain sweep crawls. So Metropolis moves
+    multiply λ by a factor and divide τ by it, with the coefficients and σ² integrated out.
     """
     rank, columns = data.matrix.shape
-    transposed = data.matrix.T
+    transposed, own_noise = data.matrix.T, 2 * len(STRIDES) + rank + columns
 
-    def integrate(signal: Array) -> tuple[Array, Array, Array]:
-        """Factorise the response's covariance over σ²; give its squared norm and log-likelihood."""
+    def integrate(signal: Array, log_factor: Array) -> _Marginal:
+        signal = jnp.exp(-2 * log_factor) * signal
         floor = 4 * rank * np.finfo(signal.dtype).eps * jnp.diagonal(signal)
         factor = factorise(signal + jnp.diag(jnp.maximum(floor, 1)))
         white = whiten(factor, data.response)
         squares = data.leftover + white @ white
-        return (
-            factor,
-            squares,
-            -jnp.log(jnp.diagonal(factor)).sum() - data.rows * jnp.log(squares) / 2,
-        )
+        likelihood = -jnp.log(jnp.diagonal(factor)).sum() - data.rows * jnp.log(squares) / 2
+        return _Marginal(log_factor, factor, squares, likelihood)
+
+    def rescale(noise: Array, signal: Array, penalty: Array, allowed: Array) -> _Marginal:
+        start = integrate(signal, jnp.zeros(()))
+        if prior.shape is None:
+            return start
+
+        def move(old: _Marginal, noise: tuple[Array, Array]) -> tuple[_Marginal, None]:
+            step, uniform = noise
+            new = integrate(signal, old.log_factor + step)
+            odds = prior.log_odds_of_scaling(penalty * jnp.exp(old.log_factor), step)
+            accepted = allowed & (uniform < jnp.exp(odds + new.likelihood - old.likelihood))
+            return jax.tree.map(partial(jnp.where, accepted), new, old), None
+
+        normal, uniform = noise.reshape(2, -1)
+        steps = conditionals.as_normal(normal) * np.array(STRIDES) / len(penalty) ** 0.5
+        return jax.lax.scan(move, start, (steps, uniform))[0]
 
     def advance(noise: Array, state: LinearState) -> tuple[LinearState, None]:
         penalty, variance = _update_prior(prior, noise, state)
-        own = noise[-(3 + rank + columns) :]
-        normal = conditionals.as_normal(own[2:])
         draw, drawn = _chi_square(noise, data.rows)
         signal = (data.matrix * variance[None]) @ transposed
-        factor, squares, likelihood = integrate(signal)
-        if prior.shape is not None:
-            # Strides from 0.1 to 3 suit both a peaked posterior and a flat one.
-            stride = 0.1 * 30 ** own[0].astype(float) / len(penalty) ** 0.5
-            log_factor = stride * normal[0]
-            shrink = jnp.exp(-2 * log_factor)
-            *moved, new_likelihood = integrate(shrink * signal)
-            odds = new_likelihood - likelihood + prior.log_odds_of_scaling(penalty, log_factor)
-            # The move leaves the old σ² stale, so it may not be taken where that must be kept.
-            factor, squares, penalty, variance = jax.tree.map(
-                lambda new, old: jnp.where(drawn & (own[1] < jnp.exp(odds)), new, old),
-                (*moved, penalty * jnp.exp(log_factor), shrink * variance),
-                (factor, squares, penalty, variance),
-            )
-        noise_variance = jnp.where(drawn, squares / draw, state.noise_variance)
-        spread = jnp.sqrt(noise_variance)
-        from_prior = spread * jnp.sqrt(variance) * normal[1 + rank :]
-        misfit = data.response - from_prior @ transposed - spread * normal[1 : 1 + rank]
-        position = from_prior + variance * (colour(factor, whiten(factor, misfit)) @ data.matrix)
+        # A move leaves the old σ² stale, so none may be taken where that must be kept.
+        marginal = rescale(noise[-own_noise : -(rank + columns)], signal, penalty, allowed=drawn)
+        factor = jnp.exp(marginal.log_factor)
+        penalty, variance = penalty * factor, variance / factor**2
+        noise_variance = jnp.where(drawn, marginal.squares / draw, state.noise_variance)
+
+        normal = jnp.sqrt(noise_variance) * conditionals.as_normal(noise[-(rank + columns) :])
+        from_prior = jnp.sqrt(variance) * normal[rank:]
+        misfit = whiten(marginal.cholesky, data.response - from_prior @ transposed - normal[:rank])
+        position = from_prior + variance * (colour(marginal.cholesky, misfit) @ data.matrix)
         return LinearState(position, penalty, noise_variance), None
 
-    return _kernel(prior, advance, 3 + rank + columns)
+    return _kernel(prior, advance, own_noise)
 
 
 def _kernel(

@@ -40,8 +40,7 @@ def logistic_lasso(x: Array, y: Array | None = None, **options: Any) -> None:
 def quadratic_lasso(quadratic: Quadratic, **options: Any) -> None:
     """Model a log-likelihood that is quadratic in the intercept, then the coefficients."""
     intercept, coef = lasso_prior(len(quadratic.score) - 1, 1.0, FREE_VARIANCE, **options)
-    both = jnp.append(intercept, coef)
-    numpyro.factor("likelihood", both @ (quadratic.score - quadratic.information @ both / 2))
+    numpyro.factor("likelihood", quadratic.value(jnp.append(intercept, coef)))
 
 
 def lasso_prior(

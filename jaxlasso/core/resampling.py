@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import jax
@@ -69,7 +70,9 @@ class Resampler(NamedTuple):
 
         firsts = range(0, count, self.chunk)
         parts, moments = [], np.zeros((2, self.rows))
-        with closing(map_in_threads(run_from, firsts)) as chunks:
+        with closing(map_in_threads(run_from, firsts)) as running:
+            # The first may compile, which a progress bar would take for the pace of the rest.
+            chunks = chain([next(running)], running)
             for part, part_moments in progress(chunks, len(firsts)) if progress else chunks:
                 parts.append(part)
                 moments += part_moments

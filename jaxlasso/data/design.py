@@ -20,8 +20,10 @@ class Design:
     """The complete rows of a study, as numbers, with what is needed to report on them."""
 
     index: pd.Index
+    variables: pd.DataFrame  # the columns that the covariates use, cleaned
     outcome_name: str
     outcome: Floats  # standardised, or 0 and 1
+    raw_outcome: Floats  # in the user's unit
     outcome_unit: float  # one of those units, in the user's
     event: str | None  # the level counted, if the outcome is binary
     treatment_name: str
@@ -65,8 +67,10 @@ def build_design(
     forced = forced_terms(force, {block.name: block.variables for block in blocks})
     return Design(
         index=table.rows[used],
+        variables=candidates.frame[used],
         outcome_name=str(response.name),
         outcome=values,
+        raw_outcome=response[used].to_numpy() if response.dtype == float else values,
         outcome_unit=unit,
         event=event,
         treatment_name=str(exposure.name),

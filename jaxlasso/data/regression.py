@@ -116,9 +116,10 @@ def _code_outcome(
     column: pd.Series, weights: Floats, binary: bool
 ) -> tuple[Floats, float, float, str | None]:
     if binary:
-        if column.nunique() > 2:
+        if (count := column.nunique()) != 2:
             raise ValueError(
-                f'`{column.name}` takes {column.nunique()} values; `family="binomial"` needs 2.'
+                f"`{column.name}` has {count} class{'es' * (count > 1)} in the rows used; "
+                '`family="binomial"` needs 2.'
             )
         event = code_event(column)
         return event.values, 0.0, 1.0, event.labels[1]

@@ -33,6 +33,7 @@ class Sampled(NamedTuple):
     noise_variance: Floats | None
     hyperprior: Hyperprior
     divergent: int = 0
+    noiseless: bool = False
 
 
 def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) -> Sampled:
@@ -58,7 +59,7 @@ def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) 
         )
     coef = np.zeros((*found.coef.shape[:2], len(used)))
     coef[..., used] = found.coef * scale
-    return found._replace(coef=coef)
+    return found._replace(coef=coef, noiseless=target.noiseless)
 
 
 def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:

@@ -21,6 +21,7 @@ from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
 
 MAX_LEAPS = 32
+LEAST_NOISE = 1e-10  # in SDs of the outcome
 
 
 class Target(NamedTuple):
@@ -36,6 +37,7 @@ class Target(NamedTuple):
     tune: Callable[[Any, Any, Any], Any] | None = None
     # (states, random generator) -> draws of all the sample's coefficients
     complete: Callable[[Any, np.random.Generator], Floats] = lambda states, _: states.position
+    noiseless: bool = False
 
 
 def linear(sample: Sample) -> Target:
@@ -50,11 +52,9 @@ def linear(sample: Sample) -> Target:
     basis = left[:, lengths > 1e-10]
     leftover = np.sum((response - basis @ (response @ basis)) ** 2)
     rows, columns = len(ordered) - count, matrix.shape[1]
-    if basis.shape[1] < rows and leftover < 1e-20 * rows:
-        raise ValueError(
-            "The covariates determine the outcome exactly, so the noise variance has no posterior. "
-            "Remove those computed from the outcome, and any repeated rows if columns outnumber rows."
-        )
+    # With no residual at all the posterior is improper; the floor is a prior on σ that mends it.
+    noiseless = basis.shape[1] < rows and leftover < LEAST_NOISE**2 * rows
+    leftover = np.array(LEAST_NOISE**2 * rows if noiseless else leftover)
     data = Reduced(basis.T @ matrix, response @ basis, leftover, np.array(float(rows)))
 
     def complete(states: LinearState, rng: np.random.Generator) -> Floats:
@@ -79,6 +79,7 @@ def linear(sample: Sample) -> Target:
         start=LinearState(slopes, np.ones(1), np.ones(())),
         segment=500 if columns <= 40 else 100,
         complete=complete,
+        noiseless=noiseless,
     )
 
 

@@ -67,7 +67,10 @@ class Posterior(Regression):
         """Name the worst parameter if the chains have not mixed."""
         # Thinning only lowers the ESS, and keeps this check quick beside a long run.
         names, values = self._parameters(thin=max(self.draws["coef"].shape[1] // CHECKED_DRAWS, 1))
-        return mixing_warnings(posterior_table(values, names), "Raise `draws` or `thin`.")
+        remedy = "Raise `draws` or `thin`"
+        if self.penalty_prior and self.penalty_prior[0] < 1:
+            remedy += "; with many columns a row, give `penalty_prior` a shape of 1 or more"
+        return mixing_warnings(posterior_table(values, names), f"{remedy}.")
 
     def predict(self, data: Any) -> pd.Series:
         """Predict each row's mean, or its probability of the event; NaN if a value is missing."""

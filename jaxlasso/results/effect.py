@@ -1,13 +1,12 @@
 """What a causal analysis returns."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.results.posterior import tail_share
+from jaxlasso.results.posterior import normal_interval, tail_share
 from jaxlasso.results.summary import Summary, summarise
 
 
@@ -67,10 +66,9 @@ class Effect:
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the interval's ends: the draws' quantiles, or for ``oal`` estimate ± z SE."""
-        tail = tail_share(level)
         if self.normal_interval:
-            margin = -NormalDist().inv_cdf(tail) * self.std_error
-            return self.estimate - margin, self.estimate + margin
+            return normal_interval(self.estimate, self.std_error, level)
+        tail = tail_share(level)
         low, high = np.quantile(self.draws, [tail, 1 - tail])
         return float(low), float(high)
 

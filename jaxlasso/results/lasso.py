@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from jaxlasso.results import plots
+from jaxlasso.results.posterior import normal_interval
 from jaxlasso.results.regression import Regression
 from jaxlasso.results.summary import Summary, lay_out, tabulate
 
@@ -83,8 +84,8 @@ class Lasso(Regression):
             measure = "Mean squared error" if self.event is None else "Binomial deviance"
             return plots.validation(self.cv, self.penalty, self.gamma, measure, ax)
         if self.draws is None:
-            margin, basis = 1.96 * self.std_error, "conditional on the selection"
-            low, high = self.coef - margin, self.coef + margin
+            low, high = normal_interval(self.coef, self.std_error)
+            basis = "conditional on the selection"
         else:
             low, high, basis = self.draws.quantile(0.025), self.draws.quantile(0.975), "bootstrap"
         table = pd.DataFrame({"estimate": self.coef, "low": low, "high": high})

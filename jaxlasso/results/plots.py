@@ -80,7 +80,7 @@ def intervals(table: pd.DataFrame, label: str, ax: "Axes | None") -> "Axes":
     ax.axvline(0, **GUIDE)
     ax.set_yticks(table["row"], [_text(name) for name in table.index])
     ax.set_ylim(max(len(table), 1) - 0.4, -0.6)
-    ax.set_xlabel(label)
+    ax.set_xlabel(label, parse_math=False)
     if "kind" in table:
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
     return ax

@@ -1,4 +1,7 @@
-"""Summaries of Markov chains."""
+"""Summaries of Markov chains, and intervals."""
+
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,6 +55,12 @@ def tail_share(level: float) -> float:
     if not 0 < level < 1:
         raise ValueError(f"`level` is {level!r}. Give a share between 0 and 1, such as 0.95.")
     return (1 - level) / 2
+
+
+def normal_interval(estimate: Any, std_error: Any, level: float = 0.95) -> tuple[Any, Any]:
+    """Return the estimate less and plus z standard errors."""
+    margin = -NormalDist().inv_cdf(tail_share(level)) * std_error
+    return estimate - margin, estimate + margin
 
 
 def _halves(chains: Floats) -> Floats:

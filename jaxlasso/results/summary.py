@@ -49,17 +49,26 @@ def chain_facts(posterior: pd.DataFrame) -> str:
     )
 
 
-def _headline(effect: "Effect") -> str:
+def contrast(effect: "Effect") -> str:
+    """Name the arms compared, and the outcome."""
     control, treated = effect.arms
     outcome = effect.outcome if effect.event is None else f"{effect.outcome} = {effect.event}"
-    # Three significant digits of the standard error.
-    digits = min(max(2 - math.floor(math.log10(effect.std_error or 1)), 0), 15)
+    return f"{effect.treatment} = {treated} (against {control}) on {outcome}"
+
+
+def precise_to(std_error: float) -> int:
+    """Count the decimals that show three significant digits of a standard error."""
+    return min(max(2 - math.floor(math.log10(std_error or 1)), 0), 15)
+
+
+def _headline(effect: "Effect") -> str:
+    digits = precise_to(effect.std_error)
     estimate, error, low, high = (
         f"{value:.{digits}f}" for value in (effect.estimate, effect.std_error, *effect.interval())
     )
     return (
         f"{effect.method}, {effect.estimator.upper()}\n"
-        f"Average effect of {effect.treatment} = {treated} (against {control}) on {outcome}\n\n"
+        f"Average effect of {contrast(effect)}\n\n"
         f"  {estimate}   95% interval {low} to {high}   SE {error}"
     )
 

@@ -1,0 +1,103 @@
+"""The cross-validated lasso path beside glmnet and scikit-learn, and the lasso's bootstrap."""
+
+import warnings
+from functools import partial
+from itertools import product
+from typing import Any
+
+import jax
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import Lasso, LassoCV, lasso_path
+from sklearn.model_selection import PredefinedSplit
+
+import jaxlasso as jl
+from benchmarks.baselines import glmnet
+from benchmarks.timing import measure
+
+# The solver was tuned on the first three shapes, and not on the others.
+SHAPES = [(1147, 26), (10_000, 200), (200, 5000), (100, 8), (50_000, 40), (1000, 2000)]
+SCIKIT_LEARN_WIDEST = 1000  # with correlated columns; beyond it, a run takes minutes
+
+
+def simulate(rows: int, columns: int, correlation: float, family: str) -> tuple[Any, Any]:
+    """Standardise scenario 1: its outcome for the linear model, or its treatment."""
+    study = jl.datasets.scenario(1, rows, columns, correlation=correlation)
+    x, y = study.data[study.covariates].to_numpy(), study.data["y"].to_numpy()
+    x = np.ascontiguousarray((x - x.mean(axis=0)) / x.std(axis=0))
+    return x, (y - y.mean()) / y.std() if family == "gaussian" else study.data["a"].to_numpy()
+
+
+def report() -> None:
+    """Print a line for each shape, family and correlation."""
+    print("\npaths: 100 penalties, 10 folds; ms, and the whole sample's largest KKT violation")
+    for shape, family, correlation in product(SHAPES, ["gaussian", "binomial"], [0, 0.5]):
+        x, y = simulate(*shape, correlation, family)
+        folds = 1 + np.arange(len(y)) % 10
+        ours = partial(jl.lasso, x, y, family=family, folds=folds)
+        jax.clear_caches()
+        timing = measure(ours)
+        penalties = timing.result.path.index.to_numpy()
+        violation = partial(_violation, x, y, family, penalties)
+
+        peers = {
+            "glmnet": _time_glmnet(x, y, penalties, family, folds, 5 if timing.warm < 0.3 else 1)
+        }
+        if family == "gaussian" and (correlation == 0 or shape[1] <= SCIKIT_LEARN_WIDEST):
+            peers["scikit-learn"] = _time_scikit_learn(x, y, penalties, folds)
+        seconds, coef = min(peers.values(), key=lambda peer: peer[0])
+        if violation(_path(timing.result)) > violation(coef):
+            timing = measure(partial(ours, tolerance=violation(coef)))._replace(cold=timing.cold)
+        theirs = ", ".join(
+            f"{n} {1e3 * s:,.0f} ({violation(c):.0e})" for n, (s, c) in peers.items()
+        )
+        print(
+            f"  {shape[0]:,} x {shape[1]:,}, {family}, correlation {correlation}: cold "
+            f"{1e3 * timing.cold:,.0f}, warm {1e3 * timing.warm:,.1f} "
+            f"({violation(_path(timing.result)):.0e}); {theirs}: {seconds / timing.warm:.1f} times",
+            flush=True,
+        )
+
+
+def report_bootstrap() -> None:
+    """Print the time of one fit and of 2,000 resamples, beside scikit-learn's."""
+    print("\nbootstrap: the linear lasso at a penalty of 0.02, correlation 0.5; ms")
+    for shape in [(100, 8), (1147, 26), (10_000, 200)]:
+        x, y = simulate(*shape, 0.5, "gaussian")
+        ours, peer = partial(jl.lasso, x, y, penalty=0.02, progress=False), Lasso(0.02, tol=1e-6)
+        single, resampled = measure(ours), measure(partial(ours, draws=2000))
+        counts = np.random.default_rng(0).multinomial(len(y), np.full(len(y), 1 / len(y)))
+        plain, weighted = (measure(partial(peer.fit, x, y, w)).warm for w in (None, counts))
+        print(
+            f"  {shape[0]:,} x {shape[1]}: one fit {1e3 * single.warm:.1f}, scikit-learn "
+            f"{1e3 * plain:.1f}; 2,000 resamples cold {1e3 * resampled.cold:,.0f}, warm "
+            f"{1e3 * resampled.warm:,.0f}, scikit-learn {2e6 * weighted:,.0f} (scaled from one): "
+            f"{2000 * weighted / resampled.warm:.1f} times",
+            flush=True,
+        )
+
+
+def _path(fit: jl.Lasso) -> Any:
+    return np.column_stack([fit.path_intercept, fit.path])
+
+
+def _violation(x: Any, y: Any, family: str, penalties: Any, coef: Any) -> float:
+    predictor = coef[:, :1] + coef[:, 1:] @ x.T
+    gradient = ((expit(predictor) if family == "binomial" else predictor) - y) @ x / len(y)
+    slopes, bound = coef[:, 1:], penalties[: len(coef), None]
+    return np.where(
+        slopes != 0, abs(gradient + bound * np.sign(slopes)), abs(gradient) - bound
+    ).max()
+
+
+def _time_glmnet(x: Any, y: Any, penalties: Any, family: str, folds: Any, warm: int) -> Any:
+    found = glmnet(x, y, penalties, family, folds=folds, calls=1 + warm if warm > 1 else 1)
+    return np.median(np.atleast_1d(found["seconds"])[-warm:]), found["coef"]
+
+
+def _time_scikit_learn(x: Any, y: Any, penalties: Any, folds: Any) -> Any:
+    models = [LassoCV(alphas=penalties, cv=PredefinedSplit(folds), n_jobs=n) for n in (1, -1)]
+    with warnings.catch_warnings(action="ignore"):  # it often stops at its limit on iterations
+        seconds = min(measure(partial(model.fit, x, y), patience=1).warm for model in models)
+        slopes = lasso_path(x, y, alphas=penalties)[1].T
+    return seconds, np.column_stack([np.zeros(len(slopes)), slopes])

@@ -1,0 +1,88 @@
+"""Every method on one study, side by side."""
+
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from jaxlasso.api.bayesian_lasso import bayesian_lasso
+from jaxlasso.api.causal import Estimator, Names, bayesian_oal, ipw, oal
+from jaxlasso.api.lasso import lasso
+from jaxlasso.api.running import warn
+from jaxlasso.data.covariates import as_list
+from jaxlasso.data.design import Design, build_design
+from jaxlasso.results.comparison import Comparison, Result, side_by_side
+
+
+def compare(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    estimator: Estimator = "aipw",
+    draws: int = 2000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Comparison:
+    """Estimate a treatment's effect by the thesis's six lasso methods, by ``ipw``, and crudely.
+
+    ``ipw``, ``oal`` and ``bayesian_oal`` estimate the average effect. The four regressions give the
+    treatment's coefficient in a linear model of the outcome, where it is never penalised: an effect
+    conditional on the covariates. All use the same rows, and their own defaults.
+
+    The parameters are those of :func:`bayesian_oal`. ``draws`` also sets the bootstrap that gives
+    the lasso and the adaptive lasso their standard errors.
+
+    References
+    ----------
+    Tables 4.2 and 4.3 of Gaye's thesis.
+    """
+    if covariates is not None and not isinstance(covariates, str):
+        covariates = as_list(covariates)  # it is read several times, and may be an iterator
+    design = build_design(data, outcome, treatment, covariates, force, treated)
+    resampling: dict[str, Any] = {"draws": draws, "seed": seed, "progress": progress}
+    causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
+    causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
+    linear = _regression_arguments(design, covariates)
+    methods: dict[str, Callable[[], Result]] = {
+        "Weighting on all covariates": partial(ipw, **causal, **resampling),
+        "Outcome-adaptive lasso": partial(oal, **causal, **resampling),
+        "Bayesian outcome-adaptive lasso": partial(bayesian_oal, **causal, **resampling),
+        "Lasso": partial(lasso, **linear, **resampling),
+        "Adaptive lasso": partial(lasso, adaptive=True, **linear, **resampling),
+        "Bayesian lasso": partial(bayesian_lasso, seed=seed, **linear),
+        "Bayesian adaptive lasso": partial(bayesian_lasso, adaptive=True, seed=seed, **linear),
+    }
+    fits, seconds, raised = {}, {}, {}
+    for method, run in methods.items():
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            started = time.perf_counter()
+            fits[method] = run()
+            seconds[method] = time.perf_counter() - started
+        for message in (str(warning.message) for warning in caught):
+            raised.setdefault(
+                message, message if message in design.warnings else f"{method}: {message}"
+            )
+    warn(raised.values())
+    terms = [block.name for block in design.blocks]
+    notes = [*raised.values(), *design.basis.notes]
+    return side_by_side(fits, seconds, linear["force"][0], design.raw_outcome, terms, notes)
+
+
+def _regression_arguments(design: Design, covariates: Names) -> dict[str, Any]:
+    """Put the treatment, coded 0 and 1, first among the covariates of the design's rows."""
+    name = design.treatment_name.replace("`", "'")
+    while name in design.variables:
+        name += "_"
+    table = design.variables.assign(**{name: design.treatment.values}).set_axis(design.index)
+    terms: Names = [name, *design.variables]
+    if isinstance(covariates, str) and covariates not in design.variables:
+        terms = f"`{name}` + {covariates.strip().removeprefix('~')}"
+    outcome = pd.Series(design.raw_outcome, design.index)
+    return {"data": table, "outcome": outcome, "covariates": terms, "force": [name, *design.forced]}

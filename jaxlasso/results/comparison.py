@@ -1,0 +1,119 @@
+"""What ``compare`` returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.results import plots
+from jaxlasso.results.bayesian_lasso import Posterior
+from jaxlasso.results.effect import Effect
+from jaxlasso.results.lasso import Lasso
+from jaxlasso.results.posterior import Floats, normal_interval
+from jaxlasso.results.summary import Summary, contrast, lay_out, precise_to, tabulate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Result = Effect | Lasso | Posterior
+
+CONDITIONAL = (
+    "A conditional effect is the treatment's unpenalised coefficient in a linear model of the "
+    "outcome. It equals the average effect only if that model is right. Shrinking a confounder "
+    "biases it, which its interval ignores."
+)
+SECONDS = "The seconds include compilation, the first time that a method meets a table's shape."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """A treatment's effect by several methods.
+
+    Attributes
+    ----------
+    table
+        For each method: ``kind`` of effect, ``estimate``, ``std_error``, the 95% interval's ``low``
+        and ``high``, ``seconds``, and the number of ``terms`` kept.
+    selected
+        Whether each method kept each term. The Bayesian regressions shrink terms but drop none.
+    fits
+        Each method's own result.
+    """
+
+    contrast: str
+    n: int
+    table: pd.DataFrame
+    selected: pd.DataFrame
+    fits: dict[str, Result]
+    notes: list[str]
+
+    def plot(self, kind: Literal["forest"] = "forest", *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the estimates and their intervals."""
+        plots.require_kind(kind, "forest")
+        return plots.intervals(self.table, f"Effect of {self.contrast}\n(95% interval)", ax)
+
+    def summary(self) -> Summary:
+        """Describe the comparison in text."""
+        number = f"{{:.{precise_to(self.table['std_error'].min())}f}}"
+        names = {"std_error": "SE", "low": "2.5%", "high": "97.5%"}
+        formats = dict.fromkeys(["estimate", *names.values()], number) | {"seconds": "{:.2f}"}
+        estimates = tabulate(self.table.rename(columns=names), formats)
+        short = {"Outcome-adaptive lasso": "OAL", "Bayesian outcome-adaptive lasso": "Bayesian OAL"}
+        selecting = self.selected[[*short, "Lasso", "Adaptive lasso"]].rename(columns=short)
+        kept = tabulate(selecting.map(lambda kept: "kept" if kept else "-"))
+        notes = [*self.notes, CONDITIONAL, SECONDS]
+        headline, facts = f"Effect of {self.contrast}", {"Rows": str(self.n)}
+        return lay_out(headline, facts, f"{estimates}\n\n{kept}", notes)
+
+    def __repr__(self) -> str:
+        """Show the summary."""
+        return str(self.summary())
+
+
+class _Row(NamedTuple):
+    kind: str
+    estimate: float
+    std_error: float
+    low: float
+    high: float
+    kept: list[str]
+
+
+def side_by_side(
+    fits: dict[str, Result],
+    seconds: dict[str, float],
+    treatment: str,
+    outcome: Floats,
+    terms: list[str],
+    notes: list[str],
+) -> Comparison:
+    """Tabulate the fits under the crude difference; ``treatment`` is its regression column."""
+    effect = next(fit for fit in fits.values() if isinstance(fit, Effect))
+    rows = {"Crude": _crude(outcome, effect.treated.to_numpy())}
+    rows |= {method: _row(fit, treatment) for method, fit in fits.items()}
+    selected = pd.DataFrame({m: pd.Index(terms).isin(row.kept) for m, row in rows.items()}, terms)
+    table = pd.DataFrame(list(rows.values()), list(rows)).drop(columns="kept")
+    table = table.assign(seconds=pd.Series({"Crude": 0.0} | seconds), terms=selected.sum())
+    return Comparison(contrast(effect), effect.n, table, selected, fits, notes)
+
+
+def _crude(outcome: Floats, treated: Floats) -> _Row:
+    arms = outcome[treated == 1], outcome[treated == 0]
+    estimate = arms[0].mean() - arms[1].mean()
+    std_error = np.sqrt(sum(arm.var(ddof=1) / len(arm) for arm in arms))
+    return _Row("unadjusted", estimate, std_error, *normal_interval(estimate, std_error), [])
+
+
+def _row(fit: Result, treatment: str) -> _Row:
+    if isinstance(fit, Effect):
+        return _Row("average", fit.estimate, fit.std_error, *fit.interval(), fit.selected)
+    estimate = fit.coef[treatment]
+    if isinstance(fit, Lasso):
+        std_error = fit.bootstrap_std_error[treatment]
+        return _Row(
+            "conditional", estimate, std_error, *normal_interval(estimate, std_error), fit.selected
+        )
+    draws = fit.draws["coef"][..., 0]
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return _Row("conditional", estimate, draws.std(ddof=1), low, high, fit.forced + fit.penalised)
