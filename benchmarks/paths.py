@@ -46,15 +46,15 @@ def report() -> None:
         if family == "gaussian" and (correlation == 0 or shape[1] <= SCIKIT_LEARN_WIDEST):
             peers["scikit-learn"] = _time_scikit_learn(x, y, penalties, folds)
         seconds, coef = min(peers.values(), key=lambda peer: peer[0])
-        if violation(_path(timing.result)) > violation(coef):
-            timing = measure(partial(ours, tolerance=violation(coef)))._replace(cold=timing.cold)
+        matched = measure(partial(ours, tolerance=violation(coef)))
         theirs = ", ".join(
             f"{n} {1e3 * s:,.0f} ({violation(c):.0e})" for n, (s, c) in peers.items()
         )
         print(
-            f"  {shape[0]:,} x {shape[1]:,}, {family}, correlation {correlation}: cold "
-            f"{1e3 * timing.cold:,.0f}, warm {1e3 * timing.warm:,.1f} "
-            f"({violation(_path(timing.result)):.0e}); {theirs}: {seconds / timing.warm:.1f} times",
+            f"  {shape[0]:,} x {shape[1]:,}, {family}, correlation {correlation}: {theirs}\n"
+            f"    defaults: cold {1e3 * timing.cold:,.0f}, warm {1e3 * timing.warm:,.1f} "
+            f"({violation(_path(timing.result)):.0e}), {seconds / timing.warm:.1f} times; at the "
+            f"faster peer's accuracy {1e3 * matched.warm:,.1f}, {seconds / matched.warm:.1f} times",
             flush=True,
         )
 

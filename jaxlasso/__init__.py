@@ -1,11 +1,11 @@
 """Confounder selection by the outcome-adaptive lasso, and the rest of the lasso family, on JAX."""
 
 from jaxlasso import datasets
-from jaxlasso.api.causal import bayesian_oal, ipw, oal
-from jaxlasso.api.lasso import lasso
 from jaxlasso.api.bayesian_lasso import bayesian_lasso
-from jaxlasso.results.bayesian_lasso import Posterior
+from jaxlasso.api.causal import bayesian_oal, ipw, oal
 from jaxlasso.api.compare import compare
+from jaxlasso.api.lasso import lasso
+from jaxlasso.results.bayesian_lasso import Posterior
 from jaxlasso.results.comparison import Comparison
 from jaxlasso.results.effect import Effect
 from jaxlasso.results.lasso import Lasso

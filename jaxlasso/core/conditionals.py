@@ -6,6 +6,7 @@ once. The noise is made in single precision: that is several times cheaper, and,
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,23 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.core.linalg import solve_and_colour
+
+
+class Noise(NamedTuple):
+    """Standard normals, uniforms, and gamma draws of mean 1 that are NaN where they failed."""
+
+    normal: Array
+    uniform: Array
+    gamma: Array
+
+
+def draw_noise(key: Array, count: int, normals: int, uniforms: int, shapes: Array) -> Noise:
+    """Make the noise of ``count`` sweeps, with one gamma draw for each of the ``shapes``."""
+    edges = np.cumsum([normals, uniforms, len(shapes)])
+    parts = jnp.split(uniform_noise(key, (count, edges[-1] + len(shapes))), edges, axis=1)
+    draw, drawn = gamma(as_normal(parts[2]), parts[3].astype(float), shapes[None])
+    unit_mean = jnp.where(drawn, draw / shapes[None], jnp.nan)
+    return Noise(as_normal(parts[0]), parts[1].astype(float), unit_mean)
 
 
 def uniform_noise(key: Array, shape: tuple[int, ...]) -> Array:
@@ -31,16 +49,17 @@ def normal(noise: Array, information: Array, score: Array, variance: Array) -> t
 
     ``A = information + diag(1 / variance)``, and ``noise`` is standard normal.
     """
-    mean, deviation = solve_and_colour(precision(information, variance), score, noise)
+    precision = information + jnp.diag(prior_precision(information, variance))
+    mean, deviation = solve_and_colour(precision, score, noise)
     return mean, deviation
 
 
-def precision(information: Array, variance: Array) -> Array:
-    """Add the precision of a diagonal prior to the likelihood's."""
+def prior_precision(information: Array, variance: Array) -> Array:
+    """Invert a prior's variances, for adding to the diagonal of the ``information``."""
     # Prior precision below the rounding error of the information could not make up for its
     # singularity, as with duplicated columns.
     floor = 4 * len(variance) * np.finfo(information.dtype).eps * jnp.diagonal(information)
-    return information + jnp.diag(jnp.maximum(1 / variance, floor))
+    return jnp.maximum(1 / variance, floor)
 
 
 @jax.jit
@@ -77,18 +96,17 @@ def gamma(noise: Array, uniform: Array, shape: Array) -> tuple[Array, Array]:
 
 @jax.jit
 def modified_half_normal(
-    noise: Array, uniforms: Array, current: Array, shape: Array, linear: Array, quadratic: Array
+    noise: Array, uniform: Array, current: Array, shape: Array, linear: Array, quadratic: Array
 ) -> Array:
     """Take a Metropolis step on the density ``x^(shape - 1) exp(-linear x - quadratic x²)``.
 
     The proposal is the gamma of that shape whose logarithm has the same mode. It does not depend on
-    ``current``, and at least two in three are accepted. ``uniforms`` stacks two arrays.
+    ``current``, and at least two in three are accepted. ``noise`` is gamma of mean 1.
     """
     mode = 2 * shape / (linear + jnp.sqrt(linear**2 + 8 * quadratic * shape))
-    draw, drawn = gamma(noise, uniforms[0], shape)
-    proposal = mode * draw / shape
+    proposal = mode * noise
     odds = jnp.exp(quadratic * ((current - mode) ** 2 - (proposal - mode) ** 2))
-    return jnp.where(drawn & (uniforms[1] < odds), proposal, current)
+    return jnp.where(uniform < odds, proposal, current)
 
 
 @partial(jax.jit, static_argnames="size")

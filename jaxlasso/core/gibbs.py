@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel
+from jaxlasso.core.conditionals import Noise
 from jaxlasso.core.families import Family
 from jaxlasso.core.prior import Prior as Prior
 from jaxlasso.core.solver import Problem, gradient, hessian, loss
@@ -55,21 +56,16 @@ def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
         return GibbsState(position, prior.centre, jnp.zeros((), position.dtype))
 
-    columns = len(quadratic.score)
-
-    def draw_noise(key: Array, count: int) -> Array:
-        # One uniform per column, then the prior's, then two for Metropolis.
-        return conditionals.uniform_noise(key, (count, columns + prior.noise_size + 2))
-
-    def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
-        penalty, variance = prior.update(noise[columns:-2], state.position, state.penalty)
-        mean, deviation = conditionals.normal(
-            conditionals.as_normal(noise[:columns]), *quadratic, variance
-        )
+    def advance(noise: tuple[Noise, Noise], state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+        penalty, variance = prior.update(noise[0], state.position, state.penalty)
+        mean, deviation = conditionals.normal(noise[1].normal, *quadratic, variance)
         moved = GibbsState(mean + deviation, penalty, state.remainder)
         return moved, GibbsInfo(mean, jnp.array(True))
 
-    return Kernel(init, draw_noise, advance)
+    # The uniforms are for `exact_gibbs`.
+    return Kernel(
+        init, partial(prior.draw_noise, normals=len(quadratic.score), uniforms=2), advance
+    )
 
 
 def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: Prior) -> Kernel:
@@ -83,15 +79,15 @@ def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: P
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
         return GibbsState(position, prior.centre, remainder(position))
 
-    def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
+    def advance(noise: tuple[Noise, Noise], state: GibbsState) -> tuple[GibbsState, GibbsInfo]:
         fresh, (mean, _) = approximate.advance(noise, state)
         # Half the proposals are independent draws. The rest keep part of the old position
         # (Crank-Nicolson), so the chain still moves where the quadratic is poor.
-        stride = jnp.minimum(2 * noise[-2].astype(float), 1)
+        stride = jnp.minimum(2 * noise[1].uniform[0], 1)
         kept = jnp.sqrt(1 - stride**2) * (state.position - mean)
         proposal = mean + kept + stride * (fresh.position - mean)
         excess = remainder(proposal)
-        accepted = noise[-1] < jnp.exp(excess - state.remainder)
+        accepted = noise[1].uniform[1] < jnp.exp(excess - state.remainder)
         position = jnp.where(accepted, proposal, state.position)
         moved = GibbsState(position, fresh.penalty, jnp.where(accepted, excess, state.remainder))
         return moved, GibbsInfo(mean, accepted)

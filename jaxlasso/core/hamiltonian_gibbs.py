@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel
+from jaxlasso.core.conditionals import Noise, prior_precision
 from jaxlasso.core.families import Family
 from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs
 from jaxlasso.core.linalg import colour, factorise, whiten
@@ -29,18 +29,16 @@ def hamiltonian_gibbs(
     columns = len(quadratic.score)
     remainder = partial(quadratic.remainder, family, problem)
 
-    def draw_noise(key: Array, count: int) -> Array:
-        # One uniform per column, then the prior's, then three to rescale and two to move.
-        return conditionals.uniform_noise(key, (count, columns + prior.noise_size + 5))
-
-    def advance(noise: Array, state: GibbsState) -> tuple[GibbsState, Array]:
+    def advance(noise: tuple[Noise, Noise], state: GibbsState) -> tuple[GibbsState, Array]:
+        normal, uniform, _ = noise[1]
         if prior.shape is not None:
-            state = rescale(noise[-5:-2].astype(float), state)
-        penalty, variance = prior.update(noise[columns:-5], state.position, state.penalty)
-        factor = factorise(conditionals.precision(quadratic.information, variance))
+            state = rescale(0.03 * 30 ** uniform[2] * normal[columns], uniform[3], state)
+        penalty, variance = prior.update(noise[0], state.position, state.penalty)
+        information = quadratic.information
+        factor = factorise(information + jnp.diag(prior_precision(information, variance)))
         mean = colour(factor, whiten(factor, quadratic.score))
         # Short turns now and then let the chain leave a place where long ones all fail.
-        angle = np.pi / 2 * jnp.minimum(4 * noise[-2].astype(float), 1) / leaps
+        angle = np.pi / 2 * jnp.minimum(4 * uniform[0], 1) / leaps
         cos, sin = jnp.cos(angle / 2), jnp.sin(angle / 2)
 
         def rotate(point: Array, velocity: Array) -> tuple[Array, Array]:
@@ -50,28 +48,28 @@ def hamiltonian_gibbs(
         def leap(_: Array, phase: tuple[Array, Array]) -> tuple[Array, Array]:
             point, velocity = rotate(*phase)
             coef = mean + colour(factor, point)
-            force = quadratic.information @ coef - quadratic.score - gradient(family, problem, coef)
+            force = information @ coef - quadratic.score - gradient(family, problem, coef)
             return rotate(point, velocity + angle * whiten(factor, force))
 
-        start = (state.position - mean) @ factor, conditionals.as_normal(noise[:columns])
+        start = (state.position - mean) @ factor, normal[:columns]
         end = jax.lax.fori_loop(0, leaps, leap, start)
         proposal = mean + colour(factor, end[0])
         excess = remainder(proposal)
         before, after = (point @ point + velocity @ velocity for point, velocity in (start, end))
         odds = jnp.exp(excess - state.remainder + (before - after) / 2)
-        accepted = noise[-1] < odds
+        accepted = uniform[1] < odds
         position = jnp.where(accepted, proposal, state.position)
         moved = GibbsState(position, penalty, jnp.where(accepted, excess, state.remainder))
         return moved, jnp.where(odds >= 0, jnp.minimum(odds, 1), 0)
 
-    def rescale(noise: Array, state: GibbsState) -> GibbsState:
-        """Multiply λ by a factor and divide its coefficients by it, where each would pin the other."""
-        log_factor = 0.03 * 30 ** noise[0] * conditionals.as_normal(noise[1])
+    def rescale(log_factor: Array, uniform: Array, state: GibbsState) -> GibbsState:
+        """Multiply λ by a factor and divide the coefficients by it, since each pins the other."""
         shrunk = prior.terms.spread(prior.penalty > 0)
         position = state.position * jnp.exp(-log_factor * shrunk)
         moved = GibbsState(position, state.penalty * jnp.exp(log_factor), remainder(position))
         new, old = (s.remainder + quadratic.value(s.position) for s in (moved, state))
         odds = jnp.exp(new - old + prior.log_odds_of_scaling(state.penalty, log_factor))
-        return jax.tree.map(partial(jnp.where, noise[2] < odds), moved, state)
+        return jax.tree.map(partial(jnp.where, uniform < odds), moved, state)
 
+    draw_noise = partial(prior.draw_noise, normals=columns + 1, uniforms=4)
     return Kernel(exact_gibbs(family, problem, quadratic, prior).init, draw_noise, advance)

@@ -6,15 +6,16 @@ given the rest, then σ² with the coefficients integrated out, then the coeffic
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
-from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel
+from jaxlasso.core.conditionals import Noise, prior_precision
 from jaxlasso.core.linalg import colour, factorise, whiten
 from jaxlasso.core.prior import Prior
 
@@ -23,15 +24,17 @@ STRIDES = (8.0, 2.5, 0.6)
 
 
 class Reduced(NamedTuple):
-    """A linear model rotated to as few rows as its rank, which keeps residual sums accurate.
+    """A linear model rotated to as few rows as its rank.
 
     The residual sum of squares is ``leftover + ‖response - matrix coef‖²``, from ``rows`` rows.
+    Where that is nearly zero, give the least-squares fit as the ``anchor`` to expand it around.
     """
 
     matrix: Array
     response: Array
     leftover: Array
     rows: Array
+    anchor: ArrayLike = 0.0
 
 
 class LinearState(NamedTuple):
@@ -53,21 +56,21 @@ class _Marginal(NamedTuple):
 
 def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     """Sample the posterior through a matrix of columns by columns."""
-    columns = data.matrix.shape[1]
-    gram, score = data.matrix.T @ data.matrix, data.response @ data.matrix
+    residual = data.response - data.matrix @ (data.anchor + jnp.zeros(data.matrix.shape[1]))
+    gram, score = data.matrix.T @ data.matrix, residual @ data.matrix
+    squares_at_anchor = data.leftover + residual @ residual
 
-    def advance(noise: Array, state: LinearState) -> tuple[LinearState, None]:
-        penalty, variance = _update_prior(prior, noise, state)
-        normal = conditionals.as_normal(noise[-columns:])
-        mean, deviation = conditionals.normal(normal, gram, score, variance)
-        residual = data.response - data.matrix @ mean
-        squares = data.leftover + residual @ residual + mean @ (mean / variance)
-        draw, drawn = _chi_square(noise, data.rows)
-        noise_variance = jnp.where(drawn, squares / draw, state.noise_variance)
-        position = mean + jnp.sqrt(noise_variance) * deviation
-        return LinearState(position, penalty, noise_variance), None
+    def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:
+        penalty, variance = _update_prior(prior, noise[0], state)
+        precision, pull = prior_precision(gram, variance), data.anchor / variance
+        # The factor's last row is the whitened score, then the root of the sum of squares.
+        border = jnp.append(score - pull, squares_at_anchor + jnp.sum(pull * data.anchor))
+        factor = factorise(_bordered(gram + jnp.diag(precision), border))
+        noise_variance = _draw_noise_variance(factor[-1, -1] ** 2, data, noise[1], state)
+        white = jnp.append(jnp.sqrt(noise_variance) * noise[1].normal, -factor[-1, -1])
+        return LinearState(data.anchor + colour(factor, white)[:-1], penalty, noise_variance), None
 
-    return _kernel(prior, advance, columns)
+    return _kernel(data, prior, advance, normals=len(score), uniforms=0)
 
 
 def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
@@ -77,21 +80,28 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     multiply λ by a factor and divide τ by it, with the coefficients and σ² integrated out.
     """
     rank, columns = data.matrix.shape
-    transposed, own_noise = data.matrix.T, 2 * len(STRIDES) + rank + columns
+    transposed, moves = data.matrix.T, len(STRIDES)
+    free = prior.terms.spread(prior.penalty == 0)
+
+    def signal_of(variance: Array) -> Array:
+        return (data.matrix * variance[None]) @ transposed
+
+    free_signal = signal_of(jnp.where(free, prior.free_variance, 0))
 
     def integrate(signal: Array, log_factor: Array) -> _Marginal:
-        signal = jnp.exp(-2 * log_factor) * signal
-        floor = 4 * rank * np.finfo(signal.dtype).eps * jnp.diagonal(signal)
-        factor = factorise(signal + jnp.diag(jnp.maximum(floor, 1)))
+        signal = free_signal + jnp.exp(-2 * log_factor) * signal
+        factor = factorise(signal + jnp.diag(prior_precision(signal, jnp.ones(rank))))
         white = whiten(factor, data.response)
         squares = data.leftover + white @ white
         likelihood = -jnp.log(jnp.diagonal(factor)).sum() - data.rows * jnp.log(squares) / 2
         return _Marginal(log_factor, factor, squares, likelihood)
 
-    def rescale(noise: Array, signal: Array, penalty: Array, allowed: Array) -> _Marginal:
+    def rescale(noise: Noise, signal: Array, penalty: Array) -> _Marginal:
         start = integrate(signal, jnp.zeros(()))
         if prior.shape is None:
             return start
+        # A move leaves the old σ² stale, so none may be taken where that must be kept.
+        allowed = jnp.isfinite(noise.gamma[0])
 
         def move(old: _Marginal, noise: tuple[Array, Array]) -> tuple[_Marginal, None]:
             step, uniform = noise
@@ -100,48 +110,42 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
             accepted = allowed & (uniform < jnp.exp(odds + new.likelihood - old.likelihood))
             return jax.tree.map(partial(jnp.where, accepted), new, old), None
 
-        normal, uniform = noise.reshape(2, -1)
-        steps = conditionals.as_normal(normal) * np.array(STRIDES) / len(penalty) ** 0.5
-        return jax.lax.scan(move, start, (steps, uniform))[0]
+        steps = noise.normal[:moves] * np.array(STRIDES) / len(penalty) ** 0.5
+        return jax.lax.scan(move, start, (steps, noise.uniform))[0]
 
-    def advance(noise: Array, state: LinearState) -> tuple[LinearState, None]:
-        penalty, variance = _update_prior(prior, noise, state)
-        draw, drawn = _chi_square(noise, data.rows)
-        signal = (data.matrix * variance[None]) @ transposed
-        # A move leaves the old σ² stale, so none may be taken where that must be kept.
-        marginal = rescale(noise[-own_noise : -(rank + columns)], signal, penalty, allowed=drawn)
+    def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:
+        penalty, variance = _update_prior(prior, noise[0], state)
+        marginal = rescale(noise[1], signal_of(jnp.where(free, 0, variance)), penalty)
         factor = jnp.exp(marginal.log_factor)
-        penalty, variance = penalty * factor, variance / factor**2
-        noise_variance = jnp.where(drawn, marginal.squares / draw, state.noise_variance)
+        penalty, variance = penalty * factor, jnp.where(free, variance, variance / factor**2)
+        noise_variance = _draw_noise_variance(marginal.squares, data, noise[1], state)
 
-        normal = jnp.sqrt(noise_variance) * conditionals.as_normal(noise[-(rank + columns) :])
+        normal = jnp.sqrt(noise_variance) * noise[1].normal[moves:]
         from_prior = jnp.sqrt(variance) * normal[rank:]
         misfit = whiten(marginal.cholesky, data.response - from_prior @ transposed - normal[:rank])
         position = from_prior + variance * (colour(marginal.cholesky, misfit) @ data.matrix)
         return LinearState(position, penalty, noise_variance), None
 
-    return _kernel(prior, advance, own_noise)
+    return _kernel(data, prior, advance, normals=moves + rank + columns, uniforms=moves)
 
 
-def _kernel(
-    prior: Prior, advance: Callable[[Array, LinearState], tuple[LinearState, None]], own_noise: int
-) -> Kernel:
+def _kernel(data: Reduced, prior: Prior, advance: Callable[..., Any], **noise: int) -> Kernel:
     def init(position: Array, rng_key: Array | None = None) -> LinearState:
         return LinearState(position, prior.centre, jnp.ones((), position.dtype))
 
-    def draw_noise(key: Array, count: int) -> Array:
-        # Two uniforms for σ², then the prior's, then the kernel's own.
-        return conditionals.uniform_noise(key, (count, 2 + prior.noise_size + own_noise))
-
-    return Kernel(init, draw_noise, advance)
+    return Kernel(init, partial(prior.draw_noise, shape=data.rows / 2, **noise), advance)
 
 
-def _update_prior(prior: Prior, noise: Array, state: LinearState) -> tuple[Array, Array]:
-    scaled = state.position * jax.lax.rsqrt(state.noise_variance)
-    return prior.update(noise[2 : 2 + prior.noise_size], scaled, state.penalty)
+def _update_prior(prior: Prior, noise: Noise, state: LinearState) -> tuple[Array, Array]:
+    return prior.update(noise, state.position / jnp.sqrt(state.noise_variance), state.penalty)
 
 
-def _chi_square(noise: Array, freedom: Array) -> tuple[Array, Array]:
-    normal, uniform = conditionals.as_normal(noise[0]), noise[1].astype(float)
-    draw, drawn = conditionals.gamma(normal, uniform, freedom / 2)
-    return 2 * draw, drawn
+def _draw_noise_variance(squares: Array, data: Reduced, noise: Noise, state: LinearState) -> Array:
+    draw = squares / (data.rows * noise.gamma[0])
+    return jnp.where(jnp.isnan(noise.gamma[0]), state.noise_variance, draw)
+
+
+def _bordered(matrix: Array, border: Array) -> Array:
+    last = jnp.arange(len(border)) == len(matrix)
+    padded = jnp.pad(matrix, (0, 1))
+    return jnp.where(last[:, None], border[None], jnp.where(last[None], border[:, None], padded))

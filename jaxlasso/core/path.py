@@ -23,6 +23,8 @@ from jaxlasso.core.solver import (
 from jaxlasso.core.terms import Terms
 
 MAX_WORKING_SETS = 20
+# A working set this full has no room to try new columns, and the search gives up.
+FULL = 0.9
 
 
 class Penalty(NamedTuple):
@@ -160,7 +162,9 @@ def _solve_on_working_sets(
         return jnp.where(fit.converged.all(), attempts + 1, MAX_WORKING_SETS), solution, slopes
 
     def unfinished(search: tuple[Array, Solution, Array]) -> Array:
-        return (search[0] < MAX_WORKING_SETS) & ~search[1].converged.all()
+        attempts, solution, _ = search
+        room = jnp.count_nonzero(solution.coef.any(axis=0)) < FULL * strategy.capacity
+        return (attempts < MAX_WORKING_SETS) & room & ~solution.converged.all()
 
     search = jnp.array(0), unsolved(starts), jnp.broadcast_to(slope, starts.shape)
     _, solution, slopes = jax.lax.while_loop(unfinished, improve, search)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxlasso.core import conditionals
+from jaxlasso.core.conditionals import Noise
 from jaxlasso.core.terms import Terms
 
 FREE_VARIANCE = 100.0**2
@@ -34,13 +35,23 @@ class Prior(NamedTuple):
         """Each λ, or the root of its square's mean."""
         return self.penalty.max(keepdims=True) if self.shared else self.penalty
 
-    @property
-    def noise_size(self) -> int:
-        """The uniforms that ``update`` needs: two for each τ², and three for each random λ."""
-        terms = len(self.penalty)
-        return 2 * terms + (0 if self.shape is None else 3 * (1 if self.shared else terms))
+    def draw_noise(
+        self, key: Array, count: int, normals: int, uniforms: int, shape: Array | None = None
+    ) -> tuple[Noise, Noise]:
+        """Make the noise of ``count`` updates, and what a kernel asks for itself."""
+        terms, none = len(self.penalty), jnp.zeros(0)
+        mine = none if self.shape is None else self._shapes
+        shapes = jnp.append(mine, none if shape is None else shape)
+        used = terms + len(mine)
+        normal, uniform, gamma = conditionals.draw_noise(
+            key, count, normals + terms, used + uniforms, shapes
+        )
+        return (
+            Noise(normal[:, normals:], uniform[:, :used], gamma[:, : len(mine)]),
+            Noise(normal[:, :normals], uniform[:, used:], gamma[:, len(mine) :]),
+        )
 
-    def update(self, noise: Array, coef: Array, penalty: Array) -> tuple[Array, Array]:
+    def update(self, noise: Noise, coef: Array, penalty: Array) -> tuple[Array, Array]:
         """Draw λ, then each column's prior variance τ², given the coefficients.
 
         λ is drawn with τ² integrated out, which mixes several times faster than given τ².
@@ -50,19 +61,13 @@ class Prior(NamedTuple):
         if self.shape is None:
             penalty = self.centre
         else:
-            normal, *uniforms = noise[2 * terms :].reshape(3, -1)
+            density = self._shapes, self._pool(magnitude), self.shape / self.centre**2
             moved = conditionals.modified_half_normal(
-                conditionals.as_normal(normal),
-                jnp.stack(uniforms).astype(float),
-                penalty,
-                shape=2 * self.shape + self._pool(self.terms.sizes),
-                linear=self._pool(magnitude),
-                quadratic=self.shape / self.centre**2,
+                noise.gamma, noise.uniform[terms:], penalty, *density
             )
             penalty = jnp.where(self.centre == 0, 0, moved)
-        normal, uniform = noise[: 2 * terms].reshape(2, -1)
         variance = conditionals.reciprocal_inverse_gaussian(
-            conditionals.as_normal(normal), uniform.astype(float), magnitude, penalty
+            noise.normal, noise.uniform[:terms], magnitude, penalty
         )
         return penalty, self.terms.spread(jnp.where(free, self.free_variance, variance))
 
@@ -72,6 +77,11 @@ class Prior(NamedTuple):
         ratio = (penalty / self.centre) ** 2
         change = self.shape * (2 * log_factor - ratio * jnp.expm1(2 * log_factor))
         return jnp.where(self.centre == 0, 0, change).sum()
+
+    @property
+    def _shapes(self) -> Array:
+        assert self.shape is not None
+        return 2 * self.shape + self._pool(self.terms.sizes)
 
     def _pool(self, per_term: Array) -> Array:
         if not self.shared:

@@ -184,8 +184,9 @@ def _runner(
         gap = jnp.where(improved, violation / total_weight, solution.gap)
         coef = jnp.where(improved[:, None], trial[None, :], solution.coef)
         solution = Solution(coef, gap, gap <= tolerance, solution.iterations + 1)
-        current = penalties[jnp.argmin(solution.converged)] if len(penalties) > 1 else penalties[0]
-        updates, state = optimiser.update(slope, state, trial, penalty=current)
+        current = jnp.argmin(solution.converged) if len(penalties) > 1 else 0
+        extra = {"penalty": penalties[current], "violation": violation[current]}
+        updates, state = optimiser.update(slope, state, trial, **extra)
         return _Search(optax.apply_updates(trial, updates), state, solution)
 
     return lambda search, limit: jax.lax.while_loop(partial(_unfinished, limit), step, search)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.binary import label
 from jaxlasso.data.columns import clean_frame
-from jaxlasso.data.covariates import Covariates, column_block, evaluate, formula_blocks
+from jaxlasso.data.covariates import Columns, Covariates, column_block, evaluate, formula_blocks
 from jaxlasso.data.table import as_table
 
 
@@ -50,7 +50,7 @@ class Encoder(NamedTuple):
         if self.specification is None:
             return _expand(frame)[0]
         terms, _ = evaluate(self.specification, frame)
-        return np.hstack([columns.values for columns in terms.values()])
+        return np.hstack([_at_least_one(columns, "").values for columns in terms.values()])
 
 
 class Encoded(NamedTuple):
@@ -72,9 +72,10 @@ def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[
         terms = dict.fromkeys(variables, frozenset[str]())
     else:
         blocks, specification = formula_blocks(covariates.formula, frame)
-        values = np.hstack([block.model.values for block in blocks])
-        names = [name for block in blocks for name in block.model.names]
-        sizes = np.array([len(block.model.names) for block in blocks])
+        models = [_at_least_one(block.model, block.name) for block in blocks]
+        values = np.hstack([model.values for model in models])
+        names = [name for model in models for name in model.names]
+        sizes = np.array([len(model.names) for model in models])
         terms = {block.name: block.variables for block in blocks}
     factors = {*frame.columns[frame.dtypes != float], *covariates.codes}
     levels = {name: frame[name].astype("category").cat.categories for name in factors}
@@ -90,11 +91,17 @@ def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], NDArray[np.int_]]:
         pieces.append(numbers.to_numpy(float))
         names += numbers.columns.tolist()
         if position < frame.shape[1]:
-            indicators = column_block(frame.iloc[:, position]).model
+            block = column_block(frame.iloc[:, position])
+            indicators = _at_least_one(block.model, block.name)
             pieces.append(indicators.values)
             names += indicators.names
             sizes[position], done = len(indicators.names), position + 1
     return pieces[0] if len(pieces) == 1 else np.hstack(pieces), names, sizes
+
+
+def _at_least_one(columns: Columns, term: str) -> Columns:
+    """Give a factor of one level a constant column, so that it is dropped like any constant."""
+    return columns if columns.names else Columns([term], np.zeros((len(columns.values), 1)))
 
 
 def _recode(column: pd.Series, levels: pd.Index) -> pd.Categorical:

@@ -57,8 +57,9 @@ def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) 
         found = _continue_by_nuts(
             model, target.data if request.quadratic else None, found, request, key
         )
-    coef = np.zeros((*found.coef.shape[:2], len(used)))
-    coef[..., used] = found.coef * scale
+    coef = found.coef * scale
+    if not used.all():
+        coef = np.insert(coef, np.cumsum(used)[~used], 0, axis=-1)
     return found._replace(coef=coef, noiseless=target.noiseless)
 
 

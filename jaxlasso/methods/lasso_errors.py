@@ -1,6 +1,6 @@
 """The lasso's standard errors: by the sandwich formula, and by the bootstrap."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +20,7 @@ from jaxlasso.methods.paths import by_moments, capacity_for
 from jaxlasso.methods.study import REPLICATE_TOLERANCE, Floats
 
 MAX_SANDWICH_COLUMNS = 5000
+MAX_NEWTON_COLUMNS = 512
 
 
 def sandwich_root(fit: LassoFit) -> Floats:
@@ -84,7 +85,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
     """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
     fitter, sample = fit.fitter, fit.fitter.sample
     rows, columns = sample.matrix.shape
-    capacity = capacity_for(2 * np.count_nonzero(fit.coef), columns)
+    newton = columns <= min(MAX_NEWTON_COLUMNS, max(rows, PRODUCTS_MAX_COLUMNS))
     refit = _Refit(
         Problem(Regressors.prepare(sample.matrix), sample.response, sample.weights),
         fitter.penalty(0),
@@ -95,10 +96,20 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         fitter.pilot_scale,
         fit.gamma,
         sample.family,
-        Strategy(1, capacity, newton=columns <= PRODUCTS_MAX_COLUMNS),
+        Strategy(
+            1, columns if newton else capacity_for(np.count_nonzero(fit.coef), columns), newton
+        ),
     )
-    resampler = Resampler(_replicate, bootstrap, rows, chunk_size(rows, capacity))
-    return resampler.run(jax.device_put(refit), *draws)
+    while True:
+        capacity = refit.strategy.capacity
+        chunk = chunk_size(rows, columns if newton else capacity // 8)
+        replicates = Resampler(_replicate, bootstrap, rows, chunk).run(
+            jax.device_put(refit), *draws
+        )
+        needed = capacity_for(np.count_nonzero(replicates.details, axis=1).max(), columns)
+        if needed <= capacity:
+            return replicates
+        refit = replace(refit, strategy=refit.strategy._replace(capacity=needed))
 
 
 def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, Array]:

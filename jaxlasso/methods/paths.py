@@ -8,7 +8,7 @@ import numpy as np
 from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import Regressors
-from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
+from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.solver import Moments, Problem
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
@@ -52,7 +52,8 @@ def solve(
         if path.converged[:count].all():
             break
         path = path._replace(converged=path.converged | (np.arange(len(levels)) >= count))
-        needed = capacity_for(int(np.count_nonzero(path.coef[:count], axis=1).max()), columns)
+        used = path.coef.reshape(-1, strategy.batch, columns).any(axis=1).sum(axis=1)
+        needed = capacity_for(int(used.max()), columns)
         if needed > strategy.capacity:
             strategy = strategy._replace(capacity=needed)
         elif not strategy.newton and strategy.capacity <= MAX_NEWTON_COLUMNS:
@@ -65,7 +66,7 @@ def solve(
 def capacity_for(active: int, columns: int) -> int:
     """Size a working set with room to spare, from few sizes, since each is compiled."""
     capacity = LEAST_CAPACITY
-    while 2 * capacity < 3 * active:
+    while FULL * capacity <= active:
         capacity *= 2
     return min(capacity, columns)
 

@@ -39,11 +39,9 @@ class Sample(NamedTuple):
 
     def total(self, per_column: Floats) -> Floats:
         """Sum the last axis within each term."""
-        if len(self.sizes) == per_column.shape[-1] and self.sizes.all():
+        if len(self.sizes) == per_column.shape[-1]:
             return per_column
-        padded = np.concatenate([per_column, np.zeros_like(per_column[..., :1])], axis=-1)
-        starts = np.cumsum(self.sizes) - self.sizes
-        return np.add.reduceat(padded, starts, axis=-1) * (self.sizes > 0)
+        return np.add.reduceat(per_column, np.cumsum(self.sizes) - self.sizes, axis=-1)
 
     def norms(self, per_column: Floats) -> Floats:
         """Take the Euclidean norm of the last axis within each term."""

@@ -15,7 +15,6 @@ from jaxlasso.core.terms import Terms
 from jaxlasso.methods.study import Floats
 from jaxlasso.methods.targets import Target
 
-
 EVIDENCE_RANGE = (1e-12, 1e12)
 
 

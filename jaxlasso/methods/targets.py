@@ -44,7 +44,8 @@ def linear(sample: Sample) -> Target:
     """Integrate out the free terms, whose prior is flat, and rotate the rest to its rank."""
     free = sample.free.repeat(sample.sizes)
     count = int(free.sum())
-    ordered = np.column_stack([sample.matrix[:, free], sample.matrix[:, ~free], sample.response])
+    order = np.argsort(~free, kind="stable")
+    ordered = np.column_stack([sample.matrix[:, order], sample.response])
     triangle = np.asarray(np.linalg.qr(ordered, mode="r"))
     matrix, response = triangle[count:, count:-1], triangle[count:, -1]
     # Scaling the columns first makes the rank blind to their units.
@@ -56,18 +57,16 @@ def linear(sample: Sample) -> Target:
     noiseless = basis.shape[1] < rows and leftover < LEAST_NOISE**2 * rows
     leftover = np.array(LEAST_NOISE**2 * rows if noiseless else leftover)
     data = Reduced(basis.T @ matrix, response @ basis, leftover, np.array(float(rows)))
+    if leftover < 1e-6 * rows and 2 * columns <= rows:
+        data = data._replace(anchor=np.linalg.lstsq(data.matrix, data.response)[0])
 
     def complete(states: LinearState, rng: np.random.Generator) -> Floats:
         """Draw the free coefficients, given the others and the noise variance."""
         position, spread = np.asarray(states.position), np.sqrt(states.noise_variance)[..., None]
         noise = spread * rng.standard_normal((*position.shape[:-1], count))
         known = triangle[:count, -1] - position @ triangle[:count, count:-1].T + noise
-        coef = np.empty((*position.shape[:-1], len(free)))
-        coef[..., free], coef[..., ~free] = (
-            known @ np.linalg.inv(triangle[:count, :count]).T,
-            position,
-        )
-        return coef
+        drawn = known @ np.linalg.inv(triangle[:count, :count]).T
+        return np.concatenate([drawn, position], axis=-1).take(np.argsort(order), axis=-1)
 
     # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
     slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)

@@ -22,7 +22,7 @@ from jaxlasso.results.summary import Summary, chain_facts, lay_out, tabulate
 if TYPE_CHECKING:
     import xarray
 
-CHECKED_DRAWS = 1000
+CHECKED_DRAWS = 250  # a chain
 PLOTTED_PARAMETERS = 6
 BLOCK_VALUES = 2**21
 
@@ -65,7 +65,7 @@ class Posterior(Regression):
 
     def mixing_warnings(self) -> list[str]:
         """Name the worst parameter if the chains have not mixed."""
-        # Thinning only lowers the ESS, and keeps this check quick beside a long run.
+        # Thinning costs a slow chain hardly any of its ESS, and keeps this check quick.
         names, values = self._parameters(thin=max(self.draws["coef"].shape[1] // CHECKED_DRAWS, 1))
         remedy = "Raise `draws` or `thin`"
         if self.penalty_prior and self.penalty_prior[0] < 1:

@@ -40,9 +40,10 @@ def monte_carlo_error(chains: Floats) -> Floats:
 
 def mixing_warnings(posterior: pd.DataFrame, remedy: str) -> list[str]:
     """Name the worst parameter if the chains have not mixed."""
-    poor = posterior[~((posterior["r_hat"] <= MAX_R_HAT) & (posterior["ess"] >= MIN_ESS))]
-    if poor.empty:
+    mixed = (posterior["r_hat"].to_numpy() <= MAX_R_HAT) & (posterior["ess"].to_numpy() >= MIN_ESS)
+    if mixed.all():
         return []
+    poor = posterior[~mixed]
     worst = poor.sort_values("ess").iloc[0]
     return [
         f"The chains have not mixed for {len(poor)} of {len(posterior)} parameters; "
