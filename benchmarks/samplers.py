@@ -36,7 +36,7 @@ def summed_model(gram: Any, score: Any, rows: int) -> None:
 
 
 def report() -> None:
-    """Print, for each table, the least bulk ESS per second: over everything, and over coefficients."""
+    """Print each table's least bulk ESS per second: over everything, and over coefficients."""
     print("\nsamplers: least bulk ESS per second, warm-up included (over coefficients alone)")
     x, y = load_diabetes(return_X_y=True)
     tables = {"diabetes": ((x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std())}

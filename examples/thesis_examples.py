@@ -1,4 +1,4 @@
-"""Examples 1 to 7 of Gaye's thesis, on data simulated as it describes, with other random numbers."""
+"""Examples 1 to 7 of Gaye's thesis, on data simulated afresh as it describes."""
 
 import numpy as np
 import pandas as pd

@@ -10,7 +10,7 @@ from jaxlasso.results.comparison import Comparison
 from jaxlasso.results.effect import Effect
 from jaxlasso.results.lasso import Lasso
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Effect",

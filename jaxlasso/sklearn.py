@@ -31,7 +31,7 @@ class _Adapter(BaseEstimator):
         if type_of_target(y) != "binary":
             raise ValueError("Only binary classification is supported. Merge or drop classes.")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        return x, codes, "binomial"
+        return x, codes.astype(float), "binomial"
 
     def _keep(self, result: Any) -> Self:
         self.result_ = result

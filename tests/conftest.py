@@ -1,4 +1,5 @@
 import jax
+import matplotlib
 import pytest
 from hypothesis import settings
 
@@ -6,6 +7,7 @@ from benchmarks import reference
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+matplotlib.use("agg")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 

@@ -15,7 +15,7 @@ PAGES = [page for page in ROOT.glob("docs/*.md") if "```python" in page.read_tex
 def test_page_runs(page):
     scope = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), scope)
-    assert {"effect", "states"} & scope.keys()
+    assert {"effect", "states", "post"} & scope.keys()
 
 
 def test_the_nhefs_example(capsys):
@@ -39,7 +39,6 @@ def test_the_thesis_examples(capsys):
 
 def test_the_comparison_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
     with pytest.warns(UserWarning, match="Dropped 63 of 1629") as caught:
         found = runpy.run_path(str(ROOT / "examples" / "thesis_comparison.py"))["comparisons"]
     assert sum("Dropped" in str(warning.message) for warning in caught) == 1

@@ -1,6 +1,5 @@
 """The regressions on tables as analysts keep them, their predictions and their plots."""
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,7 +9,6 @@ from matplotlib import pyplot
 
 import jaxlasso as jl
 
-matplotlib.use("agg")
 ROWS = 200
 FORMULA = "bs(age, df=4) + C(smoker) + region"
 

@@ -59,7 +59,7 @@ def compare(
         "Bayesian lasso": partial(bayesian_lasso, seed=seed, **linear),
         "Bayesian adaptive lasso": partial(bayesian_lasso, adaptive=True, seed=seed, **linear),
     }
-    fits, seconds, raised = {}, {}, {}
+    fits, seconds, raised = {}, {}, dict[str, str]()
     for method, run in methods.items():
         with warnings.catch_warnings(record=True, action="always") as caught:
             started = time.perf_counter()

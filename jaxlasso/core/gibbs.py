@@ -10,7 +10,8 @@ from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.conditionals import Noise
 from jaxlasso.core.families import Family
-from jaxlasso.core.prior import Prior as Prior
+from jaxlasso.core.linalg import AnyArray
+from jaxlasso.core.prior import Prior
 from jaxlasso.core.solver import Problem, gradient, hessian, loss
 
 
@@ -32,9 +33,9 @@ class Quadratic(NamedTuple):
 class GibbsState(NamedTuple):
     """The coefficients, each term's λ, and the exact log-likelihood's excess over the quadratic."""
 
-    position: Array
-    penalty: Array
-    remainder: Array
+    position: AnyArray
+    penalty: AnyArray
+    remainder: AnyArray
 
 
 class GibbsInfo(NamedTuple):

@@ -22,9 +22,9 @@ def hamiltonian_gibbs(
 ) -> Kernel:
     """Sample the exact posterior by split Hamiltonian Monte Carlo within Gibbs (Shahbaba et al.).
 
-    Given τ², the prior and the ``quadratic`` make a normal law, whose Hamiltonian flow is a rotation.
-    Up to a quarter turn is made in ``leaps`` steps, each with a kick from the rest of the likelihood.
-    The info is the probability of acceptance, which more leaps raise.
+    Given τ², the prior and the ``quadratic`` make a normal law, whose Hamiltonian flow is a
+    rotation. Up to a quarter turn is made in ``leaps`` steps, each with a kick from the rest of the
+    likelihood. The info is the probability of acceptance, which more leaps raise.
     """
     columns = len(quadratic.score)
     remainder = partial(quadratic.remainder, family, problem)

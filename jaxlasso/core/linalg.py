@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,9 @@ from jax import Array
 from jax.custom_batching import sequential_vmap
 from jax.scipy.linalg import solve_triangular
 from numpy.typing import NDArray
+
+# A field that jit may be given in NumPy, and moves to the device itself.
+AnyArray = Any
 
 PRODUCTS_BUDGET_BYTES = 2**27
 PRODUCTS_MAX_COLUMNS = 128

@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.conditionals import Noise, prior_precision
-from jaxlasso.core.linalg import colour, factorise, whiten
+from jaxlasso.core.linalg import AnyArray, colour, factorise, whiten
 from jaxlasso.core.prior import Prior
 
 # For log λ, whose posterior may be a peak, or fall away over many decades towards zero.
@@ -30,19 +30,19 @@ class Reduced(NamedTuple):
     Where that is nearly zero, give the least-squares fit as the ``anchor`` to expand it around.
     """
 
-    matrix: Array
-    response: Array
-    leftover: Array
-    rows: Array
+    matrix: AnyArray
+    response: AnyArray
+    leftover: AnyArray
+    rows: AnyArray
     anchor: ArrayLike = 0.0
 
 
 class LinearState(NamedTuple):
     """The coefficients, λ and σ²."""
 
-    position: Array
-    penalty: Array
-    noise_variance: Array
+    position: AnyArray
+    penalty: AnyArray
+    noise_variance: AnyArray
 
 
 class _Marginal(NamedTuple):

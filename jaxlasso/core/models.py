@@ -1,8 +1,8 @@
 """The Bayesian lasso as NumPyro models, to sample, predict with and extend.
 
-Each takes the options of ``lasso_prior``. Its sites are ``intercept``, ``coef``, ``penalty_squared``
-unless the penalty is fixed, and in the linear model ``noise_variance``. The columns of ``x`` are
-used as they are, so standardise them first.
+Each takes the options of ``lasso_prior``. Its sites are ``intercept``, ``coef``,
+``penalty_squared`` unless the penalty is fixed, and in the linear model ``noise_variance``. The
+columns of ``x`` are used as they are, so standardise them first.
 """
 
 from typing import Any

@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.proximal_newton import kkt_violation
 from jaxlasso.core.solver import (
     Moments,
@@ -31,8 +31,8 @@ class Penalty(NamedTuple):
     """``level (Σ_t factor[t] ‖coef_t‖ + ½ Σ_j ridge[j] coef[j]²)``, per unit of row weight."""
 
     terms: Terms
-    factor: Array
-    ridge: Array
+    factor: AnyArray
+    ridge: AnyArray
 
 
 class Strategy(NamedTuple):

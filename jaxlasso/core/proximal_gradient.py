@@ -9,6 +9,7 @@ from jax import Array
 from jaxlasso.core.terms import Terms
 
 RECORD_FADE = 1.2
+MAX_MOVE = 2.0  # summed over the coefficients
 
 
 class GradientState(NamedTuple):
@@ -37,7 +38,7 @@ def proximal_gradient(terms: Terms, step_size: Array) -> optax.GradientTransform
         step = params - state.coef
         change = jnp.where(step != 0, updates - state.gradient, 0)
         secant = (step @ change) / (change @ change)
-        size = jnp.where(secant > 0, secant, state.step_size)
+        size = jnp.where((secant > 0) & (secant < jnp.inf), secant, state.step_size)
         # A long step swells the gradient along correlated columns. Terms let in on that evidence
         # would all have to leave again, so let them in only when the violation is at a low.
         record = jnp.minimum(RECORD_FADE * state.record, extra["violation"])
@@ -45,6 +46,8 @@ def proximal_gradient(terms: Terms, step_size: Array) -> optax.GradientTransform
         target = params - size * updates
         kept = jnp.maximum(terms.norms(target) - size * extra["penalty"], 0)
         trial = terms.spread(jnp.where(movable, kept, 0)) * terms.directions(target)
-        return trial - params, GradientState(params, updates, size, record)
+        # Where a logistic loss is flat, the secant is far too long.
+        move = (trial - params) / jnp.maximum(jnp.abs(trial - params).sum() / MAX_MOVE, 1)
+        return move, GradientState(params, updates, size, record)
 
     return optax.GradientTransformationExtraArgs(init, update)

@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.proximal_gradient import proximal_gradient
 from jaxlasso.core.proximal_newton import kkt_violation, proximal_newton
 from jaxlasso.core.terms import Terms
@@ -23,17 +23,17 @@ class Problem(NamedTuple):
     """The smooth part of the objective: ``Σ_i weights[i] loss_i + ½ Σ_j ridge[j] coef[j]²``."""
 
     regressors: Regressors
-    response: Array
-    weights: Array
+    response: AnyArray
+    weights: AnyArray
     ridge: ArrayLike = 0.0
 
 
 class Moments(NamedTuple):
     """A Gaussian ``Problem`` with its rows summed out: ``XᵀWX``, ``XᵀWy`` and the total weight."""
 
-    gram: Array
-    score: Array
-    weights: Array
+    gram: AnyArray
+    score: AnyArray
+    weights: AnyArray
     ridge: ArrayLike = 0.0
 
 
@@ -180,7 +180,8 @@ def _runner(
         trial, state, solution = search
         slope = gradient(family, problem, trial)
         violation = jax.vmap(kkt_violation, (None, None, 0, None))(trial, slope, penalties, terms)
-        improved = violation / total_weight < solution.gap
+        # XLA's maximum may skip NaN, so a diverged trial could otherwise pass for a solution.
+        improved = (violation / total_weight < solution.gap) & jnp.isfinite(slope @ trial)
         gap = jnp.where(improved, violation / total_weight, solution.gap)
         coef = jnp.where(improved[:, None], trial[None, :], solution.coef)
         solution = Solution(coef, gap, gap <= tolerance, solution.iterations + 1)

@@ -59,6 +59,11 @@ def clean_frame(frame: pd.DataFrame, factors: Collection[str] = ()) -> pd.DataFr
     return pd.concat([numbers, *others], axis=1)[frame.columns] if others else numbers
 
 
+def factor_names(frame: pd.DataFrame) -> list[str]:
+    """List a cleaned frame's factors."""
+    return frame.columns[frame.dtypes.to_numpy() != np.dtype(float)].tolist()
+
+
 def complete_rows(
     columns: list[pd.Series], covariates: pd.DataFrame
 ) -> tuple[NDArray[np.bool_], list[str]]:

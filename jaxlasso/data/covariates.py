@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.data.binary import label
-from jaxlasso.data.columns import clean_frame, require_few_levels
+from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
 from jaxlasso.data.table import Table, is_name
 
 # A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
@@ -47,7 +47,7 @@ class Covariates(NamedTuple):
     def restricted(self, used: NDArray[np.bool_]) -> pd.DataFrame:
         """Keep the ``used`` rows, and the levels found in them."""
         frame = self.frame.copy(deep=False) if used.all() else self.frame[used].copy()
-        for name in frame.columns[frame.dtypes != float]:
+        for name in factor_names(frame):
             require_few_levels(frame[name])
             frame[name] = frame[name].cat.remove_unused_categories()
         # As integers, their levels read 1 and not 1.0.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.binary import label
-from jaxlasso.data.columns import clean_frame
+from jaxlasso.data.columns import clean_frame, factor_names
 from jaxlasso.data.covariates import Columns, Covariates, column_block, evaluate, formula_blocks
 from jaxlasso.data.table import as_table
 
@@ -31,7 +31,7 @@ class Encoder(NamedTuple):
         given = dict(zip(names, table.names, strict=True))
         frame = table.select([given.get(name, name) for name in self.variables])
         frame = clean_frame(frame.set_axis(self.variables, axis=1), self.levels)
-        for name in frame.columns[frame.dtypes != float].difference(list(self.levels)):
+        for name in (name for name in factor_names(frame) if name not in self.levels):
             raise ValueError(f"`{name}` held numbers when the model was fitted, and now has text.")
         for name, levels in self.levels.items():
             frame[name] = _recode(frame[name], levels)
@@ -77,7 +77,7 @@ def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[
         names = [name for model in models for name in model.names]
         sizes = np.array([len(model.names) for model in models])
         terms = {block.name: block.variables for block in blocks}
-    factors = {*frame.columns[frame.dtypes != float], *covariates.codes}
+    factors = {*factor_names(frame), *covariates.codes}
     levels = {name: frame[name].astype("category").cat.categories for name in factors}
     encoder = Encoder(variables, levels, specification, [str(name) for name in table_columns])
     return Encoded(values, names, terms, sizes, encoder)
@@ -86,7 +86,7 @@ def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[
 def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], NDArray[np.int_]]:
     """Replace each factor by its indicators, leaving the runs of numbers between them whole."""
     pieces, names, sizes, done = [], [], np.ones(frame.shape[1], int), 0
-    for position in [*np.flatnonzero(frame.dtypes != float), frame.shape[1]]:
+    for position in [*frame.columns.get_indexer(pd.Index(factor_names(frame))), frame.shape[1]]:
         numbers = frame.iloc[:, done:position]
         pieces.append(numbers.to_numpy(float))
         names += numbers.columns.tolist()

@@ -78,7 +78,7 @@ def find_repeats(matrix: Floats, columns: NDArray[np.int_]) -> dict[int, int]:
     marks = np.abs(probe @ matrix)[columns]
     order = np.argsort(marks)
     close = np.flatnonzero(np.diff(marks[order]) < 1e-8)
-    repeats = {}
+    repeats: dict[int, int] = {}
     for run in np.split(close, np.flatnonzero(np.diff(close) > 1) + 1) if len(close) else []:
         left = columns[np.sort(order[run[0] : run[-1] + 2])]
         while len(left) > 1:

@@ -25,7 +25,7 @@ class Table(NamedTuple):
         for name in names:
             if not isinstance(name, Hashable):
                 raise ValueError(
-                    "`covariates` takes column names. Pass a matrix of covariates as `data` instead."
+                    "`covariates` takes column names. Pass a matrix of covariates as `data`."
                 )
             if counts[name] == 0:
                 raise ValueError(f"The table has no column `{name}`. {self._hint(name)}")
@@ -74,7 +74,7 @@ def is_name(given: Any) -> bool:
 def as_table(data: Any) -> Table:
     """Wrap a data frame or a 2-D array, whose columns are then named ``x0``, ``x1``, and so on."""
     if isinstance(data, pd.DataFrame):
-        return Table(data.columns.tolist(), data.index, data.__getitem__, has_index=True)
+        return Table([*data.columns.tolist()], data.index, data.__getitem__, has_index=True)
     if is_into_dataframe(data):
         frame = nw.from_native(data, eager_only=True)
         rows = pd.RangeIndex(len(frame))

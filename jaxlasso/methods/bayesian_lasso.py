@@ -66,14 +66,14 @@ def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) 
 def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:
     """Drop unusable columns, and rescale the rest so that the prior treats all terms alike."""
     used = (sample.ranks > 0).repeat(sample.sizes) & sample.matrix.any(axis=0)
-    sizes = np.rint(sample.total(used * 1.0)).astype(int)
+    sizes = sample.total(used.astype(float)).astype(int)
     # Without √k, the prior of a term of k columns would be √k times too wide for each.
     units = np.sqrt(sizes) * (1 if sample.units is None else sample.units)
     scale = 1 / np.where(sample.free, 1, units).repeat(sizes)
     kept = sizes > 0
     matrix = sample.matrix[:, used] * scale
-    fields = {"sizes": sizes[kept], "ranks": sample.ranks[kept], "free": sample.free[kept]}
-    return sample._replace(matrix=matrix, units=None, **fields), used, scale
+    model = sample._replace(sizes=sizes[kept], ranks=sample.ranks[kept], free=sample.free[kept])
+    return model._replace(matrix=matrix, units=None), used, scale
 
 
 def _continue_by_nuts(

@@ -1,7 +1,9 @@
 """Cross-validation's training sets, each a reweighting of the one sample."""
 
-from typing import NamedTuple
+import operator
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,41 +37,43 @@ def split(sample: Sample, labels: NDArray[np.int_] | None) -> tuple[Fold, list[F
     # Summing out the rows makes every later step independent of their number.
     summed = not sample.binary and columns <= max(rows, 128)
     summed = summed and 8 * columns**2 * (1 + count) <= MEMORY_BYTES
-    everything, nothing = np.ones(len(sample.sizes)), np.empty(0, int)
+    whole, problems, sums = (_by_subtraction if summed else _by_reweighting)(sample, held)
+    totals = sums.sum(axis=0)
 
-    def summarise(label: int) -> tuple[Moments | None, Floats]:
-        matrix, weights = sample.matrix[held[label]], sample.weights[held[label]]
-        if not summed:
-            return None, np.stack([weights @ matrix, weights @ matrix**2])
-        moments = by_moments(matrix, sample.response[held[label]], weights)
-        return moments, np.stack([moments.gram[0], moments.gram.diagonal()])
-
-    parts = list(map_in_threads(summarise, range(count)))
-    if not summed:
-        whole: Problem | Moments = by_rows(sample)
-    elif parts:
-        whole = Moments(*(sum(part[field] for part, _ in parts if part) for field in range(3)))
-    else:
-        whole = by_moments(sample.matrix, sample.response, sample.weights)
-    totals = sum(sums for _, sums in parts)
-
-    def leave_out(label: int) -> Fold:
-        moments, sums = parts[label]
-        weights = np.where(labels == label, 0, sample.weights)
-        mean, square = (totals - sums) / weights.sum()
+    def spread(label: int) -> Floats:
+        mean, square = (totals - sums[label]) / (totals - sums[label])[0, 0]
         variance = sample.total(np.maximum(square - mean**2, 0))
-        reference = np.maximum(sample.total(totals[1] / rows), 1e-300)
-        if moments is None:
-            problem = whole._replace(weights=weights)
-        else:
-            problem = Moments(*(whole[field] - moments[field] for field in range(3)))
-        return Fold(problem, np.sqrt(variance / reference), held[label])
+        return np.sqrt(variance / np.maximum(sample.total(totals[1] / rows), 1e-300))
 
-    return Fold(whole, everything, nothing), [leave_out(label) for label in range(count)]
+    folds = [Fold(problems[label], spread(label), held[label]) for label in range(count)]
+    return Fold(whole, np.ones(len(sample.sizes)), np.empty(0, int)), folds
+
+
+# Each returns the whole problem, the training problems, and the weighted sums of each column and of
+# its square over each fold's held-out rows.
+def _by_subtraction(sample: Sample, held: list[NDArray[np.int_]]) -> tuple[Any, list[Any], Floats]:
+    def moments(label: int) -> Moments:
+        rows = held[label] if held else slice(None)
+        return by_moments(sample.matrix[rows], sample.response[rows], sample.weights[rows])
+
+    parts = list(map_in_threads(moments, range(max(len(held), 1))))
+    whole = jax.tree.map(lambda *values: sum(values), *parts)
+    sums = np.array([[part.gram[0], part.gram.diagonal()] for part in parts])
+    return whole, [jax.tree.map(operator.sub, whole, part) for part in parts], sums
+
+
+def _by_reweighting(sample: Sample, held: list[NDArray[np.int_]]) -> tuple[Any, list[Any], Floats]:
+    whole, problems, sums = by_rows(sample), [], []
+    for rows in held:
+        weights, matrix = sample.weights.copy(), sample.matrix[rows]
+        sums.append([weights[rows] @ matrix, weights[rows] @ matrix**2])
+        weights[rows] = 0
+        problems.append(whole._replace(weights=weights))
+    return whole, problems, np.array(sums)
 
 
 def deviance(sample: Sample, rows: NDArray[np.int_], coef: Floats) -> Floats:
-    """Average the squared error or the binomial deviance over ``rows``, for each row of ``coef``."""
+    """Average the squared error or the deviance over ``rows``, for each row of ``coef``."""
     used = coef.any(axis=0)
     matrix = sample.matrix[rows]
     predictor = coef @ matrix.T if used.mean() > 0.5 else coef[:, used] @ matrix[:, used].T

@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.families import GAUSSIAN, Family
-from jaxlasso.core.linalg import PRODUCTS_MAX_COLUMNS, Regressors
+from jaxlasso.core.linalg import PRODUCTS_MAX_COLUMNS, AnyArray, Regressors
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
 from jaxlasso.core.solver import Moments, Problem
@@ -71,11 +71,11 @@ class _Refit:
 
     problem: Problem
     penalty: Penalty
-    level: Array
-    start: Array
+    level: AnyArray
+    start: AnyArray
     pilot_penalty: Penalty
-    pilot_level: Array
-    pilot_scale: Array
+    pilot_level: AnyArray
+    pilot_scale: AnyArray
     gamma: float = field(metadata={"static": True})
     family: Family = field(metadata={"static": True})
     strategy: Strategy = field(metadata={"static": True})
@@ -97,7 +97,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         fit.gamma,
         sample.family,
         Strategy(
-            1, columns if newton else capacity_for(np.count_nonzero(fit.coef), columns), newton
+            1, columns if newton else capacity_for(int(np.count_nonzero(fit.coef)), columns), newton
         ),
     )
     while True:

@@ -40,20 +40,21 @@ def solve(
     """Solve for each of the falling ``levels``."""
     count, columns = len(levels), len(start)
     levels = np.concatenate([levels, np.full(-count % PATH_LENGTH, levels[-1])])
-    path = unsolved(np.tile(start, (len(levels), 1)))
-    path.converged[count + -count % BATCH :] = True
+    retry = unsolved(np.tile(start, (len(levels), 1)))
+    retry.converged[count + -count % BATCH :] = True
     free = np.asarray(penalty.factor == 0) @ np.asarray(penalty.terms.sizes)
     capacity = columns if isinstance(problem, Moments) else capacity_for(int(free), columns)
     strategy = Strategy(BATCH, capacity, newton=False)
     while True:
         path = jax.device_get(
-            _trace_path(family, strategy, problem, penalty, levels, path, tolerance)
+            _trace_path(family, strategy, problem, penalty, levels, retry, tolerance)
         )
         if path.converged[:count].all():
             break
-        path = path._replace(converged=path.converged | (np.arange(len(levels)) >= count))
         used = path.coef.reshape(-1, strategy.batch, columns).any(axis=1).sum(axis=1)
         needed = capacity_for(int(used.max()), columns)
+        done = path.converged | (np.arange(len(levels)) >= count)
+        retry = path._replace(coef=np.where(done[:, None], path.coef, start), converged=done)
         if needed > strategy.capacity:
             strategy = strategy._replace(capacity=needed)
         elif not strategy.newton and strategy.capacity <= MAX_NEWTON_COLUMNS:

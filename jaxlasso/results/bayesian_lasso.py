@@ -127,9 +127,9 @@ class Posterior(Regression):
         """
         plots.require_kind(kind, "coef", "trace", "autocorrelation")
         names, values = self._parameters()
-        chosen = [parameters] if isinstance(parameters, str) else parameters
+        chosen = [parameters] if isinstance(parameters, str) else list(parameters or [])
         known = list(self.coef.index) if kind == "coef" else names
-        for name in (name for name in chosen or [] if name not in known):
+        for name in (name for name in chosen if name not in known):
             raise ValueError(f"`parameters` names `{name}`, which is not one of {known[:8]}...")
         if kind == "coef":
             low, high = np.quantile(self.draws["coef"], [0.025, 0.975], axis=(0, 1))
