@@ -129,7 +129,7 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     return _kernel(data, prior, advance, normals=moves + rank + columns, uniforms=moves)
 
 
-def _kernel(data: Reduced, prior: Prior, advance: Callable[..., Any], **noise: int) -> Kernel:
+def _kernel(data: Reduced, prior: Prior, advance: Callable[..., Any], **noise: Any) -> Kernel:
     def init(position: Array, rng_key: Array | None = None) -> LinearState:
         return LinearState(position, prior.centre, jnp.ones((), position.dtype))
 

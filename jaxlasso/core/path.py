@@ -86,7 +86,7 @@ def trace_path(
     return jax.lax.fori_loop(0, len(levels) // batch, advance, progress)[0]
 
 
-def unsolved(starts: Array) -> Solution:
+def unsolved(starts: AnyArray) -> Solution:
     """Stand in for a path of solutions that are still to be found, one from each start."""
     zeros = starts.__array_namespace__().zeros(len(starts), int)
     return Solution(starts, zeros + float("inf"), zeros > 0, zeros)

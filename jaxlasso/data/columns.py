@@ -74,7 +74,7 @@ def complete_rows(
     if not any(part.any() for part in parts):
         return np.ones(len(covariates), bool), []
     missing = np.hstack(parts)
-    used = ~missing.any(axis=1)
+    used = missing.sum(axis=1) == 0
     names = [*(column.name for column in columns), *covariates.columns]
     counts = [f"`{name}` {n}" for name, n in zip(names, missing.sum(axis=0), strict=True) if n]
     share = f"{(~used).sum()} of {len(used)} rows"

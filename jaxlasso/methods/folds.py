@@ -65,7 +65,7 @@ def _by_subtraction(sample: Sample, held: list[NDArray[np.int_]]) -> tuple[Any, 
 def _by_reweighting(sample: Sample, held: list[NDArray[np.int_]]) -> tuple[Any, list[Any], Floats]:
     whole, problems, sums = by_rows(sample), [], []
     for rows in held:
-        weights, matrix = sample.weights.copy(), sample.matrix[rows]
+        weights, matrix = whole.weights.copy(), sample.matrix[rows]
         sums.append([weights[rows] @ matrix, weights[rows] @ matrix**2])
         weights[rows] = 0
         problems.append(whole._replace(weights=weights))

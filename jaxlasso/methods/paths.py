@@ -73,10 +73,13 @@ def capacity_for(active: int, columns: int) -> int:
 
 
 def by_rows(sample: Sample) -> Problem:
-    """Move the sample to the device."""
-    matrix = jax.device_put(sample.matrix)
-    regressors = Regressors(matrix, matrix.T, None)
-    return Problem(regressors, *jax.device_put((sample.response, sample.weights)))
+    """Move the sample to the device, with weightless rows added so that near sizes compile once."""
+    rows = len(sample.response)
+    # Small tables cost nothing to pad; larger ones grow by a sixteenth at most.
+    spare = -rows % (256 if sample.matrix.size <= 2**11 else 2 ** max(rows.bit_length() - 5, 0))
+    matrix = jax.device_put(np.pad(sample.matrix, [(0, spare), (0, 0)]))
+    response, weights = (np.pad(values, (0, spare)) for values in (sample.response, sample.weights))
+    return Problem(Regressors(matrix, matrix.T, None), response, weights)
 
 
 def by_moments(matrix: Floats, response: Floats, weights: Floats) -> Moments:

@@ -50,7 +50,7 @@ def validation(
     for exponent, curve in [(None, table)] if gamma is None else table.groupby("gamma"):
         penalty, error, margin = (curve[name] for name in ("penalty", "error", "std_error"))
         (line,) = ax.plot(
-            penalty, error, label=f"gamma {exponent}" + " (chosen)" * (exponent == gamma)
+            penalty, error, label=f"gamma {exponent!s}" + " (chosen)" * (exponent == gamma)
         )
         ax.fill_between(
             penalty, error - margin, error + margin, color=line.get_color(), alpha=0.15, lw=0
