@@ -1,12 +1,14 @@
 """The regressions as scikit-learn estimators. They need ``pip install ".[sklearn]"``.
 
-Their parameters are those of :func:`jaxlasso.lasso` and :func:`jaxlasso.bayesian_lasso`, but for
-``cv`` and ``random_state``. A fitted one has ``coef_``, ``intercept_``, and the whole ``result_``.
+Their parameters are those of :func:`jaxlasso.lasso` and :func:`jaxlasso.bayesian_lasso`, but that
+``cv`` replaces the first's ``folds``, and ``random_state`` the second's ``seed``. A fitted one has
+``coef_``, ``intercept_``, and the whole ``result_``.
 """
 
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.model_selection import check_cv
@@ -21,10 +23,12 @@ Floats = NDArray[np.float64]
 
 
 class _Adapter(BaseEstimator):
-    def _validated(self, X: Any, y: Any) -> tuple[Floats, Floats, Any]:
+    def _validated(self, X: Any, y: Any) -> tuple[Any, Floats, Any]:
         """Check the data as scikit-learn does; also return the family."""
         binary = is_classifier(self)
         x, y = validate_data(self, X, y, dtype=float, y_numeric=not binary, ensure_min_samples=2)
+        if hasattr(self, "feature_names_in_"):
+            x = pd.DataFrame(x, columns=self.feature_names_in_, copy=False)
         if not binary:
             return x, y.astype(float), "gaussian"
         check_classification_targets(y)
@@ -83,13 +87,13 @@ class _Lasso(_Adapter):
         self.penalty, self.l1_ratio, self.adaptive, self.gamma = penalty, l1_ratio, adaptive, gamma
         self.cv, self.rule, self.standardize = cv, rule, standardize
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model; ``penalty_`` is then the penalty used."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the model, passing ``groups`` to ``cv``; ``penalty_`` is then the penalty used."""
         x, y, family = self._validated(X, y)
         options = self.get_params(deep=False)
         splitter = check_cv(options.pop("cv"), y, classifier=is_classifier(self))
         if np.ndim(self.penalty) or self.penalty == "cv":
-            held_out = [rows for _, rows in splitter.split(x, y)]
+            held_out = [rows for _, rows in splitter.split(x, y, groups)]
             if not np.array_equal(np.sort(np.concatenate(held_out)), np.arange(len(y))):
                 raise ValueError("`cv` must hold each row out exactly once, as KFold does.")
             labels = np.repeat(np.arange(len(held_out)), [len(rows) for rows in held_out])

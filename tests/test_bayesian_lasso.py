@@ -205,8 +205,18 @@ def test_separated_classes_give_a_finite_answer_or_an_error():
     assert "separate the outcome's classes" in post.notes[0]
     assert np.isfinite(post.draws["coef"]).all()
     assert (post.predict(table).round() == table["y"]).mean() > 0.97
-    with pytest.raises(ValueError, match="no maximum to expand around"):
+    with pytest.raises(ValueError, match="likelihood has no maximum"):
         jl.bayesian_lasso(table, "y", likelihood="quadratic", **options)
+
+
+def test_a_rare_level_with_no_events_is_named():
+    table = simulate("binomial")
+    table["x2"] = ~table["y"] & (table.index < 15)
+    with pytest.raises(ValueError, match="`x2`, alone or with other terms, separates"):
+        jl.bayesian_lasso(table, "y", family="binomial", force="x2")
+    with pytest.warns(UserWarning, match="`x2`, alone|have not mixed"):
+        post = jl.bayesian_lasso(table, "y", family="binomial", adaptive=True, force="x3")
+    assert post.notes[0].startswith("`x2`")
 
 
 @pytest.mark.parametrize(

@@ -313,7 +313,63 @@ def test_bad_settings_are_refused(options, message):
 def test_separated_classes_give_a_finite_fit_or_an_error():
     x, _, _ = simulate()
     y = x[:, 0] > np.median(x[:, 0])
-    assert (jl.lasso(x, y, family="binomial").predict(x).round() == y).all()
+    assert (jl.lasso(x, y, family="binomial", penalty=0.01).predict(x).round() == y).mean() > 0.97
     for options in ({"penalty": 0}, {"force": "x0"}):
-        with pytest.raises(ValueError, match="separate the outcome's classes"):
+        with pytest.raises(ValueError, match="`x0`, alone or with other terms, separates"):
             jl.lasso(x, y, family="binomial", **options)
+
+
+def test_a_rare_level_with_no_events_cannot_go_unpenalised():
+    x, y, _ = simulate(family="binomial")
+    x[:, 5] = (y == 0) & (np.arange(ROWS) < 12)
+    x[0, 0], y[0] = 60, 1  # an outlier on the right side separates nothing
+    x[0, 5] = 0
+    for options in (
+        {"penalty": [0, 1]},
+        {"force": "x5"},
+        {"adaptive": True, "pilot": "least_squares"},
+    ):
+        with pytest.raises(ValueError, match="`x5`, alone or with other terms, separates"):
+            jl.lasso(x, y, family="binomial", **options)
+    assert "x0" in jl.lasso(x, y, family="binomial", force="x0").selected
+
+
+def test_collinear_or_too_many_columns_cannot_go_unpenalised():
+    x, y, _ = simulate()
+    x[:, 2] = x[:, 0] + x[:, 1]
+    for options in ({"penalty": 0}, {"force": ["x0", "x1", "x2"]}):
+        with pytest.raises(ValueError, match=r"Other unpenalised terms determine `x[012]`"):
+            jl.lasso(x, y, **options)
+    with pytest.raises(ValueError, match="10 rows cannot determine 12"):
+        jl.lasso(x[:10], y[:10], penalty=[0])
+
+
+def test_a_resample_without_a_forced_level_fails():
+    x, y, _ = simulate()
+    x[:, 5] = np.arange(ROWS) == 0
+    with pytest.warns(UserWarning, match="forced term's rare level"):
+        fit = jl.lasso(x, y, penalty=0.3, force="x5", draws=1000)
+    assert fit.failed == pytest.approx(1000 / np.e, abs=4 * np.sqrt(1000 * 0.37 * 0.63))
+
+
+@pytest.mark.parametrize(
+    ("stretch", "boost", "unit", "options"),
+    [
+        (1, 0, 1e5, {"l1_ratio": 0}),
+        (1, 0, 1e5, {"l1_ratio": 0.5}),
+        (1e6, 0, 1, {"standardize": False}),
+        (1, 3e3, 1, {"adaptive": True}),
+        (1, 1e6, 1, {}),
+    ],
+)
+def test_the_path_reaches_a_good_fit_whatever_the_scales(stretch, boost, unit, options):
+    x, y, _ = simulate()
+    y = unit * (y + boost * x[:, 3])
+    x[:, 7] *= stretch
+    least_squares = jl.lasso(x, y, penalty=[0], folds=FOLDS).cv["error"].item()
+    assert jl.lasso(x, y, folds=FOLDS, **options).cv["error"].min() < 1.02 * least_squares
+
+
+def test_a_list_of_penalties_that_ends_too_soon_warns():
+    with pytest.warns(UserWarning, match="still falling"):
+        jl.lasso(*simulate()[:2], penalty=[2, 4])

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 import jaxlasso as jl
 
 ROWS = 200
-FORMULA = "bs(age, df=4) + C(smoker) + region"
+FORMULA = "bs(age, df=4) + C(smoker) + region + np.log(age):smoker"
 
 
 def clean():
@@ -72,6 +72,7 @@ def test_missing_values_and_zero_weights_drop_rows():
         (lambda t: t[["y"]], "`covariates` is empty"),
         (lambda t: t[["y"]].assign(one=1), "Every covariate is constant"),
         (lambda t: t[:0], "no rows"),
+        (lambda t: t.assign(pounds=2.2 * t.y), "`pounds` repeats the outcome"),
     ],
 )
 def test_unusable_tables_are_refused(change, message):
@@ -98,6 +99,25 @@ def test_new_rows_are_encoded_as_the_old_were(covariates):
         with pytest.raises(ValueError, match=message):
             model.predict(new)
     pd.testing.assert_frame_equal(table, before)
+
+
+def test_columns_given_as_series_are_not_covariates():
+    table = clean().assign(w=np.linspace(1, 2, ROWS))
+    found = jl.lasso(table, table["y"], weights=table["w"], penalty=0.05)
+    pd.testing.assert_series_equal(found.coef, fit(table, weights="w").coef)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("I(age - age.mean())", "depends on the other rows"),
+        ("I(age > np.median(age)) + np.log(age)", r"`I\(age > np.median"),
+        ("C(age // 20)", "categories outside"),
+    ],
+)
+def test_a_formula_that_cannot_encode_new_rows_is_refused(formula, message):
+    with pytest.raises(ValueError, match=message):
+        fit(clean(), covariates=formula).predict(clean().assign(age=90))
 
 
 def test_plots_show_the_results_and_keep_names_as_text():

@@ -20,6 +20,7 @@ from jaxlasso.data.regression import Regression, build_regression
 from jaxlasso.methods.bayesian_lasso import Request, Sampled, fit
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.sampling import Hyperprior
+from jaxlasso.methods.unpenalised import fit_unpenalised
 from jaxlasso.results.bayesian_lasso import Posterior
 
 DEFAULT_PRIOR = (0.1, 0.1)
@@ -179,11 +180,15 @@ def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
     # A hyperprior of small shape, or a fit of λ to few columns, lets λ fall towards zero.
     shape = found.hyperprior.shape
     unbounded = shape < 1 if shape else request.empirical and not sample.wide
-    if sample.binary and unbounded and _separates(sample, found):
+    if not (sample.binary and unbounded):
+        return
+    fault = "The covariates separate the outcome's classes." * _separates(sample, found)
+    if found.hyperprior.adaptive and not sample.wide:  # with its own λ, one rare level is enough
+        fault = fault or fit_unpenalised(sample, sample.ranks > 0).fault
+    if "separate" in fault:
         yield (
-            "The covariates separate the outcome's classes, so little limits the size of the "
-            "coefficients, and their means are unstable. Fix `penalty`, or give `penalty_prior` a "
-            "shape of 2 or more."
+            f"{fault} Little then limits the coefficients' size, and their means are unstable. "
+            "Give `penalty_prior` a shape of 2 or more."
         )
 
 

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from jaxlasso.api.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.causal import Estimator, Names, bayesian_oal, ipw, oal
 from jaxlasso.api.lasso import lasso
@@ -46,6 +44,8 @@ def compare(
     if covariates is not None and not isinstance(covariates, str):
         covariates = as_list(covariates)  # it is read several times, and may be an iterator
     design = build_design(data, outcome, treatment, covariates, force, treated)
+    if set(design.basis.terms) <= set(design.forced):
+        raise ValueError("`force` names every term, which leaves the methods nothing to select.")
     resampling: dict[str, Any] = {"draws": draws, "seed": seed, "progress": progress}
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
@@ -77,12 +77,14 @@ def compare(
 
 def _regression_arguments(design: Design, covariates: Names) -> dict[str, Any]:
     """Put the treatment, coded 0 and 1, first among the covariates of the design's rows."""
-    name = design.treatment_name.replace("`", "'")
-    while name in design.variables:
-        name += "_"
-    table = design.variables.assign(**{name: design.treatment.values}).set_axis(design.index)
+    name = _unused(design.treatment_name.replace("`", "'"), [*design.variables])
+    outcome = _unused(design.outcome_name, [name, *design.variables])
+    table = design.variables.assign(**{name: design.treatment.values, outcome: design.raw_outcome})
     terms: Names = [name, *design.variables]
     if isinstance(covariates, str) and covariates not in design.variables:
         terms = f"`{name}` + {covariates.strip().removeprefix('~')}"
-    outcome = pd.Series(design.raw_outcome, design.index)
     return {"data": table, "outcome": outcome, "covariates": terms, "force": [name, *design.forced]}
+
+
+def _unused(name: str, taken: list[Any]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name

@@ -132,7 +132,7 @@ def lasso(
     request = Request(
         l1_ratio=l1_ratio,
         gammas=_read_gammas(gamma, validated) if adaptive else (0.0,),
-        pilot=pilot,
+        pilot=pilot if adaptive else None,
         level=level,
         bound=None if bound is None else require_number("bound", bound, zero=True),
         folds=None,
@@ -153,7 +153,7 @@ def lasso(
             keep_repeats=l1_ratio < 1,  # the elastic net shares a coefficient among them
         )
         sample = as_sample(design, standardize)
-        _check_size(sample, request, draws)
+        _check_size(sample.matrix.shape[1], draws)
         if validated:
             request = request._replace(folds=_fold_labels(design, sample, folds, seed))
         found = fit(sample, request)
@@ -193,13 +193,7 @@ def _numbers(name: str, values: Any, **limits: Any) -> tuple[float, ...]:
     return tuple(sorted({require_number(name, value, **limits) for value in values}))
 
 
-def _check_size(sample: Sample, request: Request, draws: int) -> None:
-    rows, columns = sample.matrix.shape
-    shape = f"{sample.ranks.sum() - 1} columns for {rows} rows"
-    if sample.ranks.sum() > rows and request.level == 0:
-        raise ValueError(f"With {shape}, `penalty=0` has no single solution. Give a positive one.")
-    if sample.wide and request.pilot == "least_squares":
-        raise ValueError(f'With {shape}, there is no least-squares pilot. Use `pilot="ridge"`.')
+def _check_size(columns: int, draws: int) -> None:
     if draws * columns > 4 * MAX_CHAIN_VALUES:
         raise ValueError(
             f"{draws:,} draws of {columns:,} columns exceed the limit of {4 * MAX_CHAIN_VALUES:,} "

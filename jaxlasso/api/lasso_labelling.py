@@ -26,10 +26,16 @@ def label(
     if fit.unconverged:
         warnings.append(f"{fit.unconverged} points of the paths missed the `tolerance`.")
 
+    if fit.validation and fit.validation.still_falling:
+        warnings.append(
+            "The held-out error was still falling at the smallest penalty tried. The covariates "
+            "may determine the outcome; if not, list smaller values in `penalty`."
+        )
+
     draws = inclusion = None
     if replicates is not None:
         succeeded = np.isfinite(replicates.estimates)
-        warnings += failure_warnings(succeeded, "a class")
+        warnings += failure_warnings(succeeded, "a class or a forced term's rare level")
         good = replicates.details[succeeded]
         draws = pd.DataFrame(design.to_data_units(good)[1], columns=names, copy=False)
         inclusion = pd.Series((sample.norms(good) > 0).mean(axis=0)[1:], terms, name="inclusion")

@@ -26,6 +26,7 @@ def as_sample(design: Regression, standardize: bool) -> Sample:
         weights=design.weights,
         binary=design.event is not None,
         response_unit=design.outcome_unit,
+        names=["Intercept", *design.encoded.terms],
         sizes=np.append(1, design.encoded.sizes),
         ranks=np.append(1, design.scaled.ranks * design.usable),
         free=np.append(True, design.forced),

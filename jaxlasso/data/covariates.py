@@ -202,9 +202,9 @@ def evaluate(formula: Any, frame: pd.DataFrame, **options: Any) -> tuple[dict[An
             )
         values = np.asarray(matrix, float)
     except Exception as error:  # a formula runs the user's code, which may raise anything
+        hint = " (A name with a dot or a space needs backticks.)" * ("NameError" in str(error))
         raise ValueError(
-            f"The formula in `covariates` cannot be evaluated: {error} (A name with a dot or a "
-            "space needs backticks.)"
+            f"The formula in `covariates` cannot be evaluated: {error}{hint}"
         ) from error
     names = matrix.model_spec.column_names
     terms = {

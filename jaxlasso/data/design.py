@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxlasso.data.basis import Basis, Floats, standardise
 from jaxlasso.data.binary import Indicator, code_event, code_treatment
-from jaxlasso.data.columns import clean, complete_rows
+from jaxlasso.data.columns import clean, complete_rows, refuse_copies
 from jaxlasso.data.covariates import Block, forced_terms, read_covariates
 from jaxlasso.data.overlap import check_overlap
 from jaxlasso.data.size import check_arms, check_width
@@ -62,7 +62,8 @@ def build_design(
         arms, str(exposure.name), None if event is None else values, str(response.name)
     )
     check_width(blocks, len(values))
-    _refuse_copies(values, blocks)
+    for name, (_, matrix), *_ in blocks:
+        refuse_copies(values, matrix - matrix.mean(axis=0), [name] * matrix.shape[1])
     warnings += check_overlap(arms, blocks)
     forced = forced_terms(force, {block.name: block.variables for block in blocks})
     return Design(
@@ -89,12 +90,3 @@ def _code_outcome(column: pd.Series) -> tuple[Floats, float, str | None]:
     event = code_event(column)
     unit = column.max() - column.min() if column.dtype == float else 1
     return event.values, float(unit), event.labels[1]
-
-
-def _refuse_copies(outcome: Floats, blocks: list[Block]) -> None:
-    centred = outcome - outcome.mean()
-    for block in blocks:
-        values = block.model.values - block.model.values.mean(axis=0)
-        perfect = (centred @ centred) * (values**2).sum(axis=0)
-        if ((centred @ values) ** 2 > (1 - 1e-12) * perfect).any():
-            raise ValueError(f"`{block.name}` repeats the outcome. Remove it from `covariates`.")

@@ -1,16 +1,24 @@
 """Covariates as one matrix, and new rows encoded the same way."""
 
+import re
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from narwhals.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.binary import label
 from jaxlasso.data.columns import clean_frame, factor_names
-from jaxlasso.data.covariates import Columns, Covariates, column_block, evaluate, formula_blocks
+from jaxlasso.data.covariates import (
+    Block,
+    Columns,
+    Covariates,
+    column_block,
+    evaluate,
+    formula_blocks,
+)
 from jaxlasso.data.table import as_table
 
 
@@ -19,14 +27,21 @@ class Encoder(NamedTuple):
 
     variables: list[str]
     levels: dict[str, pd.Index]  # of each factor
+    numeric: dict[str, Any]  # the type of each of those that was given as numbers
     specification: Any  # the formula's, if there is one
     table_columns: list[str]
+    unstable: tuple[str, ...] = ()  # terms whose value in a row depends on the other rows
 
     def __call__(self, data: Any) -> pd.DataFrame:
         """Encode new rows; one with a missing value is all NaN."""
+        for term in self.unstable:
+            raise ValueError(
+                f"The term `{term}` depends on the other rows, so it cannot be computed for new "
+                "ones. Make it a column first, or use `center()` or `scale()`."
+            )
         table = as_table(data)
         names = [str(name) for name in table.names]
-        if not (table.has_index or is_into_dataframe(data)):
+        if not table.has_names:
             names = self._name_array(len(names))
         given = dict(zip(names, table.names, strict=True))
         frame = table.select([given.get(name, name) for name in self.variables])
@@ -49,7 +64,9 @@ class Encoder(NamedTuple):
     def _encode(self, frame: pd.DataFrame) -> Floats:
         if self.specification is None:
             return _expand(frame)[0]
-        terms, _ = evaluate(self.specification, frame)
+        with warnings.catch_warnings():  # a computed factor's unseen level would become its first
+            warnings.filterwarnings("error", "Data has categories outside")
+            terms, _ = evaluate(self.specification, frame.astype(self.numeric))
         return np.hstack([_at_least_one(columns, "").values for columns in terms.values()])
 
 
@@ -79,8 +96,31 @@ def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[
         terms = {block.name: block.variables for block in blocks}
     factors = {*factor_names(frame), *covariates.codes}
     levels = {name: frame[name].astype("category").cat.categories for name in factors}
-    encoder = Encoder(variables, levels, specification, [str(name) for name in table_columns])
+    numeric = {name: frame[name].dtype for name in factors if frame[name].dtype != "category"}
+    encoder = Encoder(
+        variables, levels, numeric, specification, [str(name) for name in table_columns]
+    )
+    if specification is not None:
+        encoder = encoder._replace(unstable=_unstable_terms(specification, frame, blocks))
     return Encoded(values, names, terms, sizes, encoder)
+
+
+def _unstable_terms(
+    specification: Any, frame: pd.DataFrame, blocks: list[Block]
+) -> tuple[str, ...]:
+    """Find terms such as ``I(x - x.mean())``, by encoding each one's most extreme row alone."""
+    unstable = []
+    # Statistics of a column need a call, and formulaic remembers those of its own transforms.
+    for place, block in enumerate(blocks):
+        if block.model.names and re.search(r"\.\w+\(|\b(min|max|sum|len)\(", block.name):
+            row = np.abs(block.model.values[:, -1]).argmax(axis=0, keepdims=True)
+            try:
+                alone = list(evaluate(specification, frame.iloc[row])[0].values())[place].values
+            except ValueError:
+                alone = np.array(np.nan)
+            if not np.allclose(alone, block.model.values[row], rtol=1e-9, atol=0):
+                unstable.append(block.name)
+    return tuple(unstable)
 
 
 def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], NDArray[np.int_]]:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.basis import RANK_TOLERANCE, Floats, varies
+from jaxlasso.data.basis import Floats, varies
 from jaxlasso.data.binary import code_event
-from jaxlasso.data.columns import clean, complete_rows, listing
+from jaxlasso.data.columns import clean, complete_rows, listing, refuse_copies
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
 from jaxlasso.data.scaling import Scaled, find_repeats, scale_terms
-from jaxlasso.data.table import as_table
+from jaxlasso.data.table import Table, as_table
 
 MAX_VALUES = 500_000_000
 
@@ -59,7 +59,11 @@ def build_regression(
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
     table = as_table(data)
     roles = {"outcome": outcome, "weights": weights, "folds": folds}
-    roles = {role: given for role, given in roles.items() if given is not None or role == "outcome"}
+    roles = {
+        role: _by_name(table, given)
+        for role, given in roles.items()
+        if given is not None or role == "outcome"
+    }
     given = {role: table.variable(value, role) for role, value in roles.items()}
     columns = {role: c if role == "folds" else clean(c) for role, c in given.items()}
     candidates = read_covariates(table, covariates, roles)
@@ -81,7 +85,8 @@ def build_regression(
     constant = [f"`{terms[term]}`" for term in np.flatnonzero(~usable)]
     repeated = [f"`{terms[later]}` (of `{terms[first]}`)" for later, first in repeats.items()]
     usable[list(repeats)] = False
-    _refuse_collinear(scaled, encoded.sizes, forced & usable)
+    if table.has_names:
+        refuse_copies(values, scaled.matrix[:, 1:], encoded.names)
     if not usable.any():
         raise ValueError(f"Every covariate is constant in the rows used: {listing(constant)}.")
     dropped = {"constant": constant, "repeats": repeated}
@@ -147,11 +152,9 @@ def _repeated_terms(
     return dict(np.searchsorted(ends, sorted(pairs.items())).tolist())
 
 
-def _refuse_collinear(scaled: Scaled, sizes: NDArray[np.int_], forced: NDArray[np.bool_]) -> None:
-    if not forced.any():
-        return
-    columns, rank = scaled.matrix[:, np.r_[False, forced.repeat(sizes)]], scaled.ranks[forced].sum()
-    if rank > len(columns) - 2:
-        raise ValueError(f"`force` makes {rank} columns for {len(columns)} rows. Force fewer.")
-    if np.linalg.matrix_rank(columns / np.sqrt(len(columns)), RANK_TOLERANCE) < rank:
-        raise ValueError("Some terms in `force` determine another. Force fewer.")
+def _by_name(table: Table, given: Any) -> Any:
+    """Treat ``table[name]`` as ``name``, so that it is not taken for a covariate as well."""
+    name = getattr(given, "name", None)
+    if not (table.has_names and isinstance(name, str) and table.names.count(name) == 1):
+        return given
+    return name if table.column(name).equals(table.variable(given, name)) else given

@@ -18,6 +18,7 @@ class Table(NamedTuple):
     rows: pd.Index
     fetch: Callable[[list[Hashable]], pd.DataFrame]
     has_index: bool = False
+    has_names: bool = True  # an array's are made up
 
     def select(self, names: list[Hashable]) -> pd.DataFrame:
         """Fetch columns by name, each once, and label them with text."""
@@ -90,7 +91,9 @@ def as_table(data: Any) -> Table:
         )
     array = np.asanyarray(data)
     names = pd.Index([f"x{j}" for j in range(array.shape[1])], dtype=object)
-    return as_table(pd.DataFrame(array, columns=names, copy=False))._replace(has_index=False)
+    return as_table(pd.DataFrame(array, columns=names, copy=False))._replace(
+        has_index=False, has_names=False
+    )
 
 
 def _to_pandas(series: nw.Series[Any]) -> pd.Series:

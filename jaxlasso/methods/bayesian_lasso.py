@@ -10,6 +10,7 @@ from jaxlasso.methods import targets
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.sampling import Chains, Hyperprior, maximise_evidence
 from jaxlasso.methods.study import Floats
+from jaxlasso.methods.unpenalised import fit_unpenalised
 
 
 class Request(NamedTuple):
@@ -38,6 +39,7 @@ class Sampled(NamedTuple):
 
 def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) -> Sampled:
     """Sample the posterior."""
+    fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
     model, used, scale = _on_the_priors_scale(sample)
     if not model.binary:
         target = targets.linear(model)
@@ -73,7 +75,8 @@ def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:
     kept = sizes > 0
     matrix = sample.matrix[:, used] * scale
     model = sample._replace(sizes=sizes[kept], ranks=sample.ranks[kept], free=sample.free[kept])
-    return model._replace(matrix=matrix, units=None), used, scale
+    names = [name for name, keep in zip(sample.names, kept, strict=True) if keep]
+    return model._replace(matrix=matrix, names=names, units=None), used, scale
 
 
 def _continue_by_nuts(

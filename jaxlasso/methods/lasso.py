@@ -1,6 +1,7 @@
 """The lasso, the elastic net and the adaptive lasso: a path, and the choice of a point on it."""
 
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,14 +9,16 @@ from numpy.typing import NDArray
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
+from jaxlasso.methods.fitter import Fitter, Pilot
 from jaxlasso.methods.folds import Fold, deviance, split
-from jaxlasso.methods.paths import PATH_LENGTH, Path, solve
+from jaxlasso.methods.grid import falling_levels
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
+from jaxlasso.methods.unpenalised import fit_unpenalised
 
-# KKT violations, in units of the outcome's SD, for the one fit that is reported and for pilots.
-AIMED_GAP, ACCEPTED_GAP, PILOT_GAP = 1e-12, 1e-8, 1e-10
-LEAST_PILOT = 1e-30
+# KKT violations of the one fit that is reported, in units of the outcome's SD.
+AIMED_GAP, ACCEPTED_GAP = 1e-12, 1e-8
+MAX_EXTENSIONS = 4
 
 
 class Request(NamedTuple):
@@ -23,7 +26,7 @@ class Request(NamedTuple):
 
     l1_ratio: float
     gammas: tuple[float, ...]  # (0,) unless adaptive
-    pilot: Literal["auto", "least_squares", "ridge"]
+    pilot: Pilot | None
     level: float | None
     bound: float | None
     folds: NDArray[np.int_] | None
@@ -39,6 +42,24 @@ class Validation(NamedTuple):
     error: Floats
     std_error: Floats
 
+    @property
+    def best(self) -> tuple[int, int]:
+        """Where the error is least."""
+        exponent, place = np.unravel_index(np.argmin(self.error), self.error.shape)
+        return int(exponent), int(place)
+
+    @property
+    def still_falling(self) -> bool:
+        """Whether the path ends while a smaller penalty would clearly do better."""
+        exponent, place = self.best
+        error, last = self.error[exponent], self.error.shape[1] - 1
+        fall = error[last - max(last // 10, 1)] - error[last]
+        return bool(
+            place == last
+            and self.levels[exponent, last] > 0
+            and fall > max(0.02 * error[last], self.std_error[exponent, last] / 2)
+        )
+
 
 class LassoFit(NamedTuple):
     """The chosen fit and its path, in the sample's standardised units."""
@@ -50,82 +71,54 @@ class LassoFit(NamedTuple):
     path: Floats
     validation: Validation | None
     unconverged: int  # points of the paths that missed the tolerance
-    fitter: "Fitter"
-
-
-class Fitter:
-    """One training set's penalties and paths, for any exponent of the adaptive weights."""
-
-    def __init__(self, sample: Sample, fold: Fold, terms: Terms, request: Request) -> None:
-        self.sample, self.problem, self.request = sample, fold.problem, request
-        # As in glmnet, each training set is standardised afresh.
-        self.units = fold.spread if sample.units is None else sample.units
-        self.excluded = (sample.ranks == 0) | (fold.spread < 1e-6)
-        self.excluded[0] = False
-        self.start = np.zeros(sample.matrix.shape[1])
-        shrunk = (sample.penalised * fold.spread**2).repeat(sample.sizes)
-        self.pilot_penalty = Penalty(terms, np.where(self.excluded, np.inf, 0), shrunk)
-        self.pilot_scale = sample.response_unit * self.units / np.sqrt(np.maximum(sample.ranks, 1))
-        self.pilot_level, self.pilot = 0.0, np.ones(len(sample.sizes))
-        if any(request.gammas):
-            self._fit_pilot()
-
-    def penalty(self, gamma: float) -> Penalty:
-        """Scale the penalty so that a level is in the user's units."""
-        sample, share = self.sample, self.request.l1_ratio
-        units = np.where(sample.penalised, self.units, 0)
-        factor = share * np.sqrt(sample.ranks) * units / sample.response_unit
-        factor = np.where(self.excluded, np.inf, factor * adaptive_weights(self.pilot, gamma))
-        ridge = ((1 - share) * units**2).repeat(sample.sizes)
-        return Penalty(self.pilot_penalty.terms, factor, ridge)
-
-    def solve(self, penalty: Penalty, levels: Any, start: Floats, tolerance: float) -> Path:
-        """Solve for each of the falling ``levels``."""
-        levels = np.asarray(levels, float)
-        return solve(self.sample.family, self.problem, penalty, levels, start, tolerance)
-
-    def _fit_pilot(self) -> None:
-        sample, kind = self.sample, self.request.pilot
-        rows, columns = len(sample.response), sample.ranks[sample.penalised].sum()
-        # Least squares is unstable with few rows a column, and maximum likelihood with few events.
-        share = sample.weights @ sample.response / rows
-        information = rows * min(share, 1 - share) / 5 if sample.binary else rows / 2
-        if kind == "ridge" or (kind == "auto" and sample.ranks.sum() > information):
-            self.pilot_level = (share * (1 - share) if sample.binary else 1) * columns / rows
-        coef = self.solve(self.pilot_penalty, [self.pilot_level], self.start, PILOT_GAP).coef[0]
-        self.pilot = sample.norms(coef) * self.pilot_scale
-
-
-def adaptive_weights(pilot: Any, gamma: float) -> Any:
-    """Weight each term's penalty by ``1 / |pilot|^γ``, and keep that finite."""
-    return (pilot + LEAST_PILOT) ** -gamma
+    fitter: Fitter
+    free_basis: Floats  # orthonormal columns that span what is not penalised
 
 
 def fit(sample: Sample, request: Request) -> LassoFit:
     """Trace the path, choose a point on it, and solve that point to full accuracy."""
+    null = free = fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
+    if request.level == 0 or (request.grid is not None and request.grid[-1] == 0):
+        free = fit_unpenalised(sample, sample.ranks > 0).required("Give a positive `penalty`.")
+    if request.pilot == "least_squares":
+        fit_unpenalised(sample, sample.ranks > 0).required('Use `pilot="ridge"`.')
+    used = null.coef != 0
+    residual = sample.response - sample.mean(sample.matrix[:, used] @ null.coef[used])
+    pull = (
+        sample.penalised * sample.norms((sample.weights * residual) @ sample.matrix) / len(residual)
+    )
+
     terms = Terms.of_sizes(sample.sizes)
     whole, folds = split(sample, request.folds)
-    fitter = Fitter(sample, whole, terms, request)
-    null, pull = _null_model(fitter)
-    tolerance = request.tolerance or (1e-4 if sample.wide else 1e-5) * max(pull.max(), 1e-5)
-    grids = np.array([_grid(fitter, pull, gamma) for gamma in request.gammas])
+    prepare = partial(Fitter, sample, terms=terms, l1_ratio=request.l1_ratio, pilot=request.pilot)
+    fitter = prepare(whole)
 
-    def trace(index: int) -> tuple[list[Floats], int]:
-        """Return each exponent's path on the whole sample, or else its held-out errors."""
-        own = Fitter(sample, folds[index], terms, request) if index >= 0 else fitter
+    def trace(grids: Floats, tolerance: float, index: int) -> tuple[list[Floats], int]:
+        """Return each exponent's path on the whole sample, or else a fold's held-out errors."""
+        own = prepare(folds[index]) if index >= 0 else fitter
         found, missed = [], 0
         for gamma, levels in zip(request.gammas, grids, strict=True):
-            coef, gap = own.solve(own.penalty(gamma), levels, null, tolerance)
+            coef, gap = own.solve(own.penalty(gamma), levels, null.coef, tolerance)
             found.append(deviance(sample, folds[index].held_out, coef) if index >= 0 else coef)
             missed += int((gap > tolerance).sum())
         return found, missed
 
-    (paths, *errors), missed = zip(*map_in_threads(trace, range(-1, len(folds))), strict=True)
-    validation, best, place = None, 0, grids.shape[1] - 1
-    if folds:
-        shares = np.array([sample.weights[fold.held_out].sum() for fold in folds])
-        validation = _validate(grids, np.array(errors), shares)
-        best, place = _choose(validation, request.one_std_error)
+    # With little noise the best penalty lies beyond the usual path, which is then extended.
+    for depth in (0.1 if sample.wide else 0.01) ** np.arange(1 + MAX_EXTENSIONS):
+        tolerance = (1e-4 if sample.wide else 1e-5) * max(pull.max() * depth, 1e-7)
+        tolerance = request.tolerance or tolerance
+        grids = np.array([_grid(fitter, request, pull, gamma, depth) for gamma in request.gammas])
+        traced = map_in_threads(partial(trace, grids, tolerance), range(-1, len(folds)))
+        (paths, *errors), missed = zip(*traced, strict=True)
+        validation = _validate(sample, folds, grids, np.array(errors)) if folds else None
+        if (
+            not (validation and validation.still_falling)
+            or sample.binary
+            or request.grid is not None
+        ):
+            break
+
+    best, place = _choose(validation, request.one_std_error) if validation else (0, -1)
     gamma, levels, path = request.gammas[best], grids[best], paths[best]
     penalty, level = fitter.penalty(gamma), float(levels[place])
     if request.bound is not None:
@@ -137,64 +130,30 @@ def fit(sample: Sample, request: Request) -> LassoFit:
             "The fit did not converge. Raise the penalty, or remove covariates that nearly "
             "repeat others."
         )
-    if level == 0:
-        _refuse_separation(sample, coef, "The covariates", "Give a positive `penalty`.")
-    return LassoFit(coef, level, gamma, levels, path, validation, sum(missed), fitter)
+    basis = (free if level == 0 else null).basis
+    return LassoFit(coef, level, gamma, levels, path, validation, sum(missed), fitter, basis)
 
 
-def _null_model(fitter: Fitter) -> tuple[Floats, Floats]:
-    """Fit the free terms alone; also return the size of each penalised term's gradient there."""
-    sample, coef = fitter.sample, fitter.start.copy()
-    if sample.binary:
-        share = sample.weights @ sample.response / len(sample.response)
-        coef[0] = np.log(share / (1 - share))
-    if sample.free[1:].any():
-        penalty = fitter.pilot_penalty._replace(factor=np.where(sample.free, 0, np.inf))
-        coef = fitter.solve(penalty, [0], coef, PILOT_GAP).coef[0]
-        _refuse_separation(sample, coef, "The terms in `force`", "Force fewer.")
-    free = coef != 0
-    residual = sample.weights * (sample.response - sample.mean(sample.matrix[:, free] @ coef[free]))
-    return coef, sample.penalised * sample.norms(residual @ sample.matrix / len(residual))
-
-
-def _refuse_separation(sample: Sample, coef: Floats, culprit: str, remedy: str) -> None:
-    if sample.binary and ((sample.matrix @ coef > 0) == sample.response).all():
-        raise ValueError(
-            f"{culprit} separate the outcome's classes, so the coefficients would be infinite. "
-            + remedy
-        )
-
-
-def _grid(fitter: Fitter, pull: Floats, gamma: float) -> Floats:
-    """Fall from the least level that keeps no penalised term, as glmnet does."""
-    sample, request = fitter.sample, fitter.request
+def _grid(fitter: Fitter, request: Request, pull: Floats, gamma: float, depth: float) -> Floats:
     if request.grid is not None:
         return request.grid
-    factor = np.asarray(fitter.penalty(gamma).factor)
-    if request.l1_ratio == 0:  # a ridge drops nothing, so start where a lasso share of 0.001 would
-        factor = 1e-3 * np.sqrt(sample.ranks) * fitter.units / sample.response_unit
-    top = (pull / np.where(sample.penalised, factor, 1)).max() * (1 + 1e-9) or 1.0
-    # Adaptive weights stretch the range over which terms enter.
-    ratio = (1e-2 if sample.wide else 1e-4) ** max(1, (1 + gamma) / 2)
-    levels = top * ratio ** np.linspace(0, 1, PATH_LENGTH)
+    levels = falling_levels(fitter, pull, gamma, depth)
     if request.level is None:
         return levels
-    levels = levels[::2]
-    return np.append(levels[levels > request.level], request.level)
+    return np.append(levels[::2][levels[::2] > request.level], request.level)
 
 
-def _validate(levels: Floats, errors: Floats, shares: Floats) -> Validation:
+def _validate(sample: Sample, folds: list[Fold], levels: Floats, errors: Floats) -> Validation:
+    shares = [sample.weights[fold.held_out].sum() for fold in folds]
     mean = np.average(errors, axis=0, weights=shares)
     variance = np.average((errors - mean) ** 2, axis=0, weights=shares)
-    return Validation(levels, mean, np.sqrt(variance / (len(shares) - 1)))
+    return Validation(levels, mean, np.sqrt(variance / (len(folds) - 1)))
 
 
 def _choose(validation: Validation, one_std_error: bool) -> tuple[int, int]:
-    best, place = np.unravel_index(np.argmin(validation.error), validation.error.shape)
-    if one_std_error:
-        limit = validation.error[best, place] + validation.std_error[best, place]
-        place = np.argmax(validation.error[best] <= limit)
-    return int(best), int(place)
+    best, place = validation.best
+    limit = validation.error[best, place] + validation.std_error[best, place]
+    return best, int(np.argmax(validation.error[best] <= limit)) if one_std_error else place
 
 
 def _level_for_bound(

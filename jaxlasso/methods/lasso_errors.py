@@ -10,17 +10,19 @@ from jax import Array
 
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.families import GAUSSIAN, Family
-from jaxlasso.core.linalg import PRODUCTS_MAX_COLUMNS, AnyArray, Regressors
+from jaxlasso.core.linalg import PRODUCTS_MAX_COLUMNS, AnyArray, Regressors, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
 from jaxlasso.core.solver import Moments, Problem
 from jaxlasso.methods.draws import Draws
-from jaxlasso.methods.lasso import LassoFit, adaptive_weights
+from jaxlasso.methods.fitter import adaptive_weights
+from jaxlasso.methods.lasso import LassoFit
 from jaxlasso.methods.paths import by_moments, capacity_for
 from jaxlasso.methods.study import REPLICATE_TOLERANCE, Floats
 
 MAX_SANDWICH_COLUMNS = 5000
 MAX_NEWTON_COLUMNS = 512
+LEAST_INFORMATION = 1e-3  # in any free direction, as a share of the average
 
 
 def sandwich_root(fit: LassoFit) -> Floats:
@@ -76,6 +78,7 @@ class _Refit:
     pilot_penalty: Penalty
     pilot_level: AnyArray
     pilot_scale: AnyArray
+    free_basis: AnyArray
     gamma: float = field(metadata={"static": True})
     family: Family = field(metadata={"static": True})
     strategy: Strategy = field(metadata={"static": True})
@@ -94,6 +97,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         fitter.pilot_penalty,
         np.array([fitter.pilot_level]),
         fitter.pilot_scale,
+        fit.free_basis,
         fit.gamma,
         sample.family,
         Strategy(
@@ -134,6 +138,10 @@ def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, Array]:
         weight = adaptive_weights(penalty.terms.norms(pilot) * refit.pilot_scale, refit.gamma)
         penalty = penalty._replace(factor=penalty.factor * weight)
     coef, converged = solve(refit.strategy, penalty, refit.level)
+    # An unpenalised term has no estimate in a resample that lacks its rows, or that it separates.
+    information = weights * refit.family.variance(regressors.predict(coef))
+    free = refit.free_basis.T @ (information[:, None] * refit.free_basis) / information.sum()
+    succeeded &= (jnp.diagonal(factorise(free)) ** 2 > LEAST_INFORMATION).all()
     if refit.family != GAUSSIAN:
         succeeded &= (weights @ response > 0) & (weights @ (1 - response) > 0)
     return jnp.where(succeeded & converged, coef[0], jnp.nan), coef

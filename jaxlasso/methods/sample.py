@@ -17,7 +17,8 @@ class Sample(NamedTuple):
     weights: Floats  # with mean 1
     binary: bool
     response_unit: float
-    sizes: NDArray[np.int_]  # this and the rest are per term
+    names: list[str]  # this and the rest are per term
+    sizes: NDArray[np.int_]
     ranks: NDArray[np.int_]  # 0 for a term that is left out
     free: NDArray[np.bool_]
     units: Floats | None  # what turns a slope into the one penalised; None if it is standardised

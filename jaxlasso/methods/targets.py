@@ -19,6 +19,7 @@ from jaxlasso.core.terms import Terms
 from jaxlasso.methods.paths import by_moments, by_rows, solve
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
+from jaxlasso.methods.unpenalised import fit_unpenalised
 
 MAX_LEAPS = 32
 LEAST_NOISE = 1e-10  # in SDs of the outcome
@@ -84,13 +85,7 @@ def linear(sample: Sample) -> Target:
 
 def approximate_logistic(sample: Sample) -> Target:
     """Expand the likelihood around its maximum, as in section 4.1 of the thesis."""
-    coef = _mode(sample, np.zeros(len(sample.matrix.T)))
-    fitted = sample.mean(sample.matrix @ coef)
-    if np.abs(sample.response - fitted).min() < 1e-8:
-        raise ValueError(
-            "The covariates separate the outcome's classes, wholly or in part, so the likelihood "
-            'has no maximum to expand around. Use `likelihood="exact"`.'
-        )
+    coef = fit_unpenalised(sample, sample.ranks > 0).required('Use `likelihood="exact"`.').coef
     start = GibbsState(coef, np.ones(1), np.zeros(()))
     return Target(
         quadratic_gibbs, _expand(sample, coef[None]), sample.sizes, sample.free, start, 100
@@ -144,7 +139,4 @@ def _mode(sample: Sample, ridge: Floats) -> Floats:
     terms = Terms.of_sizes(np.ones(len(ridge), int))
     penalty = Penalty(terms, np.zeros(len(ridge)), ridge / spread**2)
     level = np.array([1 / len(sample.response)])
-    tolerance = 1e-6 if ridge.any() else 1e-13
-    return (
-        solve(BINOMIAL, problem, penalty, level, np.zeros(len(ridge)), tolerance).coef[0] / spread
-    )
+    return solve(BINOMIAL, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / spread

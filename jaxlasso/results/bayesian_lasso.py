@@ -180,6 +180,10 @@ class Posterior(Regression):
             own = [f"penalty[{term}]" for term in self.penalised]
             names += own if self.draws["penalty"].ndim == 3 else ["penalty"]
             parts.append(draws["penalty"])
+        # A column that is called "penalty", say, keeps its name.
+        columns = range(1, 1 + sampled.sum())
+        clash = [i not in columns and name in self.coef.index for i, name in enumerate(names)]
+        names = [f"({name})" if taken else name for name, taken in zip(names, clash, strict=True)]
         return names, np.concatenate(parts, axis=-1)
 
     def _means(self, rows: pd.DataFrame) -> Iterator[Floats]:

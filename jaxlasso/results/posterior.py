@@ -25,17 +25,14 @@ def posterior_table(chains: Floats, names: list[str]) -> pd.DataFrame:
         "mean": chains.mean(axis=(0, 1)),
         "sd": chains.std(axis=(0, 1), ddof=1),
         "r_hat": diagnostics.gelman_rubin(scores),
-        "ess": diagnostics.effective_sample_size(scores),
+        "ess": _effective_size(scores),
     }
     return pd.DataFrame(columns, index=names)
 
 
 def monte_carlo_error(chains: Floats) -> Floats:
     """Estimate the standard error of each parameter's mean over (chain, draw, parameter) draws."""
-    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
-
-    size = diagnostics.effective_sample_size(_halves(chains))
-    return chains.std(axis=(0, 1), ddof=1) / np.sqrt(size)
+    return chains.std(axis=(0, 1), ddof=1) / np.sqrt(_effective_size(_halves(chains)))
 
 
 def mixing_warnings(posterior: pd.DataFrame, remedy: str) -> list[str]:
@@ -62,6 +59,16 @@ def normal_interval(estimate: Any, std_error: Any, level: float = 0.95) -> tuple
     """Return the estimate less and plus z standard errors."""
     margin = -NormalDist().inv_cdf(tail_share(level)) * std_error
     return estimate - margin, estimate + margin
+
+
+def _effective_size(chains: Floats) -> Floats:
+    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
+
+    # Very short chains can give a negative estimate. Cap it as Stan does.
+    count = chains.shape[0] * chains.shape[1]
+    return 1 / np.maximum(
+        1 / diagnostics.effective_sample_size(chains), 1 / (count * np.log10(count))
+    )
 
 
 def _halves(chains: Floats) -> Floats:
