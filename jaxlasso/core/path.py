@@ -61,6 +61,10 @@ def trace_path(
     narrow = len(penalty.ridge) <= strategy.capacity
     solve = partial(_solve_whole if narrow else _solve_on_working_sets, family, strategy, tolerance)
 
+    slope = gradient(family, problem, known.coef[0])
+    if len(levels) == batch:  # under vmap, the `cond` below would copy the problem for each member
+        return solve(_Batch.scale(problem, penalty, levels, known.coef), slope)[0]
+
     def advance(index: Array, progress: tuple[Solution, Array]) -> tuple[Solution, Array]:
         path, slope = progress
         first = index * batch
@@ -82,8 +86,7 @@ def trace_path(
         paste = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
         return jax.tree.map(paste, path, new), slope
 
-    progress = known, gradient(family, problem, known.coef[0])
-    return jax.lax.fori_loop(0, len(levels) // batch, advance, progress)[0]
+    return jax.lax.fori_loop(0, len(levels) // batch, advance, (known, slope))[0]
 
 
 def unsolved(starts: AnyArray) -> Solution:

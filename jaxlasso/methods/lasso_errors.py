@@ -10,14 +10,14 @@ from jax import Array
 
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.families import GAUSSIAN, Family
-from jaxlasso.core.linalg import PRODUCTS_MAX_COLUMNS, AnyArray, Regressors, factorise
+from jaxlasso.core.linalg import AnyArray, Regressors, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
 from jaxlasso.core.solver import Moments, Problem
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.fitter import adaptive_weights
 from jaxlasso.methods.lasso import LassoFit
-from jaxlasso.methods.paths import by_moments, capacity_for
+from jaxlasso.methods.paths import by_moments, capacity_for, escalate
 from jaxlasso.methods.study import REPLICATE_TOLERANCE, Floats
 
 MAX_SANDWICH_COLUMNS = 5000
@@ -88,9 +88,12 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
     """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
     fitter, sample = fit.fitter, fit.fitter.sample
     rows, columns = sample.matrix.shape
-    newton = columns <= min(MAX_NEWTON_COLUMNS, max(rows, PRODUCTS_MAX_COLUMNS))
+    # Resamples share one product with all the columns, while each would have its own working set.
+    capacity = capacity_for(int(np.count_nonzero(fit.coef)), columns)
+    capacity = columns if columns <= 8 * capacity else capacity
+    regressors = Regressors.prepare(sample.matrix)
     refit = _Refit(
-        Problem(Regressors.prepare(sample.matrix), sample.response, sample.weights),
+        Problem(regressors, sample.response, sample.weights),
         fitter.penalty(0),
         np.array([fit.level]),
         fit.coef,
@@ -100,27 +103,30 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         fit.free_basis,
         fit.gamma,
         sample.family,
-        Strategy(
-            1, columns if newton else capacity_for(int(np.count_nonzero(fit.coef)), columns), newton
-        ),
+        Strategy(1, capacity, newton=regressors.products is not None),
     )
     while True:
-        capacity = refit.strategy.capacity
-        chunk = chunk_size(rows, columns if newton else capacity // 8)
+        chunk = chunk_size(rows, refit.strategy.capacity // (1 if refit.strategy.newton else 8) + 1)
         replicates = Resampler(_replicate, bootstrap, rows, chunk).run(
             jax.device_put(refit), *draws
         )
-        needed = capacity_for(np.count_nonzero(replicates.details, axis=1).max(), columns)
-        if needed <= capacity:
-            return replicates
-        refit = replace(refit, strategy=refit.strategy._replace(capacity=needed))
+        coef, stuck = replicates.details
+        strategy = escalate(refit.strategy, coef[stuck]) if stuck.any() else None
+        # Newton's steps on many columns cost too much to redo every resample for a few.
+        if strategy is None or (strategy.newton and strategy.capacity > MAX_NEWTON_COLUMNS):
+            return replicates._replace(details=coef)
+        refit = replace(refit, strategy=strategy)
 
 
-def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, Array]:
+def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[Array, Array]]:
     regressors, response, weights, _ = refit.problem
     weights = counts * weights
     problem: Problem | Moments = Problem(regressors, response, weights)
-    if refit.family == GAUSSIAN and refit.strategy.newton:
+    if (
+        refit.family == GAUSSIAN
+        and refit.strategy.newton
+        and refit.strategy.capacity == len(refit.start)
+    ):
         score = (weights * response) @ regressors.matrix
         problem = Moments(regressors.gram(weights), score, weights.sum())
 
@@ -131,17 +137,19 @@ def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, Array]:
         )
         return path.coef[0], path.converged[0]
 
-    penalty, succeeded = refit.penalty, jnp.array(True)
+    penalty, piloted = refit.penalty, jnp.array(True)
     if refit.gamma:
-        every_column = refit.strategy._replace(capacity=len(refit.start))
-        pilot, succeeded = solve(every_column, refit.pilot_penalty, refit.pilot_level)
+        columns = len(refit.start)
+        every_column = Strategy(1, columns, refit.strategy.newton and columns <= MAX_NEWTON_COLUMNS)
+        pilot, piloted = solve(every_column, refit.pilot_penalty, refit.pilot_level)
         weight = adaptive_weights(penalty.terms.norms(pilot) * refit.pilot_scale, refit.gamma)
         penalty = penalty._replace(factor=penalty.factor * weight)
     coef, converged = solve(refit.strategy, penalty, refit.level)
     # An unpenalised term has no estimate in a resample that lacks its rows, or that it separates.
     information = weights * refit.family.variance(regressors.predict(coef))
     free = refit.free_basis.T @ (information[:, None] * refit.free_basis) / information.sum()
-    succeeded &= (jnp.diagonal(factorise(free)) ** 2 > LEAST_INFORMATION).all()
+    estimable = (jnp.diagonal(factorise(free)) ** 2 > LEAST_INFORMATION).all()
     if refit.family != GAUSSIAN:
-        succeeded &= (weights @ response > 0) & (weights @ (1 - response) > 0)
-    return jnp.where(succeeded & converged, coef[0], jnp.nan), coef
+        estimable &= (weights @ response > 0) & (weights @ (1 - response) > 0)
+    solved = piloted & converged
+    return jnp.where(estimable & solved, coef[0], jnp.nan), (coef, ~solved)

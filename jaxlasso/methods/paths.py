@@ -44,24 +44,29 @@ def solve(
     retry.converged[count + -count % BATCH :] = True
     free = np.asarray(penalty.factor == 0) @ np.asarray(penalty.terms.sizes)
     capacity = columns if isinstance(problem, Moments) else capacity_for(int(free), columns)
-    strategy = Strategy(BATCH, capacity, newton=False)
-    while True:
+    strategy: Strategy | None = Strategy(BATCH, capacity, newton=False)
+    while strategy is not None:
         path = jax.device_get(
             _trace_path(family, strategy, problem, penalty, levels, retry, tolerance)
         )
-        if path.converged[:count].all():
-            break
-        used = path.coef.reshape(-1, strategy.batch, columns).any(axis=1).sum(axis=1)
-        needed = capacity_for(int(used.max()), columns)
         done = path.converged | (np.arange(len(levels)) >= count)
-        retry = path._replace(coef=np.where(done[:, None], path.coef, start), converged=done)
-        if needed > strategy.capacity:
-            strategy = strategy._replace(capacity=needed)
-        elif not strategy.newton and strategy.capacity <= MAX_NEWTON_COLUMNS:
-            strategy = Strategy(1, strategy.capacity, newton=True)
-        else:
+        if done.all():
             break
+        retry = path._replace(coef=np.where(done[:, None], path.coef, start), converged=done)
+        strategy = escalate(strategy, path.coef)
     return Path(np.asarray(path.coef[:count]), np.asarray(path.gap[:count]))
+
+
+def escalate(strategy: Strategy, coef: Floats) -> Strategy | None:
+    """Choose what to try after a strategy has fallen short at ``coef``; None if nothing is left."""
+    columns = coef.shape[1]
+    used = coef.reshape(-1, strategy.batch, columns).any(axis=1).sum(axis=1)
+    needed = capacity_for(int(used.max()), columns)
+    if needed > strategy.capacity:
+        return strategy._replace(capacity=needed)
+    if strategy.newton or strategy.capacity > MAX_NEWTON_COLUMNS:
+        return None
+    return Strategy(1, strategy.capacity, newton=True)
 
 
 def capacity_for(active: int, columns: int) -> int:
