@@ -7,8 +7,9 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.methods import targets
+from jaxlasso.methods.evidence import maximise_evidence
 from jaxlasso.methods.sample import Sample
-from jaxlasso.methods.sampling import Chains, Hyperprior, maximise_evidence
+from jaxlasso.methods.sampling import Chains, Hyperprior
 from jaxlasso.methods.study import Floats
 from jaxlasso.methods.unpenalised import fit_unpenalised
 

@@ -10,11 +10,12 @@ from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.fitter import Fitter, Pilot
-from jaxlasso.methods.folds import Fold, deviance, split
+from jaxlasso.methods.folds import deviance, split
 from jaxlasso.methods.grid import falling_levels
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
 from jaxlasso.methods.unpenalised import fit_unpenalised
+from jaxlasso.methods.validation import Validation
 
 # KKT violations of the one fit that is reported, in units of the outcome's SD.
 AIMED_GAP, ACCEPTED_GAP = 1e-12, 1e-8
@@ -33,32 +34,6 @@ class Request(NamedTuple):
     grid: Floats | None  # the user's falling levels, for cross-validation
     one_std_error: bool
     tolerance: float | None
-
-
-class Validation(NamedTuple):
-    """Cross-validation's curves, each (gammas, levels)."""
-
-    levels: Floats
-    error: Floats
-    std_error: Floats
-
-    @property
-    def best(self) -> tuple[int, int]:
-        """Where the error is least."""
-        exponent, place = np.unravel_index(np.argmin(self.error), self.error.shape)
-        return int(exponent), int(place)
-
-    @property
-    def still_falling(self) -> bool:
-        """Whether the path ends while a smaller penalty would clearly do better."""
-        exponent, place = self.best
-        error, last = self.error[exponent], self.error.shape[1] - 1
-        fall = error[last - max(last // 10, 1)] - error[last]
-        return bool(
-            place == last
-            and self.levels[exponent, last] > 0
-            and fall > max(0.02 * error[last], self.std_error[exponent, last] / 2)
-        )
 
 
 class LassoFit(NamedTuple):
@@ -82,11 +57,7 @@ def fit(sample: Sample, request: Request) -> LassoFit:
         free = fit_unpenalised(sample, sample.ranks > 0).required("Give a positive `penalty`.")
     if request.pilot == "least_squares":
         fit_unpenalised(sample, sample.ranks > 0).required('Use `pilot="ridge"`.')
-    used = null.coef != 0
-    residual = sample.response - sample.mean(sample.matrix[:, used] @ null.coef[used])
-    pull = (
-        sample.penalised * sample.norms((sample.weights * residual) @ sample.matrix) / len(residual)
-    )
+    pull = _pull(sample, null.coef)
 
     terms = Terms.of_sizes(sample.sizes)
     whole, folds = split(sample, request.folds)
@@ -104,21 +75,19 @@ def fit(sample: Sample, request: Request) -> LassoFit:
         return found, missed
 
     # With little noise the best penalty lies beyond the usual path, which is then extended.
+    extensible = request.grid is None and not sample.binary
+    shares = [sample.weights[fold.held_out].sum() for fold in folds]
     for depth in (0.1 if sample.wide else 0.01) ** np.arange(1 + MAX_EXTENSIONS):
         tolerance = (1e-4 if sample.wide else 1e-5) * max(pull.max() * depth, 1e-7)
         tolerance = request.tolerance or tolerance
         grids = np.array([_grid(fitter, request, pull, gamma, depth) for gamma in request.gammas])
         traced = map_in_threads(partial(trace, grids, tolerance), range(-1, len(folds)))
         (paths, *errors), missed = zip(*traced, strict=True)
-        validation = _validate(sample, folds, grids, np.array(errors)) if folds else None
-        if (
-            not (validation and validation.still_falling)
-            or sample.binary
-            or request.grid is not None
-        ):
+        validation = Validation.of_folds(grids, np.array(errors), shares) if folds else None
+        if not (extensible and validation and validation.still_falling):
             break
 
-    best, place = _choose(validation, request.one_std_error) if validation else (0, -1)
+    best, place = validation.choose(one_std_error=request.one_std_error) if validation else (0, -1)
     gamma, levels, path = request.gammas[best], grids[best], paths[best]
     penalty, level = fitter.penalty(gamma), float(levels[place])
     if request.bound is not None:
@@ -134,6 +103,14 @@ def fit(sample: Sample, request: Request) -> LassoFit:
     return LassoFit(coef, level, gamma, levels, path, validation, sum(missed), fitter, basis)
 
 
+def _pull(sample: Sample, coef: Floats) -> Floats:
+    """Measure each penalised term's gradient, per row."""
+    used = coef != 0
+    residual = sample.response - sample.mean(sample.matrix[:, used] @ coef[used])
+    gradient = (sample.weights * residual) @ sample.matrix / len(residual)
+    return sample.penalised * sample.norms(gradient)
+
+
 def _grid(fitter: Fitter, request: Request, pull: Floats, gamma: float, depth: float) -> Floats:
     if request.grid is not None:
         return request.grid
@@ -141,19 +118,6 @@ def _grid(fitter: Fitter, request: Request, pull: Floats, gamma: float, depth: f
     if request.level is None:
         return levels
     return np.append(levels[::2][levels[::2] > request.level], request.level)
-
-
-def _validate(sample: Sample, folds: list[Fold], levels: Floats, errors: Floats) -> Validation:
-    shares = [sample.weights[fold.held_out].sum() for fold in folds]
-    mean = np.average(errors, axis=0, weights=shares)
-    variance = np.average((errors - mean) ** 2, axis=0, weights=shares)
-    return Validation(levels, mean, np.sqrt(variance / (len(folds) - 1)))
-
-
-def _choose(validation: Validation, one_std_error: bool) -> tuple[int, int]:
-    best, place = validation.best
-    limit = validation.error[best, place] + validation.std_error[best, place]
-    return best, int(np.argmax(validation.error[best] <= limit)) if one_std_error else place
 
 
 def _level_for_bound(

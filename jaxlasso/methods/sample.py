@@ -40,9 +40,7 @@ class Sample(NamedTuple):
 
     def total(self, per_column: Floats) -> Floats:
         """Sum the last axis within each term."""
-        if len(self.sizes) == per_column.shape[-1]:
-            return per_column
-        return np.add.reduceat(per_column, np.cumsum(self.sizes) - self.sizes, axis=-1)
+        return term_totals(self.sizes, per_column)
 
     def norms(self, per_column: Floats) -> Floats:
         """Take the Euclidean norm of the last axis within each term."""
@@ -51,3 +49,10 @@ class Sample(NamedTuple):
     def mean(self, predictor: Floats) -> Floats:
         """Apply the inverse link."""
         return (1 + np.tanh(predictor / 2)) / 2 if self.binary else predictor
+
+
+def term_totals(sizes: NDArray[np.int_], per_column: Floats) -> Floats:
+    """Sum the last axis within consecutive blocks of these sizes."""
+    if len(sizes) == per_column.shape[-1]:
+        return per_column
+    return np.add.reduceat(per_column, np.cumsum(sizes) - sizes, axis=-1)

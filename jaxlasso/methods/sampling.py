@@ -10,12 +10,10 @@ from jax import Array
 
 from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads
 from jaxlasso.core.chains import Kernel, continue_chain
+from jaxlasso.core.gibbs import GibbsState
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.study import Floats
 from jaxlasso.methods.targets import Target
-
-EVIDENCE_RANGE = (1e-12, 1e12)
 
 
 class Hyperprior(NamedTuple):
@@ -98,7 +96,7 @@ def _segment(
     state: Any,
 ) -> tuple[Any, Any]:
     kernel = make_kernel(data, Prior(*prior, shared=not adaptive))
-    if hasattr(state, "remainder"):  # it belongs to a quadratic that tuning may have replaced
+    if isinstance(state, GibbsState):  # tuning may have replaced the remainder's quadratic
         state = state._replace(remainder=kernel.init(state.position).remainder)
     key = jax.random.fold_in(key, stream[0] + (stream[1] << 10))
     history = continue_chain(kernel, state, kernel.draw_noise(key, sweeps))
@@ -107,33 +105,3 @@ def _segment(
 
 def _stack(chains: list[Any]) -> Any:
     return jax.tree.map(lambda *values: np.stack(values), *chains)
-
-
-def maximise_evidence(chains: Chains, stages: int = 40) -> Hyperprior:
-    """Move the hyperprior's centre to where the marginal likelihood is greatest.
-
-    Casella's (2001) Monte Carlo EM crawls where the data say little. So each stage takes only the
-    direction of its update, and the stride shrinks whenever that reverses (Kesten 1958).
-    """
-    target, stride, previous, visited = chains.target, 1.0, 0.0, []
-    for _ in range(stages):
-        centre, shape, _ = chains.hyperprior
-        states = jax.tree.map(lambda v: v[:, target.segment // 5 :], chains.tuning_segment())
-        if shape is None:
-            update = target.sizes[~target.free].sum() / _mean_norm(target, states)
-        else:
-            update = np.sqrt(np.mean(states.penalty[..., ~target.free] ** 2))
-        direction = np.sign(update - centre)
-        stride *= 0.6 if direction * previous < 0 else 1.1 if stride < 1 / 1.1 else 1
-        centre = float(np.clip(centre * np.exp(stride * direction), *EVIDENCE_RANGE))
-        chains.hyperprior, previous = chains.hyperprior._replace(centre=centre), direction
-        visited.append(centre)
-    centre = float(np.exp(np.log(visited[stages // 2 :]).mean()))
-    return chains.hyperprior._replace(centre=centre)
-
-
-def _mean_norm(target: Target, states: Any) -> Floats:
-    scaled = states.position / np.sqrt(getattr(states, "noise_variance", np.ones(())))[..., None]
-    starts = np.cumsum(target.sizes) - target.sizes
-    norms = np.sqrt(np.add.reduceat(scaled**2, starts, axis=-1))
-    return norms[..., ~target.free].sum(axis=-1).mean()

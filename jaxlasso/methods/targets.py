@@ -67,7 +67,8 @@ def linear(sample: Sample) -> Target:
         noise = spread * rng.standard_normal((*position.shape[:-1], count))
         known = triangle[:count, -1] - position @ triangle[:count, count:-1].T + noise
         drawn = known @ np.linalg.inv(triangle[:count, :count]).T
-        return np.concatenate([drawn, position], axis=-1).take(np.argsort(order), axis=-1)
+        coef = np.concatenate([drawn, position], axis=-1)
+        return coef if free[:count].all() else coef.take(np.argsort(order), axis=-1)
 
     # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
     slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)
