@@ -3,10 +3,11 @@
 import argparse
 from functools import partial
 
-from benchmarks import coverage, paths, samplers, speed
+from benchmarks import coverage, options, paths, samplers, speed
 from benchmarks.jobs import JOBS
 
 TIMINGS = {name: partial(speed.report, name) for name in JOBS}
+TIMINGS |= {"options": options.report}
 TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -16,9 +17,12 @@ parser.add_argument(
     default=list(TIMINGS),
     help=f"any of: {', '.join(TIMINGS)} (the default is all of those), and coverage",
 )
+parser.add_argument(
+    "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"
+)
 parser.add_argument("--data-sets", type=int, default=500, help="per design, for coverage")
 arguments = parser.parse_args()
-reports = TIMINGS | {"coverage": partial(coverage.report, arguments.data_sets)}
+reports = TIMINGS | {"coverage": partial(coverage.report, arguments.designs, arguments.data_sets)}
 if unknown := set(arguments.names) - reports.keys():
     parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
 

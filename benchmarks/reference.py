@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 FOLDER = os.environ.get("JAXLASSO_REFERENCE_DATA", "")
@@ -33,3 +34,10 @@ def lalonde() -> Study:
     """Load LaLonde's study of job training and earnings."""
     table = pd.read_csv(Path(FOLDER, "lalonde.csv")).rename(columns={"re78": "y", "treat": "a"})
     return Study(table, list(table.columns.drop(["y", "a"])))
+
+
+def nhanes() -> Study:
+    """Load NHANES 2009 to 2012: physical activity and log systolic blood pressure."""
+    table = pd.read_csv(Path(FOLDER, "nhanes_adults_2009_2012.csv"))
+    covariates = ["Age", "Gender", "Race1", "Education", "MaritalStatus", "Poverty", "Smoke100"]
+    return Study(table.assign(y=np.log(table["BPSysAve"]), a=table["PhysActive"]), covariates)

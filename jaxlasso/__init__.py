@@ -9,8 +9,9 @@ from jaxlasso.results.bayesian_lasso import Posterior
 from jaxlasso.results.comparison import Comparison
 from jaxlasso.results.effect import Effect
 from jaxlasso.results.lasso import Lasso
+from jaxlasso.results.pooling import pool
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Comparison",
     "Effect",
@@ -23,4 +24,5 @@ __all__ = [
     "ipw",
     "lasso",
     "oal",
+    "pool",
 ]

@@ -1,6 +1,6 @@
 """Real and simulated data to try the methods on."""
 
 from jaxlasso.data.nhefs import nhefs
-from jaxlasso.data.simulate import Simulation, example7, predise_stand_in, scenario
+from jaxlasso.data.simulate import Simulation, example7, predise_stand_in, scenario, survey
 
-__all__ = ["Simulation", "example7", "nhefs", "predise_stand_in", "scenario"]
+__all__ = ["Simulation", "example7", "nhefs", "predise_stand_in", "scenario", "survey"]

@@ -16,11 +16,12 @@ from sklearn.linear_model import Ridge
 
 import jaxlasso as jl
 from benchmarks import baselines
+from jaxlasso.api.analysis import to_study
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.data.design import build_design
+from jaxlasso.data.roles import Roles
 from jaxlasso.methods import oal
 from jaxlasso.methods.outcome import strengths
-from jaxlasso.methods.study import Study
 
 
 def fit(method, study, **options):
@@ -28,17 +29,8 @@ def fit(method, study, **options):
 
 
 def arrays(table, covariates):
-    design = build_design(table, "y", "a", covariates, None, None)
-    terms = design.basis.terms
-    return list(terms), Study.build(
-        design.basis.matrix,
-        design.treatment.values,
-        design.outcome,
-        sizes=[1, *terms.values()],
-        free=[True] + [False] * len(terms),
-        binary=design.event is not None,
-        augmented=False,
-    )
+    design = build_design(table, Roles("y", "a"), covariates)
+    return list(design.basis.terms), to_study(design, augmented=False)
 
 
 def standardised(study):

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.causal import Names
 from jaxlasso.api.options import (
     MAX_DRAWS,
     require_chains_fit,
@@ -15,6 +14,7 @@ from jaxlasso.api.options import (
     require_number,
 )
 from jaxlasso.api.regression import FamilyName, as_sample, check_model, describe
+from jaxlasso.api.request import Names
 from jaxlasso.api.running import computing, request_draws, warn
 from jaxlasso.data.regression import Regression, build_regression
 from jaxlasso.methods.bayesian_lasso import Request, Sampled, fit

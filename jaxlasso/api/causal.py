@@ -1,19 +1,16 @@
 """The average effect of a binary treatment, adjusted for candidate confounders."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from jaxlasso.api.analysis import analyse
 from jaxlasso.api.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
-from jaxlasso.data.design import build_design
+from jaxlasso.api.request import Estimand, Estimator, Missing, Names, Request, Scale, Trim
 from jaxlasso.methods.bayesian_oal import fit as fit_bayesian_oal
 from jaxlasso.methods.ipw import fit as fit_ipw
 from jaxlasso.methods.oal import fit as fit_oal
 from jaxlasso.results.effect import Effect
-
-Names = str | Iterable[Hashable] | None
-Estimator = Literal["aipw", "iptw"]
 
 
 def bayesian_oal(
@@ -24,6 +21,14 @@ def bayesian_oal(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    estimand: Estimand = "ate",
+    scale: Scale = "difference",
+    by: Any = None,
+    weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    missing: Missing | Sequence[Missing] = "drop",
+    trim: Trim = None,
     estimator: Estimator = "aipw",
     refit: bool = True,
     draws: int = 2000,
@@ -33,7 +38,7 @@ def bayesian_oal(
     seed: int = 0,
     progress: bool = True,
 ) -> Effect:
-    """Estimate the average treatment effect by the Bayesian outcome-adaptive lasso.
+    """Estimate a treatment's average effect by the Bayesian outcome-adaptive lasso.
 
     Each standardised term of the logistic propensity model has a Laplace prior of rate λ, with
     ``λ² ~ Gamma(r, rate n √r)`` and ``r = (s⁻⁸ / n)²``. The strength s, capped at 1, is the term's
@@ -54,6 +59,22 @@ def bayesian_oal(
         Terms that are never penalised.
     treated
         The treatment's treated level, where that is not evident.
+    estimand
+        Whom the effect is averaged over: everybody, the treated, the controls, or everybody in
+        proportion to ``e (1 - e)``, where e is the propensity.
+    scale
+        How the arms' means are compared. ``"odds_ratio"`` needs a binary outcome, and
+        ``"geometric_ratio"`` one that is a natural logarithm.
+    by
+        A column or vector whose levels each get an effect. It is forced into the models.
+    weights, strata, cluster
+        A survey's design: each a column or a vector. Clusters are nested in strata.
+    missing
+        ``"drop"`` uses complete rows. ``"indicator"`` makes a covariate's missingness a level or a
+        term. ``"censor"`` weights the rows with an outcome to stand for those without. A list
+        may give both.
+    trim
+        Leave out rows whose propensity is below this or above 1 minus this, or outside a pair.
     estimator
         ``"aipw"`` adds an outcome model to the weights, and is doubly robust. ``"iptw"`` compares
         weighted means.
@@ -81,11 +102,12 @@ def bayesian_oal(
     >>> effect.selected[:4]
     ['x1', 'x2', 'x3', 'x4']
     """
+    request = Request(**locals())
     require_choice("refit", refit, True, False)
     require_count("chains", chains, 1, 1024)
     require_count("warmup", warmup, 0, MAX_DRAWS)
     require_count("sweeps", sweeps, 10, MAX_DRAWS)
-    design = build_design(data, outcome, treatment, covariates, force, treated)
+    design = request.design()
     require_chains_fit(
         chains,
         warmup + sweeps,
@@ -93,8 +115,7 @@ def bayesian_oal(
         "Lower `chains`, `warmup` or `sweeps`.",
     )
     method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
-    title = "Bayesian outcome-adaptive lasso" + ("" if refit else " with fixed weights")
-    return analyse(title, method, design, estimator, draws, seed, progress)
+    return analyse("Bayesian outcome-adaptive lasso", method, request, design)
 
 
 def oal(
@@ -105,12 +126,20 @@ def oal(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    estimand: Estimand = "ate",
+    scale: Scale = "difference",
+    by: Any = None,
+    weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    missing: Missing | Sequence[Missing] = "drop",
+    trim: Trim = None,
     estimator: Estimator = "aipw",
     draws: int = 2000,
     seed: int = 0,
     progress: bool = True,
 ) -> Effect:
-    """Estimate the average treatment effect by the outcome-adaptive lasso.
+    """Estimate a treatment's average effect by the outcome-adaptive lasso.
 
     The propensity model minimises the summed logistic loss plus ``n^d Σ_t s_t^-γ ‖coef_t‖``, with
     ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
@@ -131,8 +160,8 @@ def oal(
     >>> effect.selected[:4]
     ['x1', 'x2', 'x3', 'x4']
     """
-    design = build_design(data, outcome, treatment, covariates, force, treated)
-    return analyse("Outcome-adaptive lasso", fit_oal, design, estimator, draws, seed, progress)
+    request = Request(**locals())
+    return analyse("Outcome-adaptive lasso", fit_oal, request, request.design())
 
 
 def ipw(
@@ -143,13 +172,21 @@ def ipw(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    estimand: Estimand = "ate",
+    scale: Scale = "difference",
+    by: Any = None,
+    weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    missing: Missing | Sequence[Missing] = "drop",
+    trim: Trim = None,
     estimator: Estimator = "aipw",
     refit: bool = True,
     draws: int = 2000,
     seed: int = 0,
     progress: bool = True,
 ) -> Effect:
-    """Estimate the average treatment effect by weighting on every covariate, with no selection.
+    """Estimate a treatment's average effect by weighting on every covariate, with no selection.
 
     The estimate uses the maximum-likelihood logistic propensity model of the whole sample. The
     standard error and interval come from the Bayesian bootstrap, which refits the models in every
@@ -166,7 +203,7 @@ def ipw(
     >>> len(effect.selected)
     20
     """
+    request = Request(**locals())
     require_choice("refit", refit, True, False)
-    design = build_design(data, outcome, treatment, covariates, force, treated)
-    title = "Weighting on all covariates" + ("" if refit else " with fixed weights")
-    return analyse(title, partial(fit_ipw, refit=refit), design, estimator, draws, seed, progress)
+    method = partial(fit_ipw, refit=refit)
+    return analyse("Weighting on all covariates", method, request, request.design())

@@ -7,11 +7,13 @@ from functools import partial
 from typing import Any
 
 from jaxlasso.api.bayesian_lasso import bayesian_lasso
-from jaxlasso.api.causal import Estimator, Names, bayesian_oal, ipw, oal
+from jaxlasso.api.causal import bayesian_oal, ipw, oal
 from jaxlasso.api.lasso import lasso
+from jaxlasso.api.request import Estimator, Names
 from jaxlasso.api.running import warn
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.design import Design, build_design
+from jaxlasso.data.roles import Roles
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
 
@@ -34,8 +36,8 @@ def compare(
     treatment's coefficient in a linear model of the outcome, where it is never penalised: an effect
     conditional on the covariates. All use the same rows, and their own defaults.
 
-    The parameters are those of :func:`bayesian_oal`. ``draws`` also sets the bootstrap that gives
-    the lasso and the adaptive lasso their standard errors.
+    The parameters are those of :func:`bayesian_oal` by the same names. ``draws`` also sets the
+    bootstrap that gives the lasso and the adaptive lasso their standard errors.
 
     References
     ----------
@@ -43,7 +45,7 @@ def compare(
     """
     if covariates is not None and not isinstance(covariates, str):
         covariates = as_list(covariates)  # it is read several times, and may be an iterator
-    design = build_design(data, outcome, treatment, covariates, force, treated)
+    design = build_design(data, Roles(outcome, treatment), covariates, force, treated)
     if set(design.basis.terms) <= set(design.forced):
         raise ValueError("`force` names every term, which leaves the methods nothing to select.")
     resampling: dict[str, Any] = {"draws": draws, "seed": seed, "progress": progress}
@@ -71,15 +73,16 @@ def compare(
             )
     warn(raised.values())
     terms = [block.name for block in design.blocks]
-    notes = [*raised.values(), *design.basis.notes]
-    return side_by_side(fits, seconds, linear["force"][0], design.raw_outcome, terms, notes)
+    notes = [*raised.values(), *design.notes]
+    return side_by_side(fits, seconds, linear["force"][0], design.sample.outcome.raw, terms, notes)
 
 
 def _regression_arguments(design: Design, covariates: Names) -> dict[str, Any]:
     """Put the treatment, coded 0 and 1, first among the covariates of the design's rows."""
-    name = _unused(design.treatment_name.replace("`", "'"), [*design.variables])
-    outcome = _unused(design.outcome_name, [name, *design.variables])
-    table = design.variables.assign(**{name: design.treatment.values, outcome: design.raw_outcome})
+    sample, taken = design.sample, [*design.variables]
+    name = _unused(sample.treatment_name.replace("`", "'"), taken)
+    outcome = _unused(sample.outcome.name, [name, *taken])
+    table = design.variables.assign(**{name: sample.treatment.values, outcome: sample.outcome.raw})
     terms: Names = [name, *design.variables]
     if isinstance(covariates, str) and covariates not in design.variables:
         terms = f"`{name}` + {covariates.strip().removeprefix('~')}"

@@ -2,77 +2,131 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from jaxlasso.api.diagnosis import balance_tables, baseline, leading_term, overlap_warnings
+from jaxlasso.api.request import Request
 from jaxlasso.api.running import failure_warnings
+from jaxlasso.api.scales import estimate, usable_draws
 from jaxlasso.data.basis import Floats
-from jaxlasso.data.design import Design
-from jaxlasso.data.overlap import check_propensities
+from jaxlasso.data.design import Design, Sample
+from jaxlasso.data.overlap import refuse_separation
 from jaxlasso.methods.draws import Fit
-from jaxlasso.results.balance import balance_table
+from jaxlasso.methods.oal import EXPONENTS
+from jaxlasso.results.balance import Weighting
 from jaxlasso.results.effect import Effect
 from jaxlasso.results.posterior import mixing_warnings, posterior_table
 
 
-def label(title: str, estimator: str, design: Design, fit: Fit) -> Effect:
-    """Build the result; raise ValueError if half the replicates failed."""
-    succeeded = np.isfinite(fit.replicates.estimates)
-    failures = failure_warnings(succeeded, "an arm")
-    draws = fit.replicates.estimates[succeeded]
-    estimate = draws.mean() if fit.estimate is None else fit.estimate
-    std_error = draws.std(ddof=1) if fit.std_error is None else fit.std_error
-
-    fitted = list(design.basis.terms)
-    terms = [block.name for block in design.blocks if block.name in design.basis.terms]
-    kept = pd.Series(np.asarray(fit.kept[1:]), fitted, bool)
-    selected = [term for term in terms if kept[term]]
-    inclusion = pd.Series(fit.replicates.details[succeeded, 1:].mean(axis=0), fitted)
-
-    to_data_units = design.basis.to_data_units
-    in_model = to_data_units.any(axis=0)
-    names = ["Intercept", *(name for block in design.blocks for name in block.model.names)]
-    names, to_data_units = np.array(names)[in_model].tolist(), to_data_units[:, in_model]
-    posterior = None if fit.chains is None else posterior_table(fit.chains @ to_data_units, names)
-    mixing = [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
-
-    treated = design.treatment.values
-    propensity = np.exp(-np.logaddexp(0, -fit.logit))
-    weights = pd.Series(1 + np.exp((1 - 2 * treated) * fit.logit), design.index, name="weight")
-    overlap = check_propensities(design.treatment, fit.logit, weights, _leading_term(design, fit))
-    return Effect(
-        method=title,
-        estimator=estimator,
-        outcome=design.outcome_name,
-        event=design.event,
-        treatment=design.treatment_name,
-        arms=design.treatment.labels,
-        estimate=float(estimate * design.outcome_unit),
-        std_error=float(std_error * design.outcome_unit),
-        draws=draws * design.outcome_unit,
-        failed=len(succeeded) - len(draws),
-        normal_interval=fit.std_error is not None,
-        selected=selected,
-        forced=[term for term in terms if term in design.forced],
-        inclusion=inclusion[terms].rename("inclusion"),
-        coef=pd.Series(np.dot(fit.coef, to_data_units), names, name="coef"),
-        propensity=pd.Series(propensity, design.index, name="propensity"),
-        weights=weights,
-        treated=pd.Series(treated == 1, design.index, name="treated"),
-        posterior=posterior,
-        notes=[*design.warnings, *design.basis.notes, *overlap, *failures, *mixing],
-        _balance=_balance(design, weights.to_numpy(), selected),
+def label(
+    title: str,
+    request: Request,
+    design: Design,
+    fit: Fit,
+    weights: Floats,
+    trimmed: NDArray[np.bool_],
+) -> tuple[Effect, list[str]]:
+    """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
+    sample, model, population = design.sample, fit.model, request.population()
+    refuse_separation(sample.treatment, fit.logit, leading_term(design, fit))
+    warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
+    usable = usable_draws(sample, fit, request.scale)
+    lost = (
+        "an arm" if request.scale in ("difference", "geometric_ratio") else "an arm or its events"
     )
+    failures = failure_warnings(usable, lost)
+
+    terms = _terms(design, fit, usable)
+    fitted = terms[terms["inclusion"].notna()]
+    coef, posterior = _coefficients(design, fit)
+    treated = sample.treatment.values == 1
+    weighting = Weighting(treated, sample.weights, weights, population.arms)
+    balance = balance_tables(design, weighting)
+    warnings += overlap_warnings(design, fit, weighting, trimmed, balance[0], terms["score"])
+    warnings += failures
+    warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
+    counts = design.counts | {
+        "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
+        "Trimmed, treated": int((trimmed & treated).sum()),
+        "Trimmed, control": int((trimmed & ~treated).sum()),
+    }
+    sizes = {level: rows.sum() for level, rows in sample.subgroups.items()}
+    effect = Effect(
+        method=title,
+        estimator=request.estimator,
+        estimand=request.estimand,
+        population=population.name,
+        scale=request.scale,
+        outcome=sample.outcome.name,
+        event=sample.outcome.event,
+        treatment=sample.treatment_name,
+        arms=sample.treatment.labels,
+        survey=_describe_survey(sample),
+        trim=request.bounds(),
+        failed=int((~usable).sum()),
+        selected=fitted.index[fitted["kept"] > 0].tolist(),
+        forced=fitted.index.intersection(design.forced).tolist(),
+        inclusion=fitted["inclusion"],
+        coef=coef,
+        propensity=pd.Series(np.exp(-np.logaddexp(0, -fit.logit)), sample.rows, name="propensity"),
+        weights=pd.Series(weights, sample.rows, name="weight"),
+        sampling_weights=pd.Series(sample.weights, sample.rows, name="sampling weight"),
+        treated=pd.Series(treated, sample.rows, name="treated"),
+        trimmed=pd.Series(trimmed, sample.rows, name="trimmed"),
+        posterior=posterior,
+        wamd=None if model.wamd is None else pd.Series(model.wamd, EXPONENTS, name="wamd"),
+        counts=pd.Series({step: count for step, count in counts.items() if count}, name="rows"),
+        subgroup_sizes=pd.Series(sizes, name="rows", dtype=int).rename_axis(sample.by),
+        settings=request.settings(),
+        notes=[*warnings, *design.notes],
+        _estimates=estimate(sample, fit, request.scale, usable),
+        _terms=terms[["strength", "score", "penalty"]],
+        _balance=balance,
+        _baseline=baseline(design, weighting),
+    )
+    return effect, warnings
 
 
-def _leading_term(design: Design, fit: Fit) -> str:
-    terms = [term for term, width in design.basis.terms.items() for _ in range(width)]
-    squares = pd.Series(np.square(fit.coef[1:]), terms).groupby(level=0).sum()
-    return str(squares.idxmax()) if terms else ""
+def _check_trimmed(sample: Sample, trimmed: NDArray[np.bool_]) -> list[str]:
+    if not trimmed.any():
+        return []
+    try:
+        warnings = sample.check_arms(~trimmed)
+    except ValueError as error:
+        raise ValueError(f"After trimming, {error} Widen `trim`.") from None
+    before = sample.check_arms()
+    return [f"After trimming, {warning}" for warning in warnings if warning not in before]
 
 
-def _balance(design: Design, weights: Floats, selected: list[str]) -> pd.DataFrame:
-    labels = [(name, block.name) for block in design.blocks for name in block.shown.names]
-    values = np.hstack([block.shown.values for block in design.blocks])
-    columns = pd.DataFrame(values, columns=pd.MultiIndex.from_tuples(labels, names=[None, "term"]))
-    table = balance_table(columns, design.treatment.values, weights).reset_index("term")
-    table.insert(1, "selected", table["term"].isin(selected))
-    return table
+def _terms(design: Design, fit: Fit, usable: NDArray[np.bool_]) -> pd.DataFrame:
+    """Describe every term, in the user's order; those left out of the basis are NaN."""
+    weights, observed = design.sample.weights, ~np.isnan(design.sample.outcome.values)
+    size = weights.sum() * weights[observed].sum() / (weights @ weights)
+    columns = {
+        "kept": fit.model.kept,
+        "strength": fit.model.strengths,
+        "penalty": fit.model.penalty,
+        "inclusion": fit.replicates.details[usable].mean(axis=0),
+    }
+    values = {name: np.asarray(column, float)[1:] for name, column in columns.items()}
+    table = pd.DataFrame(values, list(design.basis.terms))
+    table["score"] = np.sqrt(size) * table["strength"]
+    return table.reindex([block.name for block in design.blocks])
+
+
+def _coefficients(design: Design, fit: Fit) -> tuple[pd.Series, pd.DataFrame | None]:
+    """Express the propensity model, and any chains, in the data's units."""
+    in_model = design.basis.to_data_units.any(axis=0)
+    names = ["Intercept", *(name for block in design.blocks for name in block.model.names)]
+    names, to_data = np.array(names)[in_model].tolist(), design.basis.to_data_units[:, in_model]
+    coef = pd.Series(np.dot(fit.model.coef, to_data), names, name="coef")
+    return coef, None if fit.chains is None else posterior_table(fit.chains @ to_data, names)
+
+
+def _describe_survey(sample: Sample) -> str:
+    parts = ["sampling weights"] if np.ptp(sample.weights) else []
+    if (clusters := sample.clusters) is not None:
+        strata = f" in {len(clusters.sizes)} strata" * (len(clusters.sizes) > 1)
+        degrees = clusters.degrees(np.ones(len(sample.rows), bool))
+        parts += [f"{clusters.sizes.sum()} clusters{strata}", f"{degrees} degrees of freedom"]
+    return "; ".join(parts)

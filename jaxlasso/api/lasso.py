@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.api.causal import Names
 from jaxlasso.api.lasso_labelling import label
 from jaxlasso.api.options import (
     MAX_CHAIN_VALUES,
@@ -18,6 +17,7 @@ from jaxlasso.api.options import (
     require_number,
 )
 from jaxlasso.api.regression import FamilyName, as_sample, check_model
+from jaxlasso.api.request import Names
 from jaxlasso.api.running import computing, request_draws, require_seed, warn
 from jaxlasso.data.regression import Regression, build_regression
 from jaxlasso.methods.folds import assign

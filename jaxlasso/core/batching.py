@@ -1,11 +1,13 @@
 """How many replicates to compute at once, and on how many threads."""
 
 import os
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import jax
+from jax.stages import Compiled, Lowered
 
 T = TypeVar("T")
 
@@ -36,3 +38,10 @@ def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Genera
     threads = min(os.cpu_count() or 1, MAX_THREADS) if jax.default_backend() == "cpu" else 1
     with ThreadPoolExecutor(threads, initializer=in_same_precision.__enter__) as pool:
         yield from pool.map(function, items)
+
+
+@contextmanager
+def compile_aside(program: Lowered) -> Iterator[Future[Compiled]]:
+    """Compile a float64 program on another core, while the block compiles its own."""
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(jax.enable_x64(True)(program.compile))

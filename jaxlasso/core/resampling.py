@@ -10,14 +10,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 from numpy.typing import NDArray
 
 from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads
 from jaxlasso.core.conditionals import dirichlet
 
-# (key, rows) -> row weights that sum to the number of rows
+# (key, rows) -> row weights with mean 1. Bind arrays to one with `jax.tree_util.Partial`.
 Scheme = Callable[[Array, int], Array]
-# (data, row weights, key) -> (estimate, details); an estimate that is not finite has failed
+# (data, row weights, key) -> (estimates, details); unless all the estimates are finite, it failed
 Statistic = Callable[[Any, Array, Array], tuple[Array, Any]]
 # (chunks, their number) -> the same chunks, as tqdm does
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -25,8 +26,7 @@ Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 def bootstrap(key: Array, rows: int) -> Array:
     """Count each row's appearances in a sample with replacement."""
-    picks = (jax.random.bits(key, (rows,), jnp.uint32) * (rows / 2**32)).astype(jnp.int32)
-    return jnp.zeros(rows).at[picks].add(1, mode="clip")
+    return jnp.zeros(rows).at[_pick(key, rows, rows)].add(1, mode="clip")
 
 
 def bayesian_bootstrap(key: Array, rows: int) -> Array:
@@ -34,12 +34,40 @@ def bayesian_bootstrap(key: Array, rows: int) -> Array:
     return rows * dirichlet(key, rows)
 
 
-class Replicates(NamedTuple):
-    """Every replicate's result, failed or not, and each row weight's covariance with the rest."""
+def survey_bootstrap(sizes: NDArray[np.int_], clusters: NDArray[np.int_]) -> Scheme:
+    """Make Rao and Wu's scheme, which draws n - 1 of a stratum's n clusters, and scales them up.
 
-    estimates: NDArray[np.float64]
+    ``sizes`` counts each stratum's clusters, which are numbered stratum by stratum. ``clusters``
+    gives each row's. A cluster need have no rows.
+    """
+    stratum = np.repeat(np.arange(len(sizes)), sizes - 1)  # of each draw
+    first, size = (np.cumsum(sizes) - sizes)[stratum], sizes[stratum]
+    return Partial(_rao_wu, *jax.device_put((np.zeros(sizes.sum()), first, size, clusters)))
+
+
+def _rao_wu(
+    zeros: Array, first: Array, size: Array, clusters: Array, key: Array, rows: int
+) -> Array:
+    picks = first + _pick(key, len(size), size)
+    return zeros.at[picks].add(size / (size - 1), mode="clip")[clusters]
+
+
+def _pick(key: Array, count: int, among: int | Array) -> Array:
+    return (jax.random.bits(key, (count,), jnp.uint32) * (among / 2.0**32)).astype(jnp.int32)
+
+
+class Replicates(NamedTuple):
+    """Every replicate's result, failed or not, and the estimates' covariance with each weight."""
+
+    estimates: NDArray[np.float64]  # (replicates, ...)
     details: Any
-    covariance: NDArray[np.float64]
+    covariance: NDArray[np.float64]  # (..., rows)
+
+    def combined(self, coefficients: NDArray[np.float64]) -> "Replicates":
+        """Reduce each replicate's estimates to one linear combination of them."""
+        estimates = np.tensordot(self.estimates, coefficients, coefficients.ndim)
+        covariance = np.tensordot(coefficients, self.covariance, coefficients.ndim)
+        return Replicates(estimates, self.details, covariance)
 
 
 class Resampler(NamedTuple):
@@ -54,48 +82,59 @@ class Resampler(NamedTuple):
     rows: int
     chunk: int
 
-    def original(self, data: Any, key: Array) -> tuple[float, Any]:
+    def original(self, data: Any, key: Array) -> tuple[Any, Any]:
         """Evaluate the statistic on the sample itself, with the replicates' compiled program."""
-        results, _ = jax.device_get(_run_chunk(self, data, key, 0, 0, True))
-        estimate, details = jax.tree.map(lambda values: values[0], results)
-        return float(estimate), details
+        results, _ = self._run_from(data, key, 0, 0, True)
+        return jax.tree.map(lambda values: values[0], results)
 
     def run(
         self, data: Any, key: Array, count: int, progress: Progress | None = None
     ) -> Replicates:
         """Evaluate ``count`` replicates."""
-
-        def run_from(first: int) -> Any:
-            return jax.device_get(_run_chunk(self, data, key, first, count, False))
-
         firsts = range(0, count, self.chunk)
-        parts, moments = [], np.zeros((2, self.rows))
+        run_from = partial(self._run_from, data, key, count=count, original=False)
+        parts, moments = [], np.zeros(())
         with closing(map_in_threads(run_from, firsts)) as running:
             # The first may compile, which a progress bar would take for the pace of the rest.
             chunks = chain([next(running)], running)
             for part, part_moments in progress(chunks, len(firsts)) if progress else chunks:
                 parts.append(part)
-                moments += part_moments
+                moments = moments + part_moments
         estimates, details = jax.tree.map(lambda *part: np.concatenate(part)[:count], *parts)
-        good = estimates[np.isfinite(estimates)]
-        mean_weight, mean_product = moments / max(len(good), 1)
-        mean_estimate = good.sum() / max(len(good), 1)
-        return Replicates(estimates, details, mean_product - mean_weight * mean_estimate)
+        flat = estimates.reshape(count, -1)
+        good = flat[np.isfinite(flat).all(axis=1)]
+        means = moments / max(len(good), 1)
+        covariance = means[1:] - np.outer(good.sum(axis=0) / max(len(good), 1), means[0])
+        return Replicates(estimates, details, covariance.reshape(*estimates.shape[1:], self.rows))
+
+    def _run_from(self, data: Any, key: Array, first: int, count: int, original: bool) -> Any:
+        scheme = self.scheme if isinstance(self.scheme, Partial) else Partial(self.scheme)
+        static = self.statistic, self.rows, self.chunk
+        return jax.device_get(_run_chunk(*static, scheme, data, key, first, count, original))
 
 
-@partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
+@partial(jax.jit, static_argnums=(0, 1, 2), compiler_options=SMALL_OPERATIONS)
 def _run_chunk(
-    resampler: Resampler, data: Any, key: Array, first: int, count: int, original: bool
+    statistic: Statistic,
+    rows: int,
+    chunk: int,
+    scheme: Scheme,
+    data: Any,
+    key: Array,
+    first: int,
+    count: int,
+    original: bool,
 ) -> tuple[tuple[Array, Any], Array]:
     def replicate(index: Array) -> tuple[Array, tuple[Array, Any]]:
         weight_key, statistic_key = (jax.random.fold_in(key, 2 * index + k) for k in range(2))
-        weights = jnp.where(original, 1, resampler.scheme(weight_key, resampler.rows))
-        return weights, resampler.statistic(data, weights, statistic_key)
+        weights = jnp.where(original, 1, scheme(weight_key, rows))
+        return weights, statistic(data, weights, statistic_key)
 
-    indices = first + jnp.arange(resampler.chunk)
+    indices = first + jnp.arange(chunk)
     weights, (estimates, details) = jax.vmap(replicate)(indices)
-    counted = jnp.isfinite(estimates) & (indices < count)
-    return (estimates, details), jnp.stack([counted, jnp.where(counted, estimates, 0)]) @ weights
+    factors = jnp.column_stack([jnp.ones(chunk), estimates.reshape(chunk, -1)])
+    counted = jnp.isfinite(factors).all(axis=1) & (indices < count)
+    return (estimates, details), jnp.where(counted[:, None], factors, 0).T @ weights
 
 
 def smoothed_std_error(replicates: Replicates) -> float:

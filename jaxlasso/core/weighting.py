@@ -1,16 +1,61 @@
 """Inverse-probability weighting. ``treated`` is 0 or 1, and ``logit`` is the propensity's."""
 
+import math
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 
-def inverse_probability(weights: Array, treated: Array, logit: Array) -> Array:
-    """Divide each row's weight by the probability of the treatment that it received."""
+class Target(NamedTuple):
+    """The population that an effect is averaged over.
+
+    Each row counts by its tilt, which has a factor ``1 - e`` if ``control``, and ``e`` if
+    ``treated``: so neither gives the ATE, and both give overlap weights. The tilt is zero unless
+    the logit lies from ``least`` to ``most``.
+    """
+
+    control: ArrayLike = False
+    treated: ArrayLike = False
+    least: ArrayLike = -math.inf
+    most: ArrayLike = math.inf
+
+    def holds(self, logit: Array) -> Array:
+        """Flag the rows that are not trimmed."""
+        return (logit >= self.least) & (logit <= self.most)
+
+    def factors(self, treated: Array) -> tuple[Array, Array]:
+        """Say whether a row's tilt has the probability of its own arm, and of the other."""
+        own = jnp.where(treated > 0, self.treated, self.control)
+        return own, jnp.where(treated > 0, self.control, self.treated)
+
+
+EVERYONE = Target()
+
+
+def inverse_probability(
+    weights: Array, treated: Array, logit: Array, target: Target = EVERYONE
+) -> Array:
+    """Multiply each row's weight by its tilt, over the probability of the arm that it is in."""
+    odds, (own, other) = _odds_against(treated, logit), target.factors(treated)
+    inverse = jnp.where(other, odds, 1 + odds) / jnp.where(own, 1 + odds, 1)
     # A model fitted without a row may give it probability zero.
-    return jnp.where(weights > 0, weights * (1 + jnp.exp((1 - 2 * treated) * logit)), 0)
+    return jnp.where((weights > 0) & target.holds(logit), weights * inverse, 0)
+
+
+def _odds_against(treated: Array, logit: Array) -> Array:
+    return jnp.exp(jnp.minimum((1 - 2 * treated) * logit, 80))  # never infinity over infinity
+
+
+def _population(weights: Array, treated: Array, logit: Array, target: Target) -> Array:
+    """Weigh the rows to resemble the target."""
+    odds, (own, other) = _odds_against(treated, logit), target.factors(treated)
+    # One arm stands for itself, which stays right when the propensity model is wrong.
+    tilt = jnp.where(other, jnp.where(own, odds / (1 + odds) / (1 + odds), 0), 1)
+    return jnp.where(target.holds(logit), weights * tilt, 0)
 
 
 @partial(jax.jit, static_argnames="normalise")
@@ -20,29 +65,48 @@ def arm_means(
     logit: Array,
     outcome: Array,
     fitted: Array | None = None,
+    follow_up: ArrayLike = 1.0,
+    target: Target = EVERYONE,
+    groups: Array | None = None,
     *,
     normalise: bool = True,
 ) -> Array:
-    """Estimate the mean outcome had nobody, and had everybody, been treated.
+    """Estimate the target's mean outcome had nobody, and had everybody, been treated.
 
-    With ``fitted``, an outcome model's (2, rows) predictions under either arm, this is the
-    augmented estimator: the mean prediction plus the arm's weighted mean residual.
-    ``normalise=False`` gives the Horvitz-Thompson form, which depends on the outcome's origin.
+    Parameters
+    ----------
+    fitted : (2, rows)
+        An outcome model's predictions under either arm, for the augmented estimator: the mean
+        prediction plus the arm's weighted mean residual.
+    follow_up
+        One over the probability that a row's outcome is observed, and 0 where it is not.
+    groups : (groups, rows)
+        Indicators of subgroups. The result is then (groups, 2).
+    normalise
+        ``False`` gives the Horvitz-Thompson form, which depends on the outcome's origin.
     """
-    arms = jnp.stack([1 - treated, treated], axis=1)
-    inverse = inverse_probability(weights, treated, logit)
-    totals = inverse @ arms if normalise else weights.sum()
+    members = jnp.ones_like(treated)[None] if groups is None else groups
+    cells = members[:, None, :] * jnp.stack([1 - treated, treated])[None]
+    inverse = inverse_probability(weights * follow_up, treated, logit, target)
+    population = _population(weights, treated, logit, target)
+    sizes = jnp.inner(population, members)[:, None]
+    totals = jnp.inner(inverse, cells) if normalise else sizes
     if fitted is None:
-        return inverse @ (arms * outcome[:, None]) / totals
-    residual = outcome - jnp.where(treated > 0, fitted[1], fitted[0])
-    return fitted @ weights / weights.sum() + (inverse * residual) @ arms / totals
+        means = jnp.inner(inverse, cells * outcome[None, None]) / totals
+    else:
+        residual = outcome - jnp.where(treated > 0, fitted[1], fitted[0])
+        predicted = jnp.inner(fitted * population[None], members).T / sizes
+        means = predicted + jnp.inner(inverse * residual, cells) / totals
+    return means[0] if groups is None else means
 
 
 @jax.jit
-def mean_differences(weights: Array, treated: Array, logit: Array, columns: Array) -> Array:
+def mean_differences(
+    weights: Array, treated: Array, logit: Array, columns: Array, target: Target = EVERYONE
+) -> Array:
     """Compare the weighted means of ``columns``: the treated arm's minus the control arm's."""
     by_arm = [columns * arm[:, None] for arm in (1 - treated, treated)]
     stacked = jnp.column_stack([1 - treated, by_arm[0], treated, by_arm[1]])
-    sums = (inverse_probability(weights, treated, logit) @ stacked).reshape(2, -1)
+    sums = (inverse_probability(weights, treated, logit, target) @ stacked).reshape(2, -1)
     means = sums[:, 1:] / sums[:, :1]
     return means[1] - means[0]

@@ -23,15 +23,17 @@ class Basis(NamedTuple):
     notes: list[str]
 
 
-def standardise(blocks: list[Block], forced: Collection[str]) -> Basis:
-    """Build the basis, leaving out and naming whatever is constant or redundant."""
+def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -> Basis:
+    """Build the basis under row ``weights``; leave out and name what is constant or redundant."""
     raw = np.hstack([block.model.values for block in blocks])
-    centre, spread = raw.mean(axis=0), raw.std(axis=0)
+    shares = weights / weights.sum()
+    centre = raw[0] + shares @ (raw - raw[0])  # exact for a constant
+    spread = np.sqrt(shares @ (raw - centre) ** 2)
     usable = varies(centre, spread)
     scale = usable / np.where(usable, spread, 1)
     scaled = (raw - centre) * scale
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    geometry = np.asarray(np.linalg.qr(scaled / np.sqrt(len(raw)), mode="r"))
+    geometry = np.asarray(np.linalg.qr(scaled * np.sqrt(shares)[:, None], mode="r"))
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     selectors = np.split(np.eye(raw.shape[1]), edges, axis=1)

@@ -65,7 +65,7 @@ def factor_names(frame: pd.DataFrame) -> list[str]:
 
 
 def complete_rows(
-    columns: list[pd.Series], covariates: pd.DataFrame
+    columns: list[pd.Series], covariates: pd.DataFrame, remedy: str
 ) -> tuple[NDArray[np.bool_], list[str]]:
     """Mark the rows with no missing value, and count the others in a warning."""
     if len(covariates) == 0:
@@ -73,16 +73,16 @@ def complete_rows(
     parts = [*(column.isna().to_numpy()[:, None] for column in columns), covariates.isna().values]
     if not any(part.any() for part in parts):
         return np.ones(len(covariates), bool), []
-    missing = np.hstack(parts)
+    missing = np.hstack(parts).astype(bool)
     used = missing.sum(axis=1) == 0
     names = [*(column.name for column in columns), *covariates.columns]
-    counts = [f"`{name}` {n}" for name, n in zip(names, missing.sum(axis=0), strict=True) if n]
+    by_name = dict(zip(names, missing.sum(axis=0), strict=True))
+    counts = [f"`{name}` {n}" for name, n in by_name.items() if n]
     share = f"{(~used).sum()} of {len(used)} rows"
     # Blank rows, as spreadsheets leave them, say nothing of how complete the study is.
     if used.sum() < max((~missing.all(axis=1)).sum() / 2, 1):
         raise ValueError(
-            f"{share} have missing values ({listing(counts)}): too many to drop. Leave those "
-            "columns out, impute them, or give their missing values a level of their own."
+            f"{share} have missing values ({listing(counts)}): too many to drop. {remedy}"
         )
     return used, [f"Dropped {share} for missing values ({listing(counts)})."]
 

@@ -1,92 +1,154 @@
 """From a table to a causal study's checked design."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from jaxlasso.data.basis import Basis, Floats, standardise
 from jaxlasso.data.binary import Indicator, code_event, code_treatment
-from jaxlasso.data.columns import clean, complete_rows, refuse_copies
-from jaxlasso.data.covariates import Block, forced_terms, read_covariates
+from jaxlasso.data.columns import refuse_copies
+from jaxlasso.data.covariates import Block, forced_terms
+from jaxlasso.data.missing import indicator_name, with_indicators, with_missing_levels
 from jaxlasso.data.overlap import check_overlap
-from jaxlasso.data.size import check_arms, check_width
-from jaxlasso.data.table import as_table, is_name
+from jaxlasso.data.roles import Roles, read_roles, select_rows
+from jaxlasso.data.size import check_clusters, check_events, check_rows, check_width
+from jaxlasso.data.subgroups import modifier_terms, split
+from jaxlasso.data.survey import Clusters, number_clusters
+from jaxlasso.data.table import as_table
+
+
+class Outcome(NamedTuple):
+    """An outcome, standardised or coded 0 and 1, with NaN where it is censored."""
+
+    name: str
+    values: Floats
+    origin: float
+    unit: float
+    event: str | None  # the level counted, if it is binary
+
+    @property
+    def raw(self) -> Floats:
+        """The values in the user's unit."""
+        return self.origin + self.unit * self.values
+
+
+class Sample(NamedTuple):
+    """All that a study knows of its rows, but for the covariates."""
+
+    rows: pd.Index
+    outcome: Outcome
+    treatment_name: str
+    treatment: Indicator
+    weights: Floats  # with mean 1
+    clusters: Clusters | None
+    by: str | None
+    subgroups: dict[str, NDArray[np.bool_]]
+
+    def check_arms(self, among: NDArray[np.bool_] | bool = True) -> list[str]:
+        """Refuse, or warn of, an arm that is too small: overall, or in a subgroup."""
+        groups = {f" and `{self.by}` is {level}": rows for level, rows in self.subgroups.items()}
+        counted, warnings = among & ~np.isnan(self.outcome.values), []
+        for group, members in ({"": counted} | groups).items():
+            for code, level in enumerate(self.treatment.labels):
+                arm = f"`{self.treatment_name}` is {level}{group}"
+                rows = counted & members & (self.treatment.values == code)
+                warnings += check_rows(arm, self.weights[rows])
+                if self.clusters is not None:
+                    warnings += check_clusters(arm, self.clusters.of_row[rows])
+                if self.outcome.event is not None:
+                    warnings += check_events(arm, self.outcome.values[rows], self.outcome.name)
+        return warnings
 
 
 @dataclass(frozen=True)
 class Design:
-    """The complete rows of a study, as numbers, with what is needed to report on them."""
+    """The rows that a study uses, as numbers, with what is needed to report on them."""
 
-    index: pd.Index
+    sample: Sample
     variables: pd.DataFrame  # the columns that the covariates use, cleaned
-    outcome_name: str
-    outcome: Floats  # standardised, or 0 and 1
-    raw_outcome: Floats  # in the user's unit
-    outcome_unit: float  # one of those units, in the user's
-    event: str | None  # the level counted, if the outcome is binary
-    treatment_name: str
-    treatment: Indicator
+    codes: tuple[str, ...]  # those that hold numbers, but stand for levels
     blocks: list[Block]
     forced: list[str]
     basis: Basis
+    counts: dict[str, int]
     warnings: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, and deserves no warning."""
+        zeros = self.counts["Of weight zero"]
+        return [f"Left out {zeros} rows of weight zero."] * (zeros > 0) + self.basis.notes
 
 
 def build_design(
     data: Any,
-    outcome: Any,
-    treatment: Any,
+    roles: Roles,
     covariates: str | Iterable[Hashable] | None,
-    force: str | Iterable[Hashable] | None,
-    treated: Any,
+    force: str | Iterable[Hashable] | None = None,
+    treated: Any = None,
+    missing: Collection[str] = (),
+    target_arms: Collection[int] = (0, 1),
 ) -> Design:
-    """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
+    """Check a table and encode it; raise ValueError, naming the column, if it cannot be used.
+
+    ``target_arms`` are those whose every row needs its like in the other.
+    """
     table = as_table(data)
-    roles = {"outcome": outcome, "treatment": treatment}
-    response, exposure = (clean(table.variable(given, role)) for role, given in roles.items())
-    if response.name == exposure.name:
-        raise ValueError(f"`{outcome}` is both the outcome and the treatment.")
-    if covariates is None and is_name(outcome):
-        raise ValueError(
-            "List the `covariates`. Adjusting for every column would take in identifiers, "
-            "and variables measured after the treatment."
-        )
-    candidates = read_covariates(table, covariates, roles)
-    used, warnings = complete_rows([response, exposure], candidates.frame)
-    arms = code_treatment(exposure[used], treated)
-    values, unit, event = _code_outcome(response[used])
-    blocks = candidates.blocks(used)
-    warnings += check_arms(
-        arms, str(exposure.name), None if event is None else values, str(response.name)
+    columns, candidates = read_roles(table, roles, covariates)
+    used, weights, counts, warnings = select_rows(columns, candidates.frame, missing)
+    strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
+    sample = Sample(
+        rows=table.rows[used],
+        treatment_name=str(columns["treatment"].name),
+        treatment=code_treatment(columns["treatment"][used], treated),
+        outcome=_code_outcome(columns["outcome"][used], weights),
+        weights=weights,
+        clusters=None if strata is cluster is None else number_clusters(strata, cluster, used),
+        by=None if by is None else str(by.name),
+        subgroups={} if by is None else split(by[used]),
     )
-    check_width(blocks, len(values))
-    for name, (_, matrix), *_ in blocks:
-        refuse_copies(values, matrix - matrix.mean(axis=0), [name] * matrix.shape[1])
-    warnings += check_overlap(arms, blocks)
+    if "indicator" in missing:
+        candidates = with_missing_levels(candidates)
+    blocks = (
+        with_indicators(candidates, used) if "indicator" in missing else candidates.blocks(used)
+    )
+    variables, codes = candidates.frame[used], candidates.codes
     forced = forced_terms(force, {block.name: block.variables for block in blocks})
-    return Design(
-        index=table.rows[used],
-        variables=candidates.frame[used],
-        outcome_name=str(response.name),
-        outcome=values,
-        raw_outcome=response[used].to_numpy() if response.dtype == float else values,
-        outcome_unit=unit,
-        event=event,
-        treatment_name=str(exposure.name),
-        treatment=arms,
-        blocks=blocks,
-        forced=forced,
-        basis=standardise(blocks, forced),
-        warnings=warnings,
-    )
+    if by is not None:
+        terms = modifier_terms(by[used], blocks)
+        blocks = list({block.name: block for block in [*blocks, *terms]}.values())
+        forced += [term.name for term in terms]
+        variables, codes = variables.assign(**{str(by.name): by}), (*codes, str(by.name))
+    marks = {indicator_name(v) for block in blocks if block.name in forced for v in block.variables}
+    forced = [block.name for block in blocks if block.name in {*forced, *marks}]
+
+    warnings += sample.check_arms()
+    _check_terms(blocks, sample.outcome.values)
+    warnings += check_overlap(sample.treatment, blocks, target_arms)
+    basis = standardise(blocks, forced, weights)
+    return Design(sample, variables, codes, blocks, forced, basis, counts, warnings)
 
 
-def _code_outcome(column: pd.Series) -> tuple[Floats, float, str | None]:
+def _code_outcome(column: pd.Series, weights: Floats) -> Outcome:
+    name, observed = str(column.name), column.notna().to_numpy()
     if column.dtype == float and column.nunique() > 2:
         values = column.to_numpy()
-        return (values - values.mean()) / values.std(), float(values.std()), None
-    event = code_event(column)
+        origin = np.average(values[observed], weights=weights[observed])
+        unit = np.sqrt(np.average((values[observed] - origin) ** 2, weights=weights[observed]))
+        return Outcome(name, (values - origin) / unit, float(origin), float(unit), None)
+    event, values = code_event(column[observed]), np.full(len(column), np.nan)
+    values[observed] = event.values
     unit = column.max() - column.min() if column.dtype == float else 1
-    return event.values, float(unit), event.labels[1]
+    return Outcome(name, values, 0.0, float(unit), event.labels[1])
+
+
+def _check_terms(blocks: list[Block], outcome: Floats) -> None:
+    observed = ~np.isnan(outcome)
+    check_width(blocks, int(observed.sum()))
+    for name, (_, values), *_ in blocks:
+        matrix = values[observed]
+        refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), [name] * matrix.shape[1])

@@ -1,5 +1,7 @@
 """Spotting covariates that leave the arms nothing in common."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -8,14 +10,19 @@ from jaxlasso.data.binary import Indicator
 from jaxlasso.data.covariates import Block
 
 EXTREME_LOGIT = 4.6  # a propensity of 0.01 or 0.99
+LARGE_DIFFERENCE = 0.25
+REMEDY = (
+    'Restrict the study to people who could have had either treatment: by `estimand="overlap"`, '
+    "by `trim=`, or by filtering the rows."
+)
 
 
-def check_overlap(arms: Indicator, blocks: list[Block]) -> list[str]:
-    """Refuse a column that separates the arms; warn of levels found in one arm only."""
+def check_overlap(arms: Indicator, blocks: list[Block], target_arms: Collection[int]) -> list[str]:
+    """Refuse a column that separates the arms; warn of levels found in a target arm only."""
     one_sided = []
     for block in blocks:
         for name, values in zip(block.shown.names, block.shown.values.T, strict=True):
-            control, treated = values[arms.values == 0], values[arms.values == 1]
+            by_arm = control, treated = values[arms.values == 0], values[arms.values == 1]
             if control.max() < treated.min() or treated.max() < control.min():
                 raise ValueError(
                     f"`{name}` separates the arms completely, so no rows can be compared. "
@@ -23,9 +30,9 @@ def check_overlap(arms: Indicator, blocks: list[Block]) -> list[str]:
                 )
             low, high = values.min(), values.max()
             if low < high and ((values == low) | (values == high)).all():
-                for constant, other in ((control, treated), (treated, control)):
-                    if np.ptp(constant) == 0:
-                        one_sided.append(f"`{name}` ({(other != constant[0]).sum()} rows)")
+                for own, other in ((by_arm[arm], by_arm[1 - arm]) for arm in target_arms):
+                    if np.ptp(other) == 0:
+                        one_sided.append(f"`{name}` ({(own != other[0]).sum()} rows)")
     if not one_sided:
         return []
     return [
@@ -34,28 +41,46 @@ def check_overlap(arms: Indicator, blocks: list[Block]) -> list[str]:
     ]
 
 
-def check_propensities(arms: Indicator, logit: Floats, weights: pd.Series, blame: str) -> list[str]:
-    """Refuse a fit that separates the arms; warn of extreme propensities and dominant rows.
-
-    ``blame`` names the term that drives the propensity most.
-    """
-    treated = arms.values == 1
-    if logit[~treated].max() < 0 < logit[treated].min():
+def refuse_separation(arms: Indicator, logit: Floats, blame: str) -> None:
+    """Refuse a fit that separates the arms. ``blame`` names the term that drives it most."""
+    if logit[arms.values == 0].max() < 0 < logit[arms.values == 1].min():
         raise ValueError(
             f"Together the covariates, chiefly `{blame}`, separate the arms completely, so no "
             "rows can be compared. Remove those that do not confound."
         )
-    warnings = []
-    if (extreme := np.mean(np.abs(logit) > EXTREME_LOGIT)) > 0.05:
-        warnings.append(
-            f"Poor overlap: {extreme:.0%} of rows have a propensity beyond 0.01 or 0.99, chiefly "
-            f"through `{blame}`. The effect there is extrapolated, and the interval may miss. "
-            "Restrict the study to people who could have had either treatment."
-        )
-    for arm in (weights[treated], weights[~treated]):
-        if (share := arm.max() / arm.sum()) > max(0.2, 10 / len(arm)):
-            warnings.append(
-                f"Poor overlap: row {arm.idxmax()} carries {share:.0%} of its arm's weight. "
-                "Check its values."
-            )
-    return warnings
+
+
+def check_propensities(
+    treated: Floats, logit: Floats, target_arms: Collection[int], blame: str
+) -> list[str]:
+    """Warn if many of the target's rows had almost no chance of the arm that they must meet."""
+    in_target = np.isin(treated, list(target_arms))
+    extreme = sum((2 * arm - 1) * logit[in_target] > EXTREME_LOGIT for arm in target_arms)
+    share = np.sum(extreme) / max(in_target.sum(), 1)
+    if share <= 0.05:
+        return []
+    return [
+        f"Poor overlap: {share:.0%} of rows have a propensity beyond 0.01 or 0.99, chiefly through "
+        f"`{blame}`. The effect there is extrapolated, and the interval may miss. {REMEDY}"
+    ]
+
+
+def check_weights(treated: Floats, weights: pd.Series) -> list[str]:
+    """Warn of a row that dominates its arm."""
+    return [
+        f"Poor overlap: row {arm.idxmax()} carries {share:.0%} of its arm's weight. Check its "
+        f"values. {REMEDY}"
+        for arm in (weights[treated == 1], weights[treated == 0])
+        if (share := arm.max() / arm.sum()) > max(0.2, 10 / (arm > 0).sum())
+    ]
+
+
+def check_balance(differences: pd.Series) -> list[str]:
+    """Warn if weighting leaves a clear predictor of the outcome far from balanced."""
+    if not (differences.abs() > LARGE_DIFFERENCE).any():
+        return []
+    worst = int(differences.abs().argmax())
+    return [
+        f"Poor overlap: `{differences.index[worst]}` predicts the outcome, and after weighting its "
+        f"standardised difference is still {differences.iloc[worst]:.2f}. {REMEDY}"
+    ]

@@ -14,9 +14,13 @@ from jaxlasso.data.columns import clean, complete_rows, listing, refuse_copies
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
 from jaxlasso.data.scaling import Scaled, find_repeats, scale_terms
-from jaxlasso.data.table import Table, as_table
+from jaxlasso.data.survey import row_weights
+from jaxlasso.data.table import as_table
 
 MAX_VALUES = 500_000_000
+TOO_MANY_MISSING = (
+    "Leave those columns out, impute them, or give their missing values a level of their own."
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def build_regression(
     table = as_table(data)
     roles = {"outcome": outcome, "weights": weights, "folds": folds}
     roles = {
-        role: _by_name(table, given)
+        role: table.as_name(given)
         for role, given in roles.items()
         if given is not None or role == "outcome"
     }
@@ -70,16 +74,16 @@ def build_regression(
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
 
-    used, warnings = complete_rows(list(columns.values()), candidates.frame)
-    row_weights = _row_weights(columns["weights"], used) if "weights" in columns else used * 1.0
-    used, row_weights = row_weights > 0, row_weights[row_weights > 0]
-    row_weights /= row_weights.mean()
-    values, centre, unit, event = _code_outcome(columns["outcome"][used], row_weights, binary)
+    used, warnings = complete_rows(list(columns.values()), candidates.frame, TOO_MANY_MISSING)
+    weights = row_weights(columns["weights"], used) if "weights" in columns else used * 1.0
+    used = weights > 0
+    weights = weights[used] / weights[used].mean()
+    values, centre, unit, event = _code_outcome(columns["outcome"][used], weights, binary)
 
     encoded = encode(candidates, used, table.names)
     terms, named = list(encoded.terms), set(forced_terms(force, encoded.terms))
     forced = np.array([term in named for term in terms])
-    scaled = scale_terms(encoded, row_weights, rotate=standardize)
+    scaled = scale_terms(encoded, weights, rotate=standardize)
     repeats = {} if keep_repeats else _repeated_terms(encoded, scaled, forced, standardize)
     usable = scaled.ranks > 0
     constant = [f"`{terms[term]}`" for term in np.flatnonzero(~usable)]
@@ -97,7 +101,7 @@ def build_regression(
         outcome_centre=centre,
         outcome_unit=unit,
         event=event,
-        weights=row_weights,
+        weights=weights,
         folds=pd.factorize(columns["folds"][used])[0] if "folds" in columns else None,
         encoded=encoded,
         scaled=scaled,
@@ -106,15 +110,6 @@ def build_regression(
         notes=[f"Dropped as {why}: {listing(names)}." for why, names in dropped.items() if names],
         warnings=warnings,
     )
-
-
-def _row_weights(column: pd.Series, used: NDArray[np.bool_]) -> Floats:
-    if column.dtype != float or (column < 0).any():
-        raise ValueError(f"`{column.name}` must hold numbers that are not negative, to be weights.")
-    weights = np.where(used, column, 0)
-    if not weights.any():
-        raise ValueError(f"`{column.name}` is zero in every row. Some weights must be positive.")
-    return weights / weights.max()
 
 
 def _code_outcome(
@@ -150,11 +145,3 @@ def _repeated_terms(
     ends = np.cumsum(encoded.sizes)
     pairs = find_repeats(scaled.matrix, ends[terms])
     return dict(np.searchsorted(ends, sorted(pairs.items())).tolist())
-
-
-def _by_name(table: Table, given: Any) -> Any:
-    """Treat ``table[name]`` as ``name``, so that it is not taken for a covariate as well."""
-    name = getattr(given, "name", None)
-    if not (table.has_names and isinstance(name, str) and table.names.count(name) == 1):
-        return given
-    return name if table.column(name).equals(table.variable(given, name)) else given

@@ -123,6 +123,29 @@ def predise_stand_in(n: int = 1147, *, seed: int = 0) -> Simulation:
     return _simulation(rng, pd.DataFrame(columns), treated, baseline, effect=-0.01, noise=0.105)
 
 
+def survey(strata: int = 20, clusters: int = 2, size: int = 25, *, seed: int = 0) -> Simulation:
+    """Simulate a stratified cluster sample with informative weights, where the effect is 1.
+
+    The table also has ``weight``, ``stratum`` and ``cluster``, whose numbers repeat across strata.
+    The covariates' roles are those of scenario 2. The effect is ``1 + x3`` plus a cluster's own
+    deviation, and people with a high ``x3`` or a high outcome are oversampled.
+    """
+    rng = np.random.default_rng(seed)
+    units, crowd = strata * clusters, 8 * size
+    unit = np.repeat(np.arange(units), crowd)
+    level, response, lean = rng.normal(scale=0.3, size=(3, units))[:, unit]
+    x = pd.DataFrame(rng.normal(size=(len(unit), 8)), columns=[f"x{j + 1}" for j in range(8)])
+    x["x1"] += lean + np.linspace(-0.5, 0.5, strata)[unit // clusters]
+    on_outcome, on_treatment = (x.to_numpy()[:, :6] @ coef for coef in _SCENARIOS[2])
+    treated = _bernoulli(rng, on_treatment)
+    baseline = on_outcome + level + treated * (x["x3"].to_numpy() + response)
+    people, covariates, effect = _simulation(rng, x, treated, baseline, effect=1.0)
+    chance = (1 + 2 * (people["x3"] > 0)) * (1 + (people["y"] > 1)) * size / crowd / 3
+    people = people.assign(weight=1 / chance, stratum=unit // clusters, cluster=unit % clusters)
+    sampled = people[rng.random(len(unit)) < chance]
+    return Simulation(sampled.reset_index(drop=True), covariates, effect)
+
+
 def _bernoulli(rng: np.random.Generator, logit: NDArray[np.float64]) -> NDArray[np.int_]:
     return (rng.logistic(size=len(logit)) < logit).astype(int)
 

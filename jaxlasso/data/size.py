@@ -1,39 +1,51 @@
-"""Whether there are enough rows, and events, for resampling to give an interval."""
+"""Whether there are enough rows, clusters and events for resampling to give an interval."""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from jaxlasso.data.basis import Floats
-from jaxlasso.data.binary import Indicator
 from jaxlasso.data.covariates import Block
 
 MAX_COLUMNS = 1000
 MIN_ARM_ROWS = 5
 FEW_ROWS = 30
+FEW_CLUSTERS = 10
 FEW_EVENTS = 10
+NARROW = "so the interval may be too narrow."
 
 
-def check_arms(arms: Indicator, treatment: str, events: Floats | None, outcome: str) -> list[str]:
-    """Refuse an arm that resampling cannot vary, and warn of one that it varies too little."""
-    warnings = []
-    for code, label in enumerate(arms.labels):
-        rows = arms.values == code
-        finding = f"`{treatment}` is {label} in only {rows.sum()} of the rows used"
-        if rows.sum() < MIN_ARM_ROWS:
-            raise ValueError(f"{finding}. Each arm needs at least {MIN_ARM_ROWS}.")
-        if rows.sum() < FEW_ROWS:
-            warnings.append(f"{finding}, so the interval may be too narrow.")
-        if events is None:
-            continue
-        rarer = int(min(events[rows].sum(), (1 - events[rows]).sum()))
-        if rarer == 0:
-            raise ValueError(
-                f"`{outcome}` never varies where `{treatment}` is {label}, so resampling would "
-                "find no uncertainty there. Use an exact method for so rare an outcome."
-            )
-        if rarer < FEW_EVENTS:
-            warnings.append(
-                f"`{outcome}` takes its rarer value in only {rarer} rows where `{treatment}` is "
-                f"{label}, so the interval may be too narrow."
-            )
-    return warnings
+def check_rows(arm: str, weights: Floats) -> list[str]:
+    """Refuse an arm that resampling cannot vary, and warn of one that it varies too little.
+
+    ``arm`` describes its rows, as in "`smoker` is 1".
+    """
+    size = round(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
+    finding = f"{arm} in only {len(weights)} of the rows used"
+    if size < len(weights):
+        finding = f"{arm} in {len(weights)} rows, whose uneven weights are worth only {size}"
+    if size < MIN_ARM_ROWS:
+        raise ValueError(f"{finding}. Each arm needs at least {MIN_ARM_ROWS}.")
+    return [f"{finding}, {NARROW}"] if size < FEW_ROWS else []
+
+
+def check_clusters(arm: str, clusters: NDArray[np.int_]) -> list[str]:
+    """Do the same for the clusters that the arm's rows lie in."""
+    count = len(np.unique(clusters))
+    if count == 1:
+        raise ValueError(f"{arm} in one cluster only, so its variance is unknown. Check `cluster`.")
+    return [f"{arm} in only {count} clusters, {NARROW}"] if count < FEW_CLUSTERS else []
+
+
+def check_events(arm: str, events: Floats, outcome: str) -> list[str]:
+    """Do the same for its binary outcomes."""
+    rarer = int(min(events.sum(), (1 - events).sum()))
+    if rarer == 0:
+        raise ValueError(
+            f"`{outcome}` never varies where {arm}, so resampling would find no uncertainty "
+            "there. Use an exact method for so rare an outcome."
+        )
+    finding = f"`{outcome}` takes its rarer value in only {rarer} rows where {arm}"
+    return [f"{finding}, {NARROW}"] if rarer < FEW_EVENTS else []
 
 
 def check_width(blocks: list[Block], rows: int) -> None:

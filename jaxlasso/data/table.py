@@ -58,6 +58,13 @@ class Table(NamedTuple):
             )
         return pd.Series(values).reset_index(drop=True).rename(role)
 
+    def as_name(self, given: Any) -> Any:
+        """Treat ``table[name]`` as ``name``, so that it is not taken for another column as well."""
+        name = getattr(given, "name", None)
+        if not (self.has_names and isinstance(name, str) and self.names.count(name) == 1):
+            return given
+        return name if self.column(name).equals(self.variable(given, name)) else given
+
     def _hint(self, name: Hashable) -> str:
         known = [str(known) for known in self.names]
         similar = get_close_matches(str(name), known, n=1)

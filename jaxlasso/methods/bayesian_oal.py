@@ -1,6 +1,5 @@
 """The Bayesian outcome-adaptive lasso of Gaye's thesis."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import jax
@@ -8,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.batching import SMALL_OPERATIONS
+from jaxlasso.core.batching import SMALL_OPERATIONS, compile_aside
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import exact_gibbs, expand, quadratic_gibbs
@@ -28,29 +27,30 @@ def prior(study: Study, strength: Array) -> Prior:
     """Give λ² the gamma prior of shape ``r = (s⁻⁸ / n)²`` and rate ``n √r``."""
     # Past s = 1 the marginal prior nears 1 / |coef|, and would shrink the strongest confounders.
     weakness = jnp.minimum(strength, 1) ** -4
-    penalty = jnp.where(study.free, 0, weakness / study.rows)
-    return Prior(study.terms, penalty, shape=(weakness**2 / study.rows) ** 2)
+    penalty = jnp.where(study.free, 0, weakness / study.size)
+    return Prior(study.terms, penalty, shape=(weakness**2 / study.size) ** 2)
 
 
-def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
-    """Estimate the effect from a short chain that starts at the weighted posterior's mode."""
+def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+    """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
+    weights = study.weigh(resampled)
     strength = strengths(study, weights)
     plugged_in = prior(study, strength)._replace(shape=None)
     ridge = study.terms.spread(study.free) / FREE_VARIANCE
     fit = study.fit_propensity(weights, plugged_in.penalty[None], ridge)
-    mode = Model(fit.coef[0], kept_terms(study, fit.coef[0]), strength)
+    kept = kept_terms(study, fit.coef[0])
+    mode = Model(fit.coef[0], fit.converged[0], plugged_in.penalty, kept, strength)
 
     quadratic = expand(BINOMIAL, Problem(study.covariates, study.treated, weights), mode.coef)
     kernel = quadratic_gibbs(quadratic, plugged_in)
     _, info = run_chains(kernel, key, mode.coef[None], warmup=DRAW_WARMUP, sweeps=DRAW_SWEEPS)
-    coef = info.conditional_mean[0].mean(axis=0)
-    return effect(study, weights, coef, mode.kept, fit.converged[0]), mode
+    return effect(study, weights, info.conditional_mean[0].mean(axis=0), mode)
 
 
 @partial(jax.jit, static_argnames=("chains", "warmup", "sweeps"), compiler_options=SMALL_OPERATIONS)
 def posterior(
     study: Study,
-    weights: Array,
+    ones: Array,
     key: Array,
     mode: Array,
     strength: Array,
@@ -63,7 +63,7 @@ def posterior(
 
     Returns the (chain, sweep, column) draws, and the logit of each row's mean probability.
     """
-    problem = Problem(study.covariates, study.treated, weights)
+    problem = Problem(study.covariates, study.treated, study.weigh(ones))
     quadratic = expand(BINOMIAL, problem, mode)
     kernel = exact_gibbs(BINOMIAL, problem, quadratic, prior(study, strength))
     starts = jnp.tile(mode, (chains, 1))
@@ -90,12 +90,11 @@ def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sw
     sample = study, np.ones(study.rows), draws.key
     shapes = np.zeros(len(study.start)), np.zeros(len(study.free))
     program = posterior.lower(*sample, *shapes, chains=chains, warmup=warmup, sweeps=sweeps)
-    with ThreadPoolExecutor(1) as pool:  # on a first call, the two programs compile side by side
-        sampler = pool.submit(jax.enable_x64(True)(program.compile))
+    with compile_aside(program) as sampler:
         _, mode = whole_sample(resampler, study, draws.key)
     positions, logit = jax.device_get(sampler.result()(*sample, mode.coef, mode.strengths))
     if refit:
-        replicates = draws.refitted(resampler, study.for_replicates(mode.coef))
+        replicates = draws.refitted(resampler, study.for_replicates(mode.coef, mode.censoring))
     else:
-        replicates = draws.reweighted(study, logit, mode.kept)
-    return Fit(positions.mean(axis=(0, 1)), logit, mode.kept, replicates, chains=positions)
+        replicates = draws.reweighted(study, logit, mode)
+    return Fit(mode._replace(coef=positions.mean(axis=(0, 1))), logit, replicates, chains=positions)

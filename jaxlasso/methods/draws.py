@@ -2,24 +2,24 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jax import Array
 
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.resampling import Progress, Replicates, Resampler, bayesian_bootstrap
-from jaxlasso.methods.effect import Model, Rows, contrast, fit_rows
+from jaxlasso.methods.effect import Model, Rows, fit_rows, means
 from jaxlasso.methods.study import Floats, Study
 
 
 class Fit(NamedTuple):
     """A method's findings, in the study's standardised units."""
 
-    coef: Array | Floats  # the propensity model of the whole sample
+    model: Model  # of the whole sample
     logit: Floats
-    kept: Array  # per term
-    replicates: Replicates  # their details say which terms each kept
-    estimate: float | None = None  # if not the mean of the replicates
-    std_error: float | None = None  # if the interval is normal, not the replicates' quantiles
+    replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
+    means: Floats | None = None  # the estimates, if not the mean of the replicates
+    smoothed: bool = False  # whether Efron's standard error applies
     chains: Floats | None = None  # (chain, sweep, column)
 
 
@@ -35,24 +35,31 @@ class Draws(NamedTuple):
         replicates = resampler.run(study, *self)
         return replicates._replace(details=replicates.details.kept)
 
-    def reweighted(self, study: Study, logit: Floats, kept: Array) -> Replicates:
-        """Hold the whole sample's models fixed, and draw by the Bayesian bootstrap."""
-        rows = fit_rows(study, np.ones(study.rows), logit, kept)
-        resampler = Resampler(_reweight, bayesian_bootstrap, study.rows, chunk_size(study.rows, 1))
-        replicates = resampler.run(rows, *self)
-        return replicates._replace(details=np.broadcast_to(kept, (self.size, len(kept))))
+    def reweighted(self, study: Study, logit: Floats, model: Model) -> Replicates:
+        """Hold the whole sample's models fixed, and draw only the rows' weights."""
+        rows = _fixed_rows(study, np.ones(study.rows), logit, model)
+        scheme, chunk = study.scheme(bayesian_bootstrap), chunk_size(study.rows, 1)
+        replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *self)
+        kept = np.broadcast_to(model.kept, (self.size, len(model.kept)))
+        return replicates._replace(details=kept)
 
 
-def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[float, Model]:
+def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, Model]:
     """Fit the sample itself, and refuse to go on if that fails."""
-    estimate, model = resampler.original(study, key)
-    if not np.isfinite(estimate):
+    estimates, model = resampler.original(study, key)
+    if not model.converged:
         raise ValueError(
             "The models did not converge on this sample. Remove covariates that nearly repeat "
             "others, or that nearly determine the treatment."
         )
-    return estimate, model
+    return estimates, model
 
 
-def _reweight(rows: Rows, weights: Array, key: Array) -> tuple[Array, None]:
-    return contrast(rows, weights), None
+@jax.jit
+def _fixed_rows(study: Study, ones: Array, logit: Array, model: Model) -> Rows:
+    return fit_rows(study, study.weigh(ones), logit, model)
+
+
+def _reweight(fixed: tuple[Study, Rows], resampled: Array, key: Array) -> tuple[Array, None]:
+    study, rows = fixed
+    return means(study, study.weigh(resampled), rows), None

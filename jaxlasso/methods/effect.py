@@ -1,4 +1,4 @@
-"""From a propensity model to the average treatment effect."""
+"""From a propensity model to each arm's mean outcome."""
 
 from typing import NamedTuple
 
@@ -6,47 +6,76 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.weighting import arm_means
+from jaxlasso.core.weighting import arm_means, inverse_probability
 from jaxlasso.methods.outcome import predict_arms
 from jaxlasso.methods.study import Study
 
 
 class Model(NamedTuple):
-    """One replicate's penalised propensity fit, and the outcome strengths behind its penalties."""
+    """One replicate's penalised propensity fit, and what lies behind it."""
 
     coef: Array
+    converged: Array
+    penalty: Array  # per term, like the next two
     kept: Array
     strengths: Array | None = None
+    wamd: Array | None = None  # per candidate penalty
+    censoring: Array | None = None  # the coefficients for an outcome's being observed
 
 
 class Rows(NamedTuple):
-    """All that the estimator needs to know of each row, once the models are fitted."""
+    """What the models say of each row."""
 
-    treated: Array
     logit: Array
-    outcome: Array
     fitted: Array | None
+    follow_up: Array | float
 
 
 def kept_terms(study: Study, coef: Array) -> Array:
-    """Flag the terms in a propensity model."""
+    """Flag the terms in a model."""
     return study.free | (study.terms.norms(coef) > 0)
 
 
-@jax.jit
-def fit_rows(study: Study, weights: Array, logit: Array, kept: Array) -> Rows:
+def effect(study: Study, weights: Array, coef: Array, model: Model) -> tuple[Array, Model]:
+    """Estimate the (groups, 2) means under the propensity ``coef``; NaN if a fit has failed."""
+    if study.observed is not None:
+        # The same penalties serve, for here too only the outcome's predictors need balance.
+        censoring = study.fit_given_treatment(
+            study.observed, weights, model.penalty, study.ridge, study.censoring_start
+        )
+        converged = model.converged & jnp.isfinite(censoring[0])
+        model = model._replace(censoring=censoring, converged=converged)
+    rows = fit_rows(study, weights, study.covariates.predict(coef), model)
+    return jnp.where(model.converged, means(study, weights, rows), jnp.nan), model
+
+
+def fit_rows(study: Study, weights: Array, logit: Array, model: Model) -> Rows:
     """Add the outcome model's predictions, if the estimator uses them."""
+    kept = model.kept
+    if model.censoring is not None:
+        kept |= kept_terms(study, model.censoring[:-1])
     fitted = predict_arms(study, weights, kept) if study.augmented else None
-    return Rows(study.treated, logit, study.outcome, fitted)
+    return Rows(logit, fitted, _follow_up(study, model))
 
 
-def contrast(rows: Rows, weights: Array) -> Array:
-    """Subtract the control arm's mean from the treated arm's."""
-    control, treated = arm_means(weights, *rows)
-    return treated - control
+def means(study: Study, weights: Array, rows: Rows) -> Array:
+    """Estimate each group's mean under control and under treatment."""
+    logit, fitted, follow_up = rows
+    return arm_means(
+        weights, study.treated, logit, study.outcome, fitted, follow_up, study.target, study.groups
+    )
 
 
-def effect(study: Study, weights: Array, coef: Array, kept: Array, converged: Array) -> Array:
-    """Estimate the effect under row ``weights`` and propensity ``coef``; NaN unless converged."""
-    rows = fit_rows(study, weights, study.covariates.predict(coef), kept)
-    return jnp.where(converged, contrast(rows, weights), jnp.nan)
+@jax.jit
+def final_weights(study: Study, sampling: Array, logit: Array, model: Model) -> tuple[Array, Array]:
+    """Give each row the weight that its outcome has in the estimate; flag those trimmed."""
+    weights = sampling * _follow_up(study, model)
+    weights = inverse_probability(weights, study.treated, logit, study.target)
+    return weights, ~study.target.holds(logit)
+
+
+def _follow_up(study: Study, model: Model) -> Array | float:
+    if study.observed is None or model.censoring is None:
+        return 1.0
+    logit = study.with_treatment.predict(model.censoring)
+    return inverse_probability(study.observed, study.observed, logit)

@@ -1,29 +1,40 @@
 """Inverse-probability weighting on every covariate."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.core.batching import compile_aside
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect
+from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.study import Study
 
 
-def replicate(study: Study, weights: Array, key: Array) -> tuple[Array, Model]:
-    """Estimate the effect from the unpenalised propensity model."""
-    fit = study.fit_propensity(weights, jnp.zeros((1, len(study.free))))
-    model = Model(fit.coef[0], jnp.ones_like(study.free))
-    return effect(study, weights, model.coef, model.kept, fit.converged[0]), model
+def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+    """Estimate the arms' means from the unpenalised propensity model."""
+    weights, penalty = study.weigh(resampled), jnp.zeros(len(study.free))
+    fit = study.fit_propensity(weights, penalty[None])
+    model = Model(fit.coef[0], fit.converged[0], penalty, jnp.ones_like(study.free))
+    return effect(study, weights, model.coef, model)
+
+
+@jax.jit
+def _sample_strengths(study: Study, ones: Array) -> Array:
+    return strengths(study, study.weigh(ones))
 
 
 def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
     """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
-    resampler = study.resampler(replicate, bayesian_bootstrap)
-    estimate, model = whole_sample(resampler, study, draws.key)
+    resampler, ones = study.resampler(replicate, bayesian_bootstrap), np.ones(study.rows)
+    with compile_aside(_sample_strengths.lower(study, ones)) as program:
+        estimates, model = whole_sample(resampler, study, draws.key)
     logit = np.dot(study.covariates.matrix, model.coef)
     if refit:
-        replicates = draws.refitted(resampler, study.for_replicates(model.coef))
+        replicates = draws.refitted(resampler, study.for_replicates(model.coef, model.censoring))
     else:
-        replicates = draws.reweighted(study, logit, model.kept)
-    return Fit(model.coef, logit, model.kept, replicates, estimate=estimate)
+        replicates = draws.reweighted(study, logit, model)
+    diagnosed = model._replace(strengths=program.result()(study, ones))
+    return Fit(diagnosed, logit, replicates, means=estimates)

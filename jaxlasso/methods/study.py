@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,7 @@ from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.core.solver import Problem, Solution, solve_path
 from jaxlasso.core.terms import Terms
+from jaxlasso.core.weighting import EVERYONE, Target
 
 Floats = NDArray[np.float64]
 
@@ -25,6 +26,13 @@ SAMPLE_TOLERANCE = 1e-10
 REPLICATE_TOLERANCE = 1e-6
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
+
+
+class Sampling(NamedTuple):
+    """Each row's sampling weight, and a survey's way to resample its clusters, if it has them."""
+
+    weights: Array
+    scheme: Scheme | None
 
 
 @jax.tree_util.register_dataclass
@@ -36,9 +44,15 @@ class Study:
     with_treatment: Regressors  # the covariates, then the treatment
     treated: Array
     outcome: Array
+    observed: Array | None  # whether each outcome is, if some are not
+    sampling: Sampling | None
+    size: Array  # the effective number of rows, and the sum of every replicate's weights
+    target: Target
+    groups: Array  # (groups, rows): indicators of everybody, then of each subgroup
     terms: Terms
     free: Array  # the terms never penalised: the intercept, and those forced in
     start: Array  # where propensity fits begin; zeros stand for the null model
+    censoring_start: Array
     tolerance: Array
     family: Family = field(metadata={"static": True})
     augmented: bool = field(metadata={"static": True})
@@ -54,19 +68,35 @@ class Study:
         free: Sequence[bool],
         binary: bool,
         augmented: bool,
+        target: Target = EVERYONE,
+        subgroups: Sequence[NDArray[np.bool_]] = (),
+        weights: Floats | None = None,
+        scheme: Scheme | None = None,
     ) -> Self:
-        """Move a design to the device. Its first column is the intercept."""
+        """Move a design to the device. Its first column is the intercept; outcomes may be NaN."""
+        observed, (rows, columns) = ~np.isnan(outcome), matrix.shape
+        sampling = np.ones(rows) if weights is None else weights
+        plain = scheme is None and np.ptp(sampling) == 0
+        arrays = {
+            "treated": treated,
+            "outcome": np.nan_to_num(outcome),
+            "observed": None if observed.all() else observed * 1.0,
+            "sampling": None if plain else Sampling(jax.device_put(sampling), scheme),
+            "size": sampling.sum() ** 2 / (sampling @ sampling),
+            "target": Target(*map(np.asarray, target)),
+            "groups": np.vstack([np.ones(rows), *subgroups]),
+            "free": np.array(free),
+            "start": np.zeros(columns),
+            "censoring_start": np.zeros(columns + 1),
+            "tolerance": np.array(SAMPLE_TOLERANCE),
+        }
         return cls(
             covariates=Regressors.prepare(matrix),
             with_treatment=Regressors.prepare(np.column_stack([matrix, treated])),
-            treated=jax.device_put(treated),
-            outcome=jax.device_put(outcome),
             terms=Terms.of_sizes(sizes),
-            free=jax.device_put(np.array(free)),
-            start=jax.device_put(np.zeros(matrix.shape[1])),
-            tolerance=jax.device_put(np.array(SAMPLE_TOLERANCE)),
             family=BINOMIAL if binary else GAUSSIAN,
             augmented=augmented,
+            **jax.device_put(arrays),
         )
 
     @property
@@ -74,24 +104,57 @@ class Study:
         """The sample size."""
         return len(self.treated)
 
-    def for_replicates(self, start: Array | None = None) -> Self:
-        """Relax the tolerance, and start the propensity fits from ``start``."""
+    @property
+    def ridge(self) -> Array:
+        """The ridge that every model has."""
+        return RIDGE_PER_ROW * self.size
+
+    def weigh(self, resampled: Array) -> Array:
+        """Combine a replicate's weights with the sampling weights."""
+        if self.sampling is None:
+            return resampled
+        return resampled * self.sampling.weights * (self.size / (resampled @ self.sampling.weights))
+
+    def with_outcome(self, weights: Array) -> Array:
+        """Take the weight from the rows whose outcome is missing."""
+        return weights if self.observed is None else weights * self.observed
+
+    def for_replicates(self, start: Array | None = None, censoring: Array | None = None) -> Self:
+        """Relax the tolerance, and start the propensity and censoring fits from these points."""
+        changes = {"start": start, "censoring_start": censoring}
+        changes = {name: point for name, point in changes.items() if point is not None}
         tolerance = jax.device_put(np.array(REPLICATE_TOLERANCE))
-        begin = self.start if start is None else jax.device_put(start)
-        return replace(self, start=begin, tolerance=tolerance)
+        return replace(self, tolerance=tolerance, **jax.device_put(changes))
+
+    def scheme(self, for_rows: Scheme) -> Scheme:
+        """Choose the survey's scheme, or else the method's own for independent rows."""
+        return (self.sampling and self.sampling.scheme) or for_rows
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits this study's models."""
-        return Resampler(statistic, scheme, self.rows, chunk_size(self.rows, len(self.start)))
+        chunk = chunk_size(self.rows, len(self.start))
+        return Resampler(statistic, self.scheme(scheme), self.rows, chunk)
 
     def fit_propensity(self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0) -> Solution:
         """Fit the treatment's logistic model under each row of ``penalties``."""
-        problem = Problem(self.covariates, self.treated, weights, ridge + RIDGE_PER_ROW * self.rows)
-        start = jnp.where(self.start.any(), self.start, null_model(problem))
-        return solve_path(BINOMIAL, problem, self.terms, penalties, start, tolerance=self.tolerance)
+        problem = Problem(self.covariates, self.treated, weights, ridge + self.ridge)
+        return self._fit_logistic(problem, self.terms, penalties, self.start)
 
+    def fit_given_treatment(
+        self, response: Array, weights: Array, penalty: Array, ridge: Array, start: Array
+    ) -> Array:
+        """Fit a logistic model to the terms and, unpenalised, the treatment; NaN if that fails."""
+        of_column, sizes = self.terms
+        terms = Terms(jnp.append(of_column, len(sizes)), jnp.append(sizes, 1))
+        problem = Problem(self.with_treatment, response, weights, ridge)
+        fit = self._fit_logistic(problem, terms, jnp.append(penalty, 0)[None], start)
+        return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 
-def null_model(problem: Problem) -> Array:
-    """Fit a logistic model's intercept alone; finite even if the response is constant."""
-    share = jnp.clip(problem.weights @ problem.response / len(problem.response), 1e-9, 1 - 1e-9)
-    return jnp.zeros(problem.regressors.matrix.shape[1]).at[0].set(jnp.log(share / (1 - share)))
+    def _fit_logistic(
+        self, problem: Problem, terms: Terms, penalties: Array, start: Array
+    ) -> Solution:
+        # Finite even if the response is constant.
+        share = jnp.clip(problem.weights @ problem.response / problem.weights.sum(), 1e-9, 1 - 1e-9)
+        null_model = jnp.zeros_like(start).at[0].set(jnp.log(share / (1 - share)))
+        start = jnp.where(start.any(), start, null_model)
+        return solve_path(BINOMIAL, problem, terms, penalties, start, tolerance=self.tolerance)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.results import plots
+from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.posterior import (
     Floats,
     mixing_warnings,
@@ -125,7 +126,7 @@ class Posterior(Regression):
         Those are rows of ``table()``: by default the six with the least ESS. Each has a panel, so
         ``ax`` and the result are then arrays of axes.
         """
-        plots.require_kind(kind, "coef", "trace", "autocorrelation")
+        require_kind(kind, "coef", "trace", "autocorrelation")
         names, values = self._parameters()
         chosen = [parameters] if isinstance(parameters, str) else list(parameters or [])
         known = list(self.coef.index) if kind == "coef" else names

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxlasso.results import plots
+from jaxlasso.results import drawing
 from jaxlasso.results.bayesian_lasso import Posterior
 from jaxlasso.results.effect import Effect
+from jaxlasso.results.effect_summary import contrast
 from jaxlasso.results.lasso import Lasso
 from jaxlasso.results.posterior import Floats, normal_interval
-from jaxlasso.results.summary import Summary, contrast, lay_out, precise_to, tabulate
+from jaxlasso.results.summary import Summary, lay_out, precise_to, tabulate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,8 +51,8 @@ class Comparison:
 
     def plot(self, kind: Literal["forest"] = "forest", *, ax: "Axes | None" = None) -> "Axes":
         """Draw the estimates and their intervals."""
-        plots.require_kind(kind, "forest")
-        return plots.intervals(self.table, f"Effect of {self.contrast}\n(95% interval)", ax)
+        drawing.require_kind(kind, "forest")
+        return drawing.intervals(self.table, f"Effect of {self.contrast}\n(95% interval)", ax)
 
     def summary(self) -> Summary:
         """Describe the comparison in text."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from jaxlasso.results import plots
+from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.posterior import normal_interval
 from jaxlasso.results.regression import Regression
 from jaxlasso.results.summary import Summary, lay_out, tabulate
@@ -75,7 +76,7 @@ class Lasso(Regression):
         self, kind: Literal["path", "cv", "coef"] = "path", *, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the path, the cross-validation curve, or the kept coefficients' 95% intervals."""
-        plots.require_kind(kind, "path", "cv", "coef")
+        require_kind(kind, "path", "cv", "coef")
         if kind == "path":
             return plots.path(self.path * self._spread, self.penalty, ax)
         if kind == "cv":

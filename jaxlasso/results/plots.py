@@ -1,4 +1,4 @@
-"""Plots of regressions and comparisons. Each draws on matplotlib axes, and returns them."""
+"""The regressions' plots. Each draws on matplotlib axes, and returns them."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from jaxlasso.results.drawing import GUIDE, canvas, intervals, new_panels, plain
 from jaxlasso.results.posterior import Floats
 
 if TYPE_CHECKING:
@@ -14,18 +15,11 @@ if TYPE_CHECKING:
 NAMED_LINES = 10
 MAX_INTERVALS = 80
 MAX_LAG = 40
-GUIDE: dict[str, Any] = {"color": "0.4", "linewidth": 0.8, "zorder": 1}
-
-
-def require_kind(kind: str, *kinds: str) -> None:
-    """Insist on a plot that the result has."""
-    if kind not in kinds:
-        raise ValueError(f"There is no plot {kind!r}. Choose {' or '.join(map(repr, kinds))}.")
 
 
 def path(coef: pd.DataFrame, chosen: float, ax: "Axes | None") -> "Axes":
     """Draw coefficients against the penalty, and name those that are largest at the chosen one."""
-    ax = ax or _figure(8, 4.5)[0]
+    ax = canvas(ax, 8, 4.5)
     coef = coef.loc[coef.index > 0, coef.any()]
     nearest = coef.iloc[np.abs(coef.index - chosen).argmin()].abs().to_numpy()
     order = np.lexsort([-coef.abs().max().to_numpy(), -nearest])
@@ -36,7 +30,7 @@ def path(coef: pd.DataFrame, chosen: float, ax: "Axes | None") -> "Axes":
     ax.axhline(0, **GUIDE)
     ax.set_ylabel("Coefficient per SD")
     if lines:
-        labels = [_text(name) for name in named.columns]
+        labels = [plain(name) for name in named.columns]
         ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
@@ -45,7 +39,7 @@ def validation(
     table: pd.DataFrame, chosen: float, gamma: float | None, measure: str, ax: "Axes | None"
 ) -> "Axes":
     """Draw the cross-validated error, with one standard error on each side."""
-    ax = ax or _figure(6.5, 4.5)[0]
+    ax = canvas(ax, 6.5, 4.5)
     table = table[table["penalty"] > 0]
     for exponent, curve in [(None, table)] if gamma is None else table.groupby("gamma"):
         penalty, error, margin = (curve[name] for name in ("penalty", "error", "std_error"))
@@ -67,23 +61,6 @@ def coefficients(table: pd.DataFrame, interval: str, ax: "Axes | None") -> "Axes
     largest = np.sort(np.argsort(-table["estimate"].abs().to_numpy())[:MAX_INTERVALS])
     shown = f"\nThe {len(largest)} largest of {len(table)}" if len(largest) < len(table) else ""
     return intervals(table.iloc[largest], f"Coefficient per SD ({interval}){shown}", ax)
-
-
-def intervals(table: pd.DataFrame, label: str, ax: "Axes | None") -> "Axes":
-    """Draw a forest plot of ``estimate``, ``low`` and ``high``; a ``kind`` column sets colours."""
-    ax = ax or _figure(7.5, 1.4 + 0.24 * len(table))[0]
-    table = table.assign(row=range(len(table)))
-    groups = table.groupby("kind", sort=False) if "kind" in table else [("", table)]
-    for kind, rows in groups:
-        (points,) = ax.plot(rows["estimate"], rows["row"], "o", markersize=4.5, label=kind)
-        ax.hlines(rows["row"], rows["low"], rows["high"], color=points.get_color())
-    ax.axvline(0, **GUIDE)
-    ax.set_yticks(table["row"], [_text(name) for name in table.index])
-    ax.set_ylim(max(len(table), 1) - 0.4, -0.6)
-    ax.set_xlabel(label, parse_math=False)
-    if "kind" in table:
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
-    return ax
 
 
 def trace(chains: dict[str, Floats], axes: Any) -> Any:
@@ -110,27 +87,15 @@ def _panels(
     chains: dict[str, Floats], draw: Callable[["Axes", Floats], None], label: str, axes: Any
 ) -> Any:
     if axes is None:
-        axes = _figure(7.5, 0.5 + 1.2 * len(chains), len(chains))
+        axes = new_panels(7.5, 0.5 + 1.2 * len(chains), len(chains))
     panels = np.ravel(axes)
     if len(panels) != len(chains):
         raise ValueError(f"`ax` has {len(panels)} axes for {len(chains)} parameters.")
     for ax, (name, values) in zip(panels, chains.items(), strict=True):
         draw(ax, values)
-        ax.set_title(_text(name), loc="left", fontsize="medium", pad=3)
+        ax.set_title(plain(name), loc="left", fontsize="medium", pad=3)
     panels[-1].set_xlabel(label)
     return axes
-
-
-def _figure(width: float, height: float, panels: int = 1) -> Any:
-    from matplotlib import pyplot  # noqa: PLC0415 - slow to import
-
-    size = (width, height)
-    _, axes = pyplot.subplots(
-        panels, figsize=size, layout="constrained", sharex=True, squeeze=False
-    )
-    for ax in axes[:, 0]:
-        ax.spines[["top", "right"]].set_visible(False)
-    return axes[:, 0]
 
 
 def _penalty_axis(ax: "Axes", chosen: float) -> None:
@@ -139,9 +104,3 @@ def _penalty_axis(ax: "Axes", chosen: float) -> None:
     ax.set_xlabel("Penalty (dashed: the one chosen)" if chosen > 0 else "Penalty")
     if chosen > 0:
         ax.axvline(chosen, linestyle="--", **GUIDE)
-
-
-def _text(name: Any) -> str:
-    """Shorten a user's name in the middle, and keep matplotlib from reading it as mathematics."""
-    name = str(name)
-    return (name if len(name) <= 48 else f"{name[:26]}…{name[-21:]}").replace("$", r"\$")

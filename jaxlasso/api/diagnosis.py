@@ -1,0 +1,82 @@
+"""Judging a fit's weights: balance, the baseline table, and overlap."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.binary import label
+from jaxlasso.data.covariates import Block
+from jaxlasso.data.design import Design
+from jaxlasso.data.missing import MISSING
+from jaxlasso.data.overlap import check_balance, check_propensities, check_weights
+from jaxlasso.data.subgroups import as_factor
+from jaxlasso.methods.draws import Fit
+from jaxlasso.results.balance import Floats, Weighting, balance_table
+from jaxlasso.results.baseline import Variable, describe
+
+CLEAR_SCORE = 3
+
+
+def balance_tables(design: Design, weighting: Weighting) -> list[pd.DataFrame]:
+    """Tabulate the terms' balance overall, and then in each subgroup."""
+    gaps = design.variables.isna()
+    gaps = gaps.loc[:, gaps.any()]
+    values = np.hstack([_as_observed(block, gaps) for block in design.blocks])
+    labels = [(name, block.name) for block in design.blocks for name in block.shown.names]
+    index = pd.MultiIndex.from_tuples(labels, names=[None, "term"])
+    groups: list[Any] = [slice(None), *design.sample.subgroups.values()]
+    return [balance_table(values[rows], index, weighting.among(rows)) for rows in groups]
+
+
+def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
+    """Describe the user's own variables, not the terms made from them."""
+    variables = []
+    for name, column in design.variables.items():
+        values, gaps = column.to_numpy(), column.isna().to_numpy()
+        if column.dtype != float or name in design.codes or _is_binary(values[~gaps]):
+            factor = as_factor(column).cat
+            indicators = np.eye(len(factor.categories) + 1)[factor.codes, :-1]
+            indicators[gaps] = np.nan
+            variables.append(Variable(str(name), [*map(label, factor.categories)], indicators))
+        else:
+            variables.append(Variable(str(name), [""], values[:, None]))
+        if gaps.any():
+            variables.append(Variable(str(name), [MISSING], gaps[:, None].astype(float)))
+    return describe(variables, weighting)
+
+
+def overlap_warnings(
+    design: Design,
+    fit: Fit,
+    weighting: Weighting,
+    trimmed: NDArray[np.bool_],
+    balance: pd.DataFrame,
+    scores: pd.Series,
+) -> list[str]:
+    """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
+    treated, blame = design.sample.treatment.values, leading_term(design, fit)
+    extreme = check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, blame)
+    predictive = balance["term"].map(scores) > CLEAR_SCORE
+    heavy = check_weights(treated, pd.Series(weighting.after, design.sample.rows))
+    return [*extreme, *heavy] or check_balance(balance.loc[predictive, "after"])
+
+
+def leading_term(design: Design, fit: Fit) -> str:
+    """Name the term that drives the propensity most."""
+    terms = [term for term, width in design.basis.terms.items() for _ in range(width)]
+    squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()
+    return str(squares.idxmax()) if terms else ""
+
+
+def _as_observed(block: Block, gaps: pd.DataFrame) -> Floats:
+    """Blank the values that were filled in."""
+    if block.variables.isdisjoint(gaps.columns):
+        return block.shown.values
+    filled = gaps[gaps.columns.intersection(list(block.variables))].any(axis=1).to_numpy()
+    return np.where(filled[:, None], np.nan, block.shown.values)
+
+
+def _is_binary(values: Floats) -> bool:
+    return len(values) > 0 and bool(((values == values.min()) | (values == values.max())).all())

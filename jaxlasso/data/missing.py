@@ -1,0 +1,44 @@
+"""Keeping rows whose covariates are missing, by making the missingness a covariate."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.covariates import Block, Covariates, column_block
+
+MISSING = "missing"
+
+
+def with_missing_levels(covariates: Covariates) -> Covariates:
+    """Give each factor's missing values a level."""
+    frame = covariates.frame.copy(deep=False)
+    for name in frame.columns[frame.isna().any()]:
+        if frame[name].dtype != float or name in covariates.codes:
+            frame[name] = _with_level(frame[name])
+    return covariates._replace(frame=frame)
+
+
+def with_indicators(covariates: Covariates, used: NDArray[np.bool_]) -> list[Block]:
+    """Encode the covariates, with missing numbers at their median and marked by a term."""
+    gaps = covariates.frame[used].isna()
+    names = gaps.columns[gaps.any()]
+    # A value that occurs is one that any formula accepts.
+    medians = covariates.frame.loc[used, names].quantile(interpolation="lower").fillna(0)
+    filled = covariates._replace(frame=covariates.frame.fillna(medians))
+    indicators = (gaps[name].astype(float).rename(indicator_name(name)) for name in names)
+    return [*filled.blocks(used), *map(column_block, indicators)]
+
+
+def indicator_name(variable: str) -> str:
+    """Name the term that marks a number's missing values."""
+    return f"{variable}[{MISSING}]"
+
+
+def _with_level(column: pd.Series) -> pd.Series:
+    if column.dtype == float and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")
+    column = column.astype("category")
+    levels = column.cat.categories.astype(object).append(pd.Index([MISSING])).unique()
+    codes = column.cat.codes.to_numpy(int)
+    filled = np.where(codes < 0, list(levels).index(MISSING), codes)
+    return pd.Series(pd.Categorical.from_codes(filled, levels), name=column.name)

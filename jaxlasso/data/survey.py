@@ -1,0 +1,59 @@
+"""Sampling weights, strata and clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_integer_dtype
+
+from jaxlasso.data.basis import Floats
+from jaxlasso.data.binary import label
+from jaxlasso.data.columns import clean, listing
+
+
+class Clusters(NamedTuple):
+    """A survey's first-stage units, numbered stratum by stratum."""
+
+    sizes: NDArray[np.int_]  # each stratum's count, with those that have no row in use
+    of_row: NDArray[np.int_]
+
+    def degrees(self, rows: NDArray[np.bool_]) -> int:
+        """Count the degrees of freedom: the clusters that hold these rows, less their strata."""
+        present = np.unique(self.of_row[rows])
+        strata = np.unique(np.searchsorted(np.cumsum(self.sizes), present, side="right"))
+        return max(len(present) - len(strata), 1)
+
+
+def row_weights(column: pd.Series, used: NDArray[np.bool_]) -> Floats:
+    """Check a cleaned column of weights; scale it to at most 1, with 0 outside the rows used."""
+    if column.dtype != float or (column < 0).any():
+        raise ValueError(f"`{column.name}` must hold numbers that are not negative, to be weights.")
+    weights = np.where(used, column, 0)
+    if not weights.any():
+        raise ValueError(f"`{column.name}` is zero in every row. Some weights must be positive.")
+    return weights / weights.max()
+
+
+def clean_labels(column: pd.Series) -> pd.Series:
+    """Clean a column of identifiers. Long integers would collide as floats."""
+    return column if is_integer_dtype(column) else clean(column, factor=True)
+
+
+def number_clusters(
+    strata: pd.Series | None, cluster: pd.Series | None, used: NDArray[np.bool_]
+) -> Clusters:
+    """Nest the clusters in the strata. Rows not ``used`` still count towards the design."""
+    stratum, names = (used * 0, [""]) if strata is None else pd.factorize(strata, sort=True)
+    unit = np.arange(len(used)) if cluster is None else pd.factorize(cluster, sort=True)[0]
+    placed = np.isin(stratum, stratum[used]) & (unit >= 0)
+    pairs, of_row = np.unique((stratum * len(used) + unit)[placed], return_inverse=True)
+    codes, sizes = np.unique(pairs // len(used), return_counts=True)
+    if strata is not None and (sizes == 1).any():
+        lonely = listing([label(names[code]) for code in codes[sizes == 1]])
+        raise ValueError(
+            f"Stratum {lonely} of `{strata.name}` has one {'row' if cluster is None else 'cluster'}"
+            ", so its variance is unknown. Merge it with a similar stratum. To study part of a "
+            "survey, keep every row and set the others' weights to zero."
+        )
+    return Clusters(sizes, of_row[used[placed]])

@@ -1,0 +1,51 @@
+"""Quantities with their uncertainty, and the E-value."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.results.posterior import Floats, tail_share
+
+
+class Estimates(NamedTuple):
+    """Several quantities, on the scale where their intervals are formed."""
+
+    labels: list[str]
+    centre: Floats
+    std_error: Floats
+    draws: Floats  # (draws, quantities)
+    degrees: Floats | None  # of freedom, for t intervals; None asks for the draws' quantiles
+    logarithmic: bool
+
+    def natural(self, values: Floats) -> Floats:
+        """Undo the logarithm, if there is one."""
+        return np.exp(values) if self.logarithmic else values
+
+    def table(self, level: float) -> pd.DataFrame:
+        """List each ``estimate``, its ``std_error``, and its interval's ``low`` and ``high``."""
+        from scipy.special import stdtrit  # noqa: PLC0415 - slow to import
+
+        tail = tail_share(level)
+        if self.degrees is None:
+            low, high = np.quantile(self.draws, [tail, 1 - tail], axis=0)
+        else:
+            margin = -stdtrit(np.minimum(self.degrees, 1e15), tail) * self.std_error
+            low, high = self.centre - margin, self.centre + margin
+        estimate, low, high = map(self.natural, (self.centre, low, high))
+        columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
+        return pd.DataFrame(columns, self.labels)
+
+
+class EValue(NamedTuple):
+    """The E-values of an estimate, and of its interval's end nearer to no effect."""
+
+    estimate: float
+    interval: float
+
+
+def e_value(risk_ratio: float, low: float, high: float) -> EValue:
+    """Apply VanderWeele and Ding's ``R + √(R (R - 1))``, where R is the ratio or its inverse."""
+    ratios = max(risk_ratio, 1 / risk_ratio), max(low, 1 / high, 1)
+    return EValue(*(float(ratio + math.sqrt(ratio * (ratio - 1))) for ratio in ratios))
