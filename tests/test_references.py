@@ -1,8 +1,12 @@
-"""Answers published for real data: by Hernán and Robins, and by R's WeightIt and cobalt."""
+"""Answers published for real data: by Hernán and Robins, and by R's WeightIt, cobalt and survey."""
+
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
+from scipy import special, stats
 
 import jaxlasso as jl
 
@@ -13,9 +17,9 @@ FORMULA = (
 TABLE = jl.datasets.nhefs().dropna()
 
 
-def nhefs(**options):
+def nhefs(table=TABLE, **options):
     roles = {"treatment": "qsmk", "covariates": FORMULA}
-    return jl.ipw(TABLE, "wt82_71", **roles, estimator="iptw", draws=10_000, **options)
+    return jl.ipw(table, "wt82_71", **roles, estimator="iptw", draws=10_000, **options)
 
 
 @pytest.mark.parametrize(("refit", "std_error"), [(True, 0.487), (False, 0.525)])
@@ -39,16 +43,102 @@ def test_nhefs_balance_matches_cobalt(outside):
         np.testing.assert_allclose(balance[stage], cobalt[stage][1:], atol=1e-7)
 
 
-@pytest.mark.parametrize("name", ["rhc", "lalonde"])
-def test_estimate_and_balance_match_weightit(outside, name):
-    (table, covariates), answer = getattr(outside, name)(), outside.answers()[name]["ATE"]
-    effect = jl.ipw(table, "y", treatment="a", covariates=covariates, estimator="iptw")
-    assert effect.estimate == pytest.approx(answer["diff"]["est"], rel=1e-6)
-    assert effect.std_error == pytest.approx(answer["diff"]["se_mestimation"], rel=0.1)
+def test_nhefs_with_censoring_weights():
+    effect = nhefs(jl.datasets.nhefs(), missing="censor")
+    assert effect.estimate == pytest.approx(3.496493, abs=1e-6)
+    assert (effect.n, effect.counts["Without an outcome"]) == (1629, 63)
+    assert (effect.weights == 0).sum() == 63
+
+
+def test_nhefs_by_sex():
+    effect = nhefs(by="sex", refit=False)
+    men, contrast = effect.subgroups().loc["0"], effect.contrasts().loc["1 against 0"]
+    assert effect.means(subgroup=0)["estimate"].iloc[0] == pytest.approx(1.784447, abs=1e-6)
+    np.testing.assert_allclose([men.estimate, contrast.estimate], [3.521978, -0.159479], atol=1e-6)
+    np.testing.assert_allclose([men.std_error, contrast.std_error], [0.657, 1.046], rtol=0.05)
+
+
+ESTIMANDS = {"ATE": "ate", "ATT": "att", "ATC": "atc", "ATO": "overlap"}
+SCALES = {"diff": "difference", "log_rr": "ratio", "log_or": "odds_ratio"}
+
+
+def load(outside, study, entry):
+    if not study.startswith("nhefs"):
+        return getattr(outside, study)()
+    table = jl.datasets.nhefs() if entry == "n1629" else TABLE
+    outcome = table["death" if study == "nhefs_death" else "wt82_71"]
+    return table.assign(y=outcome, a=table["qsmk"]), FORMULA
+
+
+@pytest.mark.parametrize(
+    ("study", "entry"),
+    [
+        *(("nhefs_weight", estimand) for estimand in ESTIMANDS),
+        *(("nhefs_death", rows) for rows in ("n1566", "n1629")),
+        *product(["rhc", "lalonde"], ["ATE", "ATT", "ATO"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Poor overlap. `re74`")
+def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
+    (table, covariates), answer = load(outside, study, entry), outside.answers()[study][entry]
+    options = {"estimand": ESTIMANDS.get(entry, "ate"), "estimator": "iptw", "progress": False}
+    effect = jl.ipw(table, "y", treatment="a", covariates=covariates, draws=10_000, **options)
+    errors = {"diff": effect.std_error}
+    for key in SCALES.keys() & answer.keys():
+        # RHC's other scales come from the same draws of the means, so spare the time.
+        draws = 2 if study == "rhc" or key == "diff" else 10_000
+        scaled = jl.ipw(
+            table,
+            "y",
+            treatment="a",
+            covariates=covariates,
+            scale=SCALES[key],
+            draws=draws,
+            **options,
+        )
+        estimate = scaled.estimate if key == "diff" else np.log(scaled.estimate)
+        assert estimate == pytest.approx(answer[key]["est"], abs=1e-5)
+        errors |= {key: scaled.std_error} if draws > 2 else {}
+    if study == "rhc":
+        risks = effect._estimates["means"].draws
+        errors["log_rr"] = np.diff(np.log(risks)).std()
+        errors["log_or"] = np.diff(special.logit(risks)).std()
+    for key, error in errors.items():
+        tolerance = 0.1 if study == "lalonde" else 0.05
+        assert error == pytest.approx(answer[key]["se_mestimation"], rel=tolerance)
+
+    assert effect.means()["estimate"].iloc[0] == pytest.approx(answer["mean0"], abs=1e-5)
+    sizes = [answer["ess_control"], answer["ess_treated"]]
+    np.testing.assert_allclose(effect.overlap()["effective_size"], sizes, rtol=1e-6)
     assert effect.weights.max() == pytest.approx(answer["max_weight"], rel=1e-6)
-    for stage in ("before", "after"):
+    # For overlap weights cobalt scales by a weighted SD, and we do not.
+    for stage in ("after",) if entry == "ATO" else ("before", "after"):
         worst = effect.balance()[stage].abs().max()
         assert worst == pytest.approx(answer[f"max_abs_smd_{stage}"], abs=1e-6)
+
+
+def test_lalondes_poor_overlap_is_named(outside):
+    table, covariates = outside.lalonde()
+    with pytest.warns(UserWarning, match='`re74` predicts.* -0.27.*estimand="overlap"'):
+        jl.ipw(table, "y", treatment="a", covariates=covariates, estimator="iptw")
+
+
+@pytest.mark.filterwarnings("ignore:Dropped 1498")
+def test_nhanes_matches_the_survey_package(outside):
+    (table, covariates), answer = outside.nhanes(), outside.answers()["nhanes"]
+    design = {"weights": "WTMEC2YR", "strata": "SDMVSTRA", "cluster": "SDMVPSU"}
+    options = {"estimator": "iptw", "draws": 10_000, "progress": False, **design}
+    fit = partial(jl.ipw, table, "y", treatment="a", covariates=covariates, **options)
+    for refit, peer in {True: "jackknife_JKn_ps_refitted", False: "svyglm_weights_fixed"}.items():
+        effect = fit(refit=refit)
+        assert effect.estimate == pytest.approx(answer[peer]["est"], abs=1e-7)
+        assert effect.std_error == pytest.approx(answer[peer]["se"], rel=0.05)
+    assert effect.n == answer["n"]
+    margin = stats.t.ppf(0.975, answer["design_df"]) * effect.std_error
+    assert np.ptp(effect.interval()) == pytest.approx(2 * margin)
+    for stage in ("before", "after"):
+        cobalt = answer["weightit_sweights_no_clusters"][f"max_abs_smd_{stage}"]
+        assert effect.balance()[stage].abs().max() == pytest.approx(cobalt, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])

@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GUIDE: dict[str, Any] = {"color": "0.4", "linewidth": 0.8, "zorder": 1}
-ROW_INCHES = 0.2
 
 
 def require_kind(kind: str, *kinds: str) -> None:
@@ -41,7 +40,7 @@ def named_rows(place: Any, names: pd.Index) -> "Axes":
     """Make room for a row per name, top down; on axes that are too low, shrink the names."""
     labels = [plain(name) for name in names]
     width = 5.5 + 0.06 * max(map(len, labels), default=0)
-    ax = canvas(place, width, 1.5 + ROW_INCHES * len(labels))
+    ax = canvas(place, width, 1.5 + 0.14 * len(labels) + 0.08 * min(len(labels), 20))
     points = 72 * ax.bbox.height / ax.figure.dpi / max(len(labels), 1)
     ax.set_yticks(range(len(labels)), labels, fontsize=min(0.85 * points, 9.5))
     ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)

@@ -47,7 +47,7 @@ def mean_name(effect: "Effect") -> str:
 
 def written(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """Write estimates and intervals to the digits that their width supports."""
-    digits = precise_to((table["high"] - table["low"]).min() / 4)
+    digits = precise_to((table["high"] - table["low"]).min() * 2.5)  # two digits of the SE
     text = table[["estimate", "low", "high"]].map(f"{{:.{digits}f}}".format)
     index = [f"{table.index.name} = {level}" for level in table.index]
     columns = {name: text["estimate"], "95% interval": text["low"] + " to " + text["high"]}
@@ -57,7 +57,7 @@ def written(table: pd.DataFrame, name: str) -> pd.DataFrame:
 def result(effect: "Effect") -> tuple[str, str, str]:
     """Write the estimate, its interval and its standard error."""
     ratio = effect.scale != "difference"
-    digits = precise_to(effect.std_error * (effect.estimate if ratio else 1))
+    digits = precise_to(effect.std_error * (10 * effect.estimate if ratio else 1))
     estimate, low, high = (f"{value:.{digits}f}" for value in (effect.estimate, *effect.interval()))
     error = f"{effect.std_error:.{precise_to(effect.std_error)}f}"
     return estimate, f"95% interval {low} to {high}", f"SE {'of its log ' * ratio}{error}"
