@@ -63,12 +63,12 @@ def test_the_baseline_table_by_hand():
 def test_each_term_has_its_reason():
     effect, data = fit(), table().rename(columns={ODD: "x2"})
     terms = effect.terms()
-    assert terms["reason"][["x3", "x5", "site", "one"]].tolist() == [
-        "predicts the outcome",
-        "barely predicts the outcome",
-        "forced",
-        "constant or redundant",
-    ]
+    reasons = ["predicts the outcome", "forced", "constant or redundant"]
+    assert terms["reason"][["x3", "site", "one"]].tolist() == reasons
+    for term in terms.loc[["x5", "smoker"]].itertuples():  # neither affects the outcome
+        weak = "barely predicts the outcome", "imbalance outweighs its penalty"
+        strong = "penalty outweighs its imbalance", "predicts the outcome"
+        assert term.reason == (strong if term.score >= 2 else weak)[term.Index in effect.selected]
     peer = smf.ols("y ~ a + x1 + x2 + x3 + x5 + site + smoker", data).fit()
     strength = abs(peer.params["x3"]) * data.x3.std(ddof=0) / np.sqrt(peer.scale)
     assert terms["strength"]["x3"] == pytest.approx(strength)

@@ -1,21 +1,56 @@
 """The documentation's code runs, and the README shows what its example prints."""
 
+import inspect
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
+
+import jaxlasso as jl
 
 ROOT = Path(__file__).parents[1]
-PAGES = [page for page in ROOT.glob("docs/*.md") if "```python" in page.read_text("utf-8")]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(PAGES)], ids=lambda page: page.name)
-@pytest.mark.filterwarnings("ignore:Dropped 63")
-def test_page_runs(page):
-    scope = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), scope)
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_page_runs(page, tmp_path, monkeypatch, request):
+    code, scope = "\n".join(blocks(page, "python")), {}
+    for name in re.findall(r'read_csv\("(.*?)"', code):
+        shutil.copy(Path(request.getfixturevalue("outside").FOLDER, name), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(code, scope)
+    pyplot.close("all")
     assert {"effect", "states", "post"} & scope.keys()
+    if page.name == "tutorial.md":
+        shown = blocks(page, "text")[0].splitlines()
+        assert scope["effect"].summary().splitlines()[:4] == shown[:4]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("name", [name for name in jl.__all__ if name != "datasets"])
+def test_every_argument_and_method_is_documented(name):
+    public, text = getattr(jl, name), "".join(page.read_text("utf-8") for page in PAGES)
+    is_class = inspect.isclass(public)
+    members = dict(inspect.getmembers(public, callable)) if is_class else inspect.signature(public).parameters
+    assert f"`{name}`" in (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [m for m in members if m[0] != "_" and not re.search(rf"`{m}\b", text)] == []
 
 
 def test_the_nhefs_example(capsys):

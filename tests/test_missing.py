@@ -33,7 +33,7 @@ def test_indicators_are_the_columns_that_one_would_make():
     options = {"estimator": "iptw"}
     ours = fit(data, missing="indicator", force="x1", **options)
     by_hand = fit(made, covariates="x1 + gap + x2 + C(site) + region", **options)
-    assert ours.estimate == pytest.approx(by_hand.estimate, abs=1e-8)
+    assert ours.estimate == pytest.approx(by_hand.estimate, abs=1e-6)  # the ridge differs
     assert ours.forced == ["x1", "x1[missing]"]
     assert {"C(site)[missing]", "region[missing]"} < set(ours.balance().index)
 

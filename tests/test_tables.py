@@ -1,6 +1,7 @@
 """Tables as analysts keep them give the clean table's result, or an error that names the cause."""
 
 import pickle
+import re
 import subprocess
 import sys
 
@@ -162,6 +163,35 @@ REFUSED = {
 def test_refused_tables(message):
     with pytest.raises(ValueError, match=message):
         fit(REFUSED[message](clean()))
+
+
+def regress(method):
+    return lambda table, outcome, *, treatment, covariates: method(
+        table, outcome, covariates=[treatment, *covariates]
+    )
+
+
+OTHERS = {function.__name__: function for function in (jl.bayesian_oal, jl.oal, jl.compare)}
+OTHERS |= {function.__name__: regress(function) for function in (jl.lasso, jl.bayesian_lasso)}
+OF_THE_ARMS = "`a`|the arms|Together|`y`"
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_every_function_refuses_the_same_tables(name):
+    for message, change in REFUSED.items():
+        if "lasso" not in name or not re.search(OF_THE_ARMS, message):
+            with pytest.raises(ValueError, match=message):
+                OTHERS[name](change(clean()), "y", treatment="a", covariates=COVARIATES)
+
+
+@pytest.mark.parametrize("name", ["bayesian_oal", "oal", "bayesian_lasso"])
+def test_every_function_reads_the_same_tables(name):
+    def coef(table):
+        return OTHERS[name](table, "y", treatment="a", covariates=COVARIATES).coef.to_numpy()
+
+    expected = coef(clean())
+    for kind in ("yes and no", "booleans", "pandas on Arrow", "stray spaces", "polars", "Arrow"):
+        np.testing.assert_allclose(coef(SAME[kind](clean())), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -47,8 +47,10 @@ def named_rows(place: Any, names: pd.Index) -> "Axes":
     return ax
 
 
-def legend_above(ax: "Axes", columns: int = 3) -> None:
-    """Put the legend where it hides nothing."""
+def legend_above(ax: "Axes") -> None:
+    """Put the legend where it hides nothing: in a row, or if that is too long in a column."""
+    labels = ax.get_legend_handles_labels()[1]
+    columns = 3 if sum(map(len, labels[:3])) <= 60 else 1
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, frameon=False)
 
 

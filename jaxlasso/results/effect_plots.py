@@ -92,7 +92,7 @@ def weights(effect: "Effect", place: Any) -> "Axes":
     ax.set(yscale="log", xlim=(0, edges[-1]), xlabel="Weight", ylabel="Rows")
     ax.set_ylim(bottom=0.5)
     ax.yaxis.set_major_formatter("{x:,g}")
-    legend_above(ax, 1)
+    legend_above(ax)
     return ax
 
 
