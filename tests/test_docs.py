@@ -48,7 +48,11 @@ def test_links_lead_somewhere(page):
 def test_every_argument_and_method_is_documented(name):
     public, text = getattr(jl, name), "".join(page.read_text("utf-8") for page in PAGES)
     is_class = inspect.isclass(public)
-    members = dict(inspect.getmembers(public, callable)) if is_class else inspect.signature(public).parameters
+    members = (
+        dict(inspect.getmembers(public, callable))
+        if is_class
+        else inspect.signature(public).parameters
+    )
     assert f"`{name}`" in (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [m for m in members if m[0] != "_" and not re.search(rf"`{m}\b", text)] == []
 

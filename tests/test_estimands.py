@@ -174,3 +174,39 @@ def test_subgroups_need_by():
         effect.contrasts()
     with pytest.raises(ValueError, match="no subgroup 'c'"):
         effect.means(subgroup="c")
+
+
+def test_integer_codes_of_a_modifier_are_levels_even_among_the_covariates():
+    data = table().assign(self=[2, 1, 3] * 200)
+    listed = fit(data, by="self", covariates=[*COVARIATES, "self"])
+    np.testing.assert_allclose(listed.draws, fit(data, by="group").draws, atol=1e-4)
+
+
+def test_imbalance_within_a_subgroup_is_named():
+    data = table()
+    chance = special.expit(np.where(data.group == "a", 2, -1) * data.x3)
+    data["a"] = np.random.default_rng(1).random(len(data)) < chance
+    with pytest.warns(UserWarning, match="Where `group` is a, .* in `x3`"):
+        fit(data, by="group")
+
+
+def test_a_two_valued_amount_has_means_in_its_unit():
+    data = table().assign(y=lambda data: data.y > 1)
+    risks, amounts = fit(data), fit(data.assign(y=10 + 5 * data.y))
+    np.testing.assert_allclose(amounts.means()["high"], 10 + 5 * risks.means()["high"])
+    assert "Risk" not in amounts.summary()
+
+
+def test_a_ratio_to_an_arm_of_zeros_is_refused():
+    with pytest.raises(ValueError, match="`y` is always zero in one arm"):
+        fit(table().assign(y=lambda data: data.y.abs() * data.a), scale="ratio")
+
+
+@pytest.mark.filterwarnings("ignore:`y` takes its rarer value")
+def test_one_sparse_subgroup_fails_no_replicate():
+    data = table()
+    cell = (data.group == "a") & (data.a == 0)
+    events = (data.y > 0).mask(cell, data.index == cell.idxmax())
+    effect = fit(data.assign(y=events), jl.oal, by="group", scale="ratio")
+    assert effect.failed == 0
+    assert effect.means(subgroup="a")["low"].iloc[0] == 0

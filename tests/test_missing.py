@@ -108,3 +108,16 @@ def test_unlike_effects_are_not_pooled():
         jl.pool([fit(table()), fit(table(), estimand="att")])
     with pytest.raises(ValueError, match="two or more"):
         jl.pool(fit(table()))
+
+
+@pytest.mark.parametrize(("lost", "name"), [("region == 'n'", "region"), ("x1 > 0", "x1")])
+@pytest.mark.filterwarnings("ignore:Poor overlap", "ignore:.*replicates failed")
+def test_people_never_followed_up_are_named(lost, name):
+    data = table()
+    with pytest.warns(UserWarning, match=f"Poor follow-up.* in `{name}"):
+        fit(data.assign(y=data.y.mask(data.eval(lost))), missing="censor")
+
+
+def test_an_expression_does_not_hide_a_missing_level():
+    effect = fit(holed(), covariates="x2 + I(region == 'n')", missing="indicator")
+    assert "region[missing]" in effect.selected

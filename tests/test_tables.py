@@ -173,13 +173,14 @@ def regress(method):
 
 OTHERS = {function.__name__: function for function in (jl.bayesian_oal, jl.oal, jl.compare)}
 OTHERS |= {function.__name__: regress(function) for function in (jl.lasso, jl.bayesian_lasso)}
-OF_THE_ARMS = "`a`|the arms|Together|`y`"
 
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_every_function_refuses_the_same_tables(name):
+    # Only `ipw` must use every covariate, so only it must refuse those that separate together.
+    exempt = "`a`|the arms|Together|`y`" if "lasso" in name else "Together"
     for message, change in REFUSED.items():
-        if "lasso" not in name or not re.search(OF_THE_ARMS, message):
+        if not re.search(exempt, message):
             with pytest.raises(ValueError, match=message):
                 OTHERS[name](change(clean()), "y", treatment="a", covariates=COVARIATES)
 

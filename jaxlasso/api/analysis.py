@@ -23,11 +23,9 @@ def analyse(title: str, method: Method, request: Request, design: Design) -> Eff
     with computing():
         study = to_study(design, request.estimator == "aipw", request.population().target)
         fit = method(study, request_draws(request.draws, request.seed, request.progress))
-        weights, trimmed = jax.device_get(
-            final_weights(study, design.sample.weights, fit.logit, fit.model)
-        )
+        final = jax.device_get(final_weights(study, design.sample.weights, fit.logit, fit.model))
     title += " with fixed weights" * (request.refit is False)
-    effect, warnings = label(title, request, design, fit, weights, trimmed)
+    effect, warnings = label(title, request, design, fit, final)
     warn(warnings)
     return effect
 

@@ -8,24 +8,21 @@ from numpy.typing import NDArray
 
 from jaxlasso.data.binary import label
 from jaxlasso.data.covariates import Block
-from jaxlasso.data.design import Design
+from jaxlasso.data.design import Design, Sample
 from jaxlasso.data.missing import MISSING
-from jaxlasso.data.overlap import check_balance, check_propensities, check_weights
+from jaxlasso.data.overlap import LARGE_DIFFERENCE, check_balance, check_propensities, check_weights
 from jaxlasso.data.subgroups import as_factor
 from jaxlasso.methods.draws import Fit
-from jaxlasso.results.balance import Floats, Weighting, balance_table
-from jaxlasso.results.baseline import Variable, describe
+from jaxlasso.results.balance import Floats, Weighting, balance_table, moments
+from jaxlasso.results.baseline import Variable, describe, effective_size
 
 CLEAR_SCORE = 3
+CLEAR_IMBALANCE = 3.5  # standard errors
 
 
 def balance_tables(design: Design, weighting: Weighting) -> list[pd.DataFrame]:
     """Tabulate the terms' balance overall, and then in each subgroup."""
-    gaps = design.variables.isna()
-    gaps = gaps.loc[:, gaps.any()]
-    values = np.hstack([_as_observed(block, gaps) for block in design.blocks])
-    labels = [(name, block.name) for block in design.blocks for name in block.shown.names]
-    index = pd.MultiIndex.from_tuples(labels, names=[None, "term"])
+    values, index = _shown_columns(design)
     groups: list[Any] = [slice(None), *design.sample.subgroups.values()]
     return [balance_table(values[rows], index, weighting.among(rows)) for rows in groups]
 
@@ -63,11 +60,59 @@ def overlap_warnings(
     return [*extreme, *heavy] or check_balance(balance.loc[predictive, "after"])
 
 
+def follow_up_warnings(design: Design, weighting: Weighting, scores: pd.Series) -> list[str]:
+    """Warn if the rows with an outcome cannot stand for all, whose weights are those ``before``."""
+    if not np.isnan(design.sample.outcome.values).any():
+        return []
+    values, index = _shown_columns(design)
+    _, mean, variance = moments(values, weighting)
+    spread = np.sqrt(np.where(variance[0] > 1e-12 * mean[0] ** 2, variance[0], np.inf))
+    drift = np.abs(mean[1] - mean[0]) / spread
+    # A level with no outcome at all cannot show that it predicts it.
+    lost = variance[1] < 1e-9 * variance[0]
+    predictive = scores[index.get_level_values("term")].to_numpy() > CLEAR_SCORE
+    faulty = (lost & (drift > 0.1)) | (predictive & (drift > LARGE_DIFFERENCE))
+    if not faulty.any():
+        return []
+    name = index[np.where(faulty, drift, 0).max(axis=0).argmax()][0]
+    return [
+        f"Poor follow-up: even when weighted, the rows with an outcome differ from the others in "
+        f"`{name}`. The effect is extrapolated, and the interval may miss. Restrict the study to "
+        "people who could have been followed."
+    ]
+
+
+def subgroup_warnings(
+    sample: Sample, weighting: Weighting, balance: list[pd.DataFrame]
+) -> list[str]:
+    """Warn of a column that goes with the treatment in one way here, and in another overall."""
+    for (level, rows), table in zip(sample.subgroups.items(), balance[1:], strict=True):
+        sizes = [effective_size(weighting.after[rows & (weighting.treated == a)]) for a in (0, 1)]
+        chance = CLEAR_IMBALANCE * np.sqrt(np.reciprocal(sizes).sum())
+        excess = (table["after"] - balance[0]["after"]).abs().dropna()
+        if (excess > max(LARGE_DIFFERENCE, chance)).any():
+            name = excess.idxmax()
+            return [
+                f"Where `{sample.by}` is {level}, the standardised difference in `{name}` is "
+                f"{table['after'][name]:.2f} after weighting, so that subgroup's effect may be "
+                f"biased. Add their interaction to `covariates`, and `force` it."
+            ]
+    return []
+
+
 def leading_term(design: Design, fit: Fit) -> str:
     """Name the term that drives the propensity most."""
     terms = [term for term, width in design.basis.terms.items() for _ in range(width)]
     squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()
     return str(squares.idxmax()) if terms else ""
+
+
+def _shown_columns(design: Design) -> tuple[Floats, pd.MultiIndex]:
+    gaps = design.variables.isna()
+    gaps = gaps.loc[:, gaps.any()]
+    values = np.hstack([_as_observed(block, gaps) for block in design.blocks])
+    labels = [(name, block.name) for block in design.blocks for name in block.shown.names]
+    return values, pd.MultiIndex.from_tuples(labels, names=[None, "term"])
 
 
 def _as_observed(block: Block, gaps: pd.DataFrame) -> Floats:

@@ -4,14 +4,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.api.diagnosis import balance_tables, baseline, leading_term, overlap_warnings
+from jaxlasso.api.diagnosis import (
+    balance_tables,
+    baseline,
+    follow_up_warnings,
+    leading_term,
+    overlap_warnings,
+    subgroup_warnings,
+)
 from jaxlasso.api.request import Request
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.api.scales import estimate, usable_draws
-from jaxlasso.data.basis import Floats
 from jaxlasso.data.design import Design, Sample
 from jaxlasso.data.overlap import refuse_separation
 from jaxlasso.methods.draws import Fit
+from jaxlasso.methods.effect import FinalWeights
 from jaxlasso.methods.oal import EXPONENTS
 from jaxlasso.results.balance import Weighting
 from jaxlasso.results.effect import Effect
@@ -19,15 +26,11 @@ from jaxlasso.results.posterior import mixing_warnings, posterior_table
 
 
 def label(
-    title: str,
-    request: Request,
-    design: Design,
-    fit: Fit,
-    weights: Floats,
-    trimmed: NDArray[np.bool_],
+    title: str, request: Request, design: Design, fit: Fit, final: FinalWeights
 ) -> tuple[Effect, list[str]]:
     """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
     sample, model, population = design.sample, fit.model, request.population()
+    weights, uncensored, trimmed = final
     refuse_separation(sample.treatment, fit.logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
     usable = usable_draws(sample, fit, request.scale)
@@ -43,7 +46,8 @@ def label(
     weighting = Weighting(treated, sample.weights, weights, population.arms)
     balance = balance_tables(design, weighting)
     warnings += overlap_warnings(design, fit, weighting, trimmed, balance[0], terms["score"])
-    warnings += failures
+    warnings += follow_up_warnings(design, weighting._replace(before=uncensored), terms["score"])
+    warnings += subgroup_warnings(sample, weighting, balance) + failures
     warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
@@ -58,7 +62,7 @@ def label(
         population=population.name,
         scale=request.scale,
         outcome=sample.outcome.name,
-        event=sample.outcome.event,
+        event=sample.outcome.event if sample.outcome.unit == 1 else None,
         treatment=sample.treatment_name,
         arms=sample.treatment.labels,
         survey=_describe_survey(sample),
@@ -78,13 +82,20 @@ def label(
         counts=pd.Series({step: count for step, count in counts.items() if count}, name="rows"),
         subgroup_sizes=pd.Series(sizes, name="rows", dtype=int).rename_axis(sample.by),
         settings=request.settings(),
-        notes=[*warnings, *design.notes],
+        notes=[*warnings, *design.notes, *_scale_notes(request, sample)],
         _estimates=estimate(sample, fit, request.scale, usable),
         _terms=terms[["strength", "score", "penalty"]],
         _balance=balance,
         _baseline=baseline(design, weighting),
     )
     return effect, warnings
+
+
+def _scale_notes(request: Request, sample: Sample) -> list[str]:
+    if request.scale != "geometric_ratio":
+        return []
+    name, typical = sample.outcome.name, sample.outcome.origin
+    return [f"`{name}` is read as a logarithm: {typical:.3g} stands for {np.exp(typical):.3g}."]
 
 
 def _check_trimmed(sample: Sample, trimmed: NDArray[np.bool_]) -> list[str]:

@@ -1,7 +1,8 @@
 """A causal function's arguments, checked before any work starts."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import product
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from jaxlasso.api.options import MAX_DRAWS, require_choice, require_count, require_number
 from jaxlasso.core.weighting import Target
 from jaxlasso.data.covariates import as_list
-from jaxlasso.data.design import Design, build_design
+from jaxlasso.data.design import Design, Sample, build_design
 from jaxlasso.data.roles import Roles
 
 Names = str | Iterable[Hashable] | None
@@ -105,8 +106,11 @@ class Request:
         design = build_design(
             self.data, roles, self.covariates, self.force, self.treated, missing, arms
         )
-        self._require_scale_fits(design)
-        return design
+        if self.scale == "difference":
+            return design
+        sample = design.sample._replace(outcome=design.sample.outcome.as_risk())
+        self._require_scale_fits(sample)
+        return replace(design, sample=sample)
 
     def settings(self) -> dict[str, str]:
         """Write out the arguments given, without any of the table's values."""
@@ -117,8 +121,8 @@ class Request:
             if value is not None and name not in ("data", "progress")
         }
 
-    def _require_scale_fits(self, design: Design) -> None:
-        outcome = design.sample.outcome
+    def _require_scale_fits(self, sample: Sample) -> None:
+        outcome = sample.outcome
         binary, least = outcome.event is not None, np.nanmin(outcome.raw)
         largest = np.nanmax(np.abs(outcome.raw))
         fault = None
@@ -126,6 +130,11 @@ class Request:
             fault = "takes more than two values"
         elif self.scale == "ratio" and least < -1e-9 * outcome.unit:
             fault = f"goes below zero, to {least:.4g}"
+        elif self.scale == "ratio" and not all(
+            (outcome.raw[rows & (sample.treatment.values == arm)] > 1e-9 * outcome.unit).any()
+            for rows, arm in product([True, *sample.subgroups.values()], (0, 1))
+        ):
+            fault = "is always zero in one arm" + f" of some `{sample.by}`" * bool(sample.by)
         elif self.scale == "geometric_ratio" and (binary or largest > LARGEST_LOG):
             fault = "does not look like a natural logarithm (pass `np.log` of a measurement)"
         if fault:

@@ -30,7 +30,7 @@ class Link(NamedTuple):
 
 def usable_draws(sample: Sample, fit: Fit, scale: Scale) -> NDArray[np.bool_]:
     """Flag the replicates whose every mean exists on this scale."""
-    means, least = fit.replicates.estimates, LEAST_EVENTS / len(sample.rows)
+    means, least = _draws(sample, fit, scale), LEAST_EVENTS / len(sample.rows)
     usable = np.isfinite(means)
     if scale in ("ratio", "odds_ratio"):
         usable &= sample.outcome.origin / sample.outcome.unit + means > least
@@ -43,7 +43,7 @@ def estimate(
     sample: Sample, fit: Fit, scale: Scale, usable: NDArray[np.bool_]
 ) -> dict[str, Estimates]:
     """Estimate the effect, the arms' means, the subgroups' effects and their contrasts."""
-    draws = fit.replicates.estimates[usable]
+    draws = _draws(sample, fit, scale)[usable]
     means = draws.mean(axis=0) if fit.means is None else fit.means
     degrees = _degrees(sample)
     quantiles = sample.clusters is None and not fit.smoothed
@@ -65,20 +65,31 @@ def estimate(
     first, second = np.array([*combinations(range(len(levels)), 2)], int).reshape(-1, 2).T
     pairs = [f"{levels[j]} against {levels[i]}" for i, j in zip(first, second, strict=True)]
     of_means, of_effects = _links(sample, scale)
+    arm_means = combine(of_means, [*sample.treatment.labels] * len(means), arms)
+    if sample.outcome.event is not None:
+        arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array([0.0, 1.0]))))
     return {
         "effect": combine(of_effects, ["effect"], effects[:1]),
         "risk_ratio": combine(_risk_link(sample), ["risk ratio"], effects[:1]),
-        "means": combine(of_means, [*sample.treatment.labels] * len(means), arms),
+        "means": arm_means,
         "subgroups": combine(of_effects, levels, effects[1:]),
         "contrasts": combine(of_effects, pairs, effects[1 + second] - effects[1 + first]),
     }
 
 
+def _draws(sample: Sample, fit: Fit, scale: Scale) -> Floats:
+    """Give a subgroup's arm at least half an event, so that one sparse cell fails no replicate."""
+    draws = fit.replicates.estimates.copy()
+    if sample.outcome.event is not None and scale != "difference":
+        for group, rows in enumerate(sample.subgroups.values(), 1):
+            half = 0.5 / np.bincount(sample.treatment.values[rows].astype(int))
+            draws[:, group] = np.clip(draws[:, group], half, 1 - half)
+    return draws
+
+
 def _links(sample: Sample, scale: Scale) -> tuple[Link, Link]:
     """Choose the scale of the arms' means, and that on which they are compared."""
     origin, unit = sample.outcome.origin, sample.outcome.unit
-    if sample.outcome.event is not None and scale != "difference":
-        unit = 1
     natural = Link(lambda m: origin + unit * m, lambda m: unit + 0 * m, scale == "geometric_ratio")
     if scale == "ratio":
         return natural, Link(

@@ -1,7 +1,7 @@
 """Linear algebra that stays fast, and cannot deadlock, under vmap."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -73,6 +73,25 @@ def solve_within(matrix: Array, vector: Array, active: Array) -> Array:
     identity = jnp.eye(len(vector), dtype=matrix.dtype)
     restricted = jnp.where(active[:, None] & active[None, :], matrix, identity)
     return solve_positive(restricted, jnp.where(active, vector, 0))
+
+
+def inverse_root(matrices: Array) -> Array:
+    """Invert the lower Cholesky factors of many tiny matrices, by elimination across all at once."""
+    size = matrices.shape[-1]
+    identity = jnp.broadcast_to(jnp.eye(size), matrices.shape)
+    remaining, rows = jnp.concatenate([matrices, identity], axis=-1), []
+    for pivot in range(size):
+        row = remaining[..., :1, :] * jax.lax.rsqrt(remaining[..., :1, pivot, None])
+        remaining = remaining[..., 1:, :] - row[..., pivot + 1 : size].mT * row
+        rows.append(row[..., size:])
+    return jnp.concatenate(rows, axis=-2)
+
+
+def times(matrices: Array, vectors: Array) -> Array:
+    """Multiply tiny matrices by vectors, in a form that fuses with what surrounds it."""
+    return reduce(
+        jnp.add, (matrices[..., k] * vectors[..., k, None] for k in range(vectors.shape[-1]))
+    )
 
 
 @_unbatched_on_cpu

@@ -16,7 +16,7 @@ from jaxlasso.data.missing import indicator_name, with_indicators, with_missing_
 from jaxlasso.data.overlap import check_overlap
 from jaxlasso.data.roles import Roles, read_roles, select_rows
 from jaxlasso.data.size import check_clusters, check_events, check_rows, check_width
-from jaxlasso.data.subgroups import modifier_terms, split
+from jaxlasso.data.subgroups import split, with_modifier
 from jaxlasso.data.survey import Clusters, number_clusters
 from jaxlasso.data.table import as_table
 
@@ -34,6 +34,10 @@ class Outcome(NamedTuple):
     def raw(self) -> Floats:
         """The values in the user's unit."""
         return self.origin + self.unit * self.values
+
+    def as_risk(self) -> "Outcome":
+        """Forget how a binary outcome was coded."""
+        return self if self.event is None else self._replace(origin=0.0, unit=1.0)
 
 
 class Sample(NamedTuple):
@@ -119,10 +123,10 @@ def build_design(
     variables, codes = candidates.frame[used], candidates.codes
     forced = forced_terms(force, {block.name: block.variables for block in blocks})
     if by is not None:
-        terms = modifier_terms(by[used], blocks)
-        blocks = list({block.name: block for block in [*blocks, *terms]}.values())
-        forced += [term.name for term in terms]
-        variables, codes = variables.assign(**{str(by.name): by}), (*codes, str(by.name))
+        blocks, modifier = with_modifier(by[used], blocks)
+        forced, codes = [*forced, modifier], (*codes, str(by.name))
+        variables = variables.copy()
+        variables[str(by.name)] = by
     marks = {indicator_name(v) for block in blocks if block.name in forced for v in block.variables}
     forced = [block.name for block in blocks if block.name in {*forced, *marks}]
 
@@ -143,7 +147,8 @@ def _code_outcome(column: pd.Series, weights: Floats) -> Outcome:
     event, values = code_event(column[observed]), np.full(len(column), np.nan)
     values[observed] = event.values
     unit = column.max() - column.min() if column.dtype == float else 1
-    return Outcome(name, values, 0.0, float(unit), event.labels[1])
+    origin = 0 if unit == 1 else column.min()  # 1 and 2 are codes; 10 and 20 may be amounts
+    return Outcome(name, values, float(origin), float(unit), event.labels[1])
 
 
 def _check_terms(blocks: list[Block], outcome: Floats) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxlasso.data.columns import factor_names
 from jaxlasso.data.covariates import Block, Covariates, column_block
 
 MISSING = "missing"
@@ -25,8 +26,14 @@ def with_indicators(covariates: Covariates, used: NDArray[np.bool_]) -> list[Blo
     # A value that occurs is one that any formula accepts.
     medians = covariates.frame.loc[used, names].quantile(interpolation="lower").fillna(0)
     filled = covariates._replace(frame=covariates.frame.fillna(medians))
-    indicators = (gaps[name].astype(float).rename(indicator_name(name)) for name in names)
-    return [*filled.blocks(used), *map(column_block, indicators)]
+    blocks, marks = filled.blocks(used), dict(gaps[names].items())
+    # An expression such as I(smoker == "yes") would take the missing level for another.
+    for name in factor_names(covariates.frame):
+        lacking = covariates.frame.loc[used, name] == MISSING
+        if lacking.any() and {name, f"C({name})"}.isdisjoint(block.name for block in blocks):
+            marks[name] = lacking
+    indicators = (mark.astype(float).rename(indicator_name(str(n))) for n, mark in marks.items())
+    return [*blocks, *map(column_block, indicators)]
 
 
 def indicator_name(variable: str) -> str:

@@ -15,7 +15,8 @@ from jaxlasso.data.table import Table, is_name
 
 TOO_MANY_MISSING = (
     'Leave those columns out, or impute them (see `jl.pool`). Or pass `missing="indicator"` to '
-    'keep rows that lack a covariate, and `missing="censor"` for those that lack the outcome.'
+    'keep rows that lack a covariate, and `missing="censor"` for those that lack the outcome. '
+    "Rows outside a survey's subsample need a weight of 0."
 )
 
 

@@ -21,10 +21,13 @@ def split(modifier: pd.Series) -> dict[str, NDArray[np.bool_]]:
     return {label(level): codes == code for code, level in enumerate(levels)}
 
 
-def modifier_terms(modifier: pd.Series, blocks: list[Block]) -> list[Block]:
-    """Find the terms made from the modifier alone, or else make one."""
+def with_modifier(modifier: pd.Series, blocks: list[Block]) -> tuple[list[Block], str]:
+    """Make the modifier one factor, for a slope would leave its levels unbalanced; name that."""
     own = [block for block in blocks if block.variables == {modifier.name}]
-    return own or [column_block(as_factor(modifier))]
+    if len(own) == 1 and len(own[0].model.names) == modifier.nunique() - 1:
+        return blocks, own[0].name
+    factor = column_block(as_factor(modifier))
+    return [*(block for block in blocks if block.variables != {modifier.name}), factor], factor.name
 
 
 def as_factor(column: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import is_integer_dtype
+from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype
 
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.binary import label
@@ -37,7 +37,8 @@ def row_weights(column: pd.Series, used: NDArray[np.bool_]) -> Floats:
 
 def clean_labels(column: pd.Series) -> pd.Series:
     """Clean a column of identifiers. Long integers would collide as floats."""
-    return column if is_integer_dtype(column) else clean(column, factor=True)
+    exact = is_integer_dtype(column) or is_datetime64_any_dtype(column)
+    return column if exact else clean(column, factor=True)
 
 
 def number_clusters(

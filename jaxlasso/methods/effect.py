@@ -1,6 +1,6 @@
 """From a propensity model to each arm's mean outcome."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -66,12 +66,20 @@ def means(study: Study, weights: Array, rows: Rows) -> Array:
     )
 
 
+class FinalWeights(NamedTuple):
+    """Each row's weight in the estimate, what it would be with no censoring, and if it is cut."""
+
+    weights: Any
+    uncensored: Any
+    trimmed: Any
+
+
 @jax.jit
-def final_weights(study: Study, sampling: Array, logit: Array, model: Model) -> tuple[Array, Array]:
-    """Give each row the weight that its outcome has in the estimate; flag those trimmed."""
-    weights = sampling * _follow_up(study, model)
-    weights = inverse_probability(weights, study.treated, logit, study.target)
-    return weights, ~study.target.holds(logit)
+def final_weights(study: Study, sampling: Array, logit: Array, model: Model) -> FinalWeights:
+    """Weigh the whole sample."""
+    uncensored = inverse_probability(sampling, study.treated, logit, study.target)
+    weights = uncensored * _follow_up(study, model)
+    return FinalWeights(weights, uncensored, ~study.target.holds(logit))
 
 
 def _follow_up(study: Study, model: Model) -> Array | float:

@@ -71,5 +71,5 @@ def intervals(table: pd.DataFrame, label: str, place: Any, null: float = 0) -> "
 
 def plain(name: Any) -> str:
     """Shorten a user's name in the middle, and keep matplotlib from reading it as mathematics."""
-    name = str(name)
+    name = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return (name if len(name) <= 48 else f"{name[:26]}…{name[-21:]}").replace("$", r"\$")

@@ -215,7 +215,9 @@ class Effect:
 
     def _position(self, subgroup: Any) -> int:
         levels = [None, *self.subgroup_sizes.index]
-        name = f"{subgroup:.12g}" if isinstance(subgroup, float) else str(subgroup)
+        name = str(subgroup)
+        if name not in levels and isinstance(subgroup, float | bool | np.bool_):
+            name = f"{subgroup:.12g}"
         if subgroup is not None and name not in levels:
             raise ValueError(
                 f"There is no subgroup {subgroup!r}. The levels of `by` are {levels[1:]}."

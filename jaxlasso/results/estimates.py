@@ -18,6 +18,7 @@ class Estimates(NamedTuple):
     draws: Floats  # (draws, quantities)
     degrees: Floats | None  # of freedom, for t intervals; None asks for the draws' quantiles
     logarithmic: bool
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of an interval
 
     def natural(self, values: Floats) -> Floats:
         """Undo the logarithm, if there is one."""
@@ -33,7 +34,7 @@ class Estimates(NamedTuple):
         else:
             margin = -stdtrit(np.minimum(self.degrees, 1e15), tail) * self.std_error
             low, high = self.centre - margin, self.centre + margin
-        estimate, low, high = map(self.natural, (self.centre, low, high))
+        estimate, low, high = map(self.natural, (self.centre, *np.clip([low, high], *self.limits)))
         columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
         return pd.DataFrame(columns, self.labels)
 

@@ -18,7 +18,8 @@ def pool(effects: Iterable[Effect]) -> Effect:
 
     Each estimate is the mean of the tables', on the log scale for a ratio. Its variance is their
     mean variance plus ``1 + 1 / m`` times the variance between the m tables, and its interval has
-    Barnard and Rubin's degrees of freedom. The diagnostics are averages over the tables.
+    Barnard and Rubin's degrees of freedom. Balance and selection are averages over the tables.
+    What is given per row, and so the overlap, is the first table's.
 
     Parameters
     ----------
@@ -41,16 +42,12 @@ def pool(effects: Iterable[Effect]) -> Effect:
     def mean(name: str) -> Any:
         return _mean([getattr(fit, name) for fit in fits])
 
-    def by_row(name: str) -> pd.Series:
-        values = np.mean([getattr(fit, name) for fit in fits], axis=0)
-        return pd.Series(values, first.weights.index, name=getattr(first, name).name)
-
     estimates = {k: _rubin([fit._estimates[k] for fit in fits]) for k in first._estimates}
     within = np.mean([fit.std_error**2 for fit in fits])
     share = 1 - within / estimates["effect"].std_error[0] ** 2
     note = (
         f"Pooled over {len(fits)} imputed tables, whose differences make {abs(share):.0%} of the "
-        "variance. The diagnostics are averages."
+        "variance. Balance and selection are averages; overlap and weights are the first table's."
     )
     inclusion = mean("inclusion")
     votes = pd.Series([term for fit in fits for term in fit.selected]).value_counts()
@@ -65,10 +62,7 @@ def pool(effects: Iterable[Effect]) -> Effect:
         selected=[term for term in inclusion.index if 2 * votes.get(term, 0) >= len(fits)],
         inclusion=inclusion,
         coef=mean("coef"),
-        propensity=by_row("propensity"),
-        weights=by_row("weights"),
-        trimmed=by_row("trimmed") > 0.5,
-        counts=mean("counts").round().astype(int),
+        counts=pd.concat([fit.counts for fit in fits], axis=1).sum(axis=1).astype(int) // len(fits),
         subgroup_sizes=mean("subgroup_sizes").round().astype(int),
         posterior=None,
         wamd=None if first.wamd is None else mean("wamd"),
@@ -88,6 +82,7 @@ def _require_alike(fits: list[Effect]) -> None:
         alike = {name: getattr(fit, name) == getattr(first, name) for name in SAME} | {
             "number of rows": fit.n == first.n,
             "survey design": fit.survey == first.survey,
+            "weights": fit.settings.get("weights") == first.settings.get("weights"),
             "subgroups": fit.subgroup_sizes.index.identical(first.subgroup_sizes.index),
             "covariates": fit._terms.index.equals(first._terms.index),
         }
