@@ -177,7 +177,7 @@ def test_subgroups_need_by():
 
 
 def test_integer_codes_of_a_modifier_are_levels_even_among_the_covariates():
-    data = table().assign(self=[2, 1, 3] * 200)
+    data = table().assign(code=[2, 1, 3] * 200).rename(columns={"code": "self"})
     listed = fit(data, by="self", covariates=[*COVARIATES, "self"])
     np.testing.assert_allclose(listed.draws, fit(data, by="group").draws, atol=1e-4)
 

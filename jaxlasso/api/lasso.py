@@ -149,7 +149,7 @@ def lasso(
             binary=family == "binomial",
             standardize=standardize,
             weights=weights,
-            folds=None if counted else folds,
+            labels=None if counted else {"folds": folds},
             keep_repeats=l1_ratio < 1,  # the elastic net shares a coefficient among them
         )
         sample = as_sample(design, standardize)
@@ -202,7 +202,7 @@ def _check_size(columns: int, draws: int) -> None:
 
 
 def _fold_labels(design: Regression, sample: Sample, folds: Any, seed: int) -> NDArray[np.int_]:
-    labels = design.folds
+    labels = pd.factorize(design.labels["folds"])[0] if design.labels else None
     if labels is None:
         require_count("folds", folds, 2, min(len(design.index), MAX_FOLDS))
         labels = assign(sample, folds, seed)

@@ -76,7 +76,7 @@ def solve_within(matrix: Array, vector: Array, active: Array) -> Array:
 
 
 def inverse_root(matrices: Array) -> Array:
-    """Invert the lower Cholesky factors of many tiny matrices, by elimination across all at once."""
+    """Invert the lower Cholesky factors of many tiny matrices, eliminating in all at once."""
     size = matrices.shape[-1]
     identity = jnp.broadcast_to(jnp.eye(size), matrices.shape)
     remaining, rows = jnp.concatenate([matrices, identity], axis=-1), []

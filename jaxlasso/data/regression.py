@@ -1,6 +1,6 @@
 """From a table to a regression's checked design."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from jaxlasso.data.columns import clean, complete_rows, listing, refuse_copies
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
 from jaxlasso.data.scaling import Scaled, find_repeats, scale_terms
-from jaxlasso.data.survey import row_weights
+from jaxlasso.data.survey import clean_labels, row_weights
 from jaxlasso.data.table import as_table
 
 MAX_VALUES = 500_000_000
@@ -34,7 +34,7 @@ class Regression:
     outcome_unit: float
     event: str | None  # the level counted, if the outcome is binary
     weights: Floats  # with mean 1
-    folds: NDArray[np.int_] | None  # each row's, if the user gave them
+    labels: dict[str, pd.Series]  # each row's fold or group, if the user gave them
     encoded: Encoded
     scaled: Scaled
     forced: NDArray[np.bool_]  # per term
@@ -57,19 +57,20 @@ def build_regression(
     binary: bool,
     standardize: bool,
     weights: Any = None,
-    folds: Any = None,
+    labels: Mapping[str, Any] | None = None,
     keep_repeats: bool = False,
 ) -> Regression:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
     table = as_table(data)
-    roles = {"outcome": outcome, "weights": weights, "folds": folds}
+    roles = {"outcome": outcome, "weights": weights, **(labels or {})}
     roles = {
         role: table.as_name(given)
         for role, given in roles.items()
-        if given is not None or role == "outcome"
+        if given is not None or role in ("outcome", "group")
     }
     given = {role: table.variable(value, role) for role, value in roles.items()}
-    columns = {role: c if role == "folds" else clean(c) for role, c in given.items()}
+    cleaners = {"folds": pd.Series, "group": clean_labels}
+    columns = {role: cleaners.get(role, clean)(column) for role, column in given.items()}
     candidates = read_covariates(table, covariates, roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
@@ -102,7 +103,7 @@ def build_regression(
         outcome_unit=unit,
         event=event,
         weights=weights,
-        folds=pd.factorize(columns["folds"][used])[0] if "folds" in columns else None,
+        labels={role: column[used] for role, column in columns.items() if role in cleaners},
         encoded=encoded,
         scaled=scaled,
         forced=forced & usable,

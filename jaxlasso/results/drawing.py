@@ -7,6 +7,8 @@ import pandas as pd
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Okabe and Ito's, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#a0a0a0"
 GUIDE: dict[str, Any] = {"color": "0.4", "linewidth": 0.8, "zorder": 1}
 
 

@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.results.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
     GUIDE,
+    ORANGE,
     canvas,
     intervals,
     legend_above,
@@ -25,8 +29,6 @@ Kind = Literal["balance", "overlap", "weights", "selection", "draws", "wamd", "s
 
 MAX_ROWS = 100
 SIZE = (6.5, 3.8)
-# Okabe and Ito's, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#a0a0a0"
 
 
 def draw(effect: "Effect", kind: str, place: Any) -> "Axes":

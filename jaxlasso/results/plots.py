@@ -69,7 +69,7 @@ def trace(chains: dict[str, Floats], axes: Any) -> Any:
     def draw(ax: "Axes", values: Floats) -> None:
         ax.plot(values.T, linewidth=0.4, alpha=0.7)
 
-    return _panels(chains, draw, "Draw", axes)
+    return panels(chains, draw, "Draw", axes)
 
 
 def autocorrelation(chains: dict[str, Floats], axes: Any) -> Any:
@@ -80,21 +80,22 @@ def autocorrelation(chains: dict[str, Floats], axes: Any) -> Any:
         ax.plot(diagnostics.autocorrelation(values, axis=1)[:, : MAX_LAG + 1].T, ".-", lw=0.8, ms=3)
         ax.axhline(0, **GUIDE)
 
-    return _panels(chains, draw, "Lag", axes)
+    return panels(chains, draw, "Lag", axes)
 
 
-def _panels(
+def panels(
     chains: dict[str, Floats], draw: Callable[["Axes", Floats], None], label: str, axes: Any
 ) -> Any:
+    """Draw each parameter in a panel of its own, stacked."""
     if axes is None:
         axes = new_panels(7.5, 0.5 + 1.2 * len(chains), len(chains))
-    panels = np.ravel(axes)
-    if len(panels) != len(chains):
-        raise ValueError(f"`ax` has {len(panels)} axes for {len(chains)} parameters.")
-    for ax, (name, values) in zip(panels, chains.items(), strict=True):
+    places = np.ravel(axes)
+    if len(places) != len(chains):
+        raise ValueError(f"`ax` has {len(places)} axes for {len(chains)} parameters.")
+    for ax, (name, values) in zip(places, chains.items(), strict=True):
         draw(ax, values)
         ax.set_title(plain(name), loc="left", fontsize="medium", pad=3)
-    panels[-1].set_xlabel(label)
+    places[-1].set_xlabel(label)
     return axes
 
 

@@ -1,0 +1,109 @@
+"""The law of each subject's random parameters, given its rows: sampled, or exact if normal."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxlasso.core.chains import Kernel, continue_chain
+from jaxlasso.core.conditionals import as_normal, uniform_noise
+from jaxlasso.core.linalg import inverse_root, times
+from jaxlasso.methods.mixed.form import Linearised
+
+JUMPS = 2
+TARGET_ACCEPTANCE = 0.3
+
+
+class Law(NamedTuple):
+    """The normal laws of the subjects' parameters and of the noise."""
+
+    mean: Array  # (subjects, random)
+    covariance: Array
+    noise_variance: Array
+
+
+class Normal(NamedTuple):
+    """A normal law for each subject, whose covariance is ``rootᵀ root``."""
+
+    mean: Array
+    root: Array
+
+    def at(self, standard: Array) -> Array:
+        """Map one standard normal point, or one per subject, to each subject's scale."""
+        standard = jnp.broadcast_to(standard, self.mean.shape)
+        return self.mean + times(self.root.mT, standard)
+
+    def sigma_points(self) -> Array:
+        """Place points whose averages are exact for any quadratic."""
+        axes = jnp.eye(self.mean.shape[1]) * self.mean.shape[1] ** 0.5
+        return jax.vmap(self.at)(jnp.concatenate([axes, -axes]))
+
+
+class Walker(NamedTuple):
+    """One chain's position for every subject."""
+
+    position: Array
+    squares: Array
+    energy: Array
+
+
+def energy(law: Law, whitener: Array, position: Array, squares: Array) -> Array:
+    """Evaluate each subject's negative log density, up to a constant."""
+    standard = times(whitener[None], position - law.mean)
+    return (squares / law.noise_variance + (standard**2).sum(axis=1)) / 2
+
+
+def approximate(law: Law, point: Array, expansion: Linearised) -> Normal:
+    """Condition on the rows, as if the mean were linear about ``point``."""
+    whitener = inverse_root(law.covariance)
+    precision = times(whitener.T[None], whitener.T)
+    root = inverse_root(expansion.gram / law.noise_variance + precision[None])
+    slope = expansion.score / law.noise_variance - times(precision[None], point - law.mean)
+    return Normal(point + times(root.mT, times(root, slope)), root)
+
+
+def random_walk(law: Law, squares: Callable[[Array], Array], roots: Array) -> Kernel:
+    """Make a Metropolis kernel that moves all the subjects at once, each on its own.
+
+    Most steps have the shape of the subject's posterior, which ``roots`` gives. The last few jump
+    one parameter as far as the population spreads: a curve with two peaks has a mode for each.
+    """
+    whitener, (subjects, size) = inverse_root(law.covariance), law.mean.shape
+
+    def init(position: Array) -> Walker:
+        sums = squares(position)
+        return Walker(position, sums, energy(law, whitener, position, sums))
+
+    def draw_noise(key: Array, count: int) -> tuple[Array, Array]:
+        uniform = uniform_noise(key, (count, subjects, size + 1))
+        normal = as_normal(uniform[..., 1:])
+        local, far = normal[:-JUMPS], normal[-JUMPS:]
+        largest = jnp.abs(far) == jnp.abs(far).max(axis=2, keepdims=True)
+        jumps = largest * far * jnp.sqrt(jnp.diagonal(law.covariance))[None, None]
+        steps = jnp.concatenate([times(roots.mT[None], local), jumps])
+        return steps, -jnp.log(uniform[..., 0]).astype(float)
+
+    def advance(noise: tuple[Array, Array], walker: Walker) -> tuple[Walker, Array]:
+        trial = init(walker.position + noise[0])
+        accepted = trial.energy - walker.energy < noise[1]  # never, if the model gives NaN
+        pick = jax.vmap(jnp.where)
+        return Walker(
+            *(pick(accepted, *pair) for pair in zip(trial, walker, strict=True))
+        ), accepted
+
+    return Kernel(init, draw_noise, advance)
+
+
+def sample(kernel: Kernel, key: Array, draws: Array) -> tuple[Walker, Array]:
+    """Advance each chain by a sweep. Also say by what factor each subject's steps should grow."""
+    chains, _, size = draws.shape
+
+    def sweep(key: Array, position: Array) -> tuple[Walker, Array]:
+        noise = kernel.draw_noise(key, size + 1 + JUMPS)
+        walkers, accepted = continue_chain(kernel, kernel.init(position), noise)
+        return jax.tree.map(lambda history: history[-1], walkers), accepted[:-JUMPS]
+
+    walkers, accepted = jax.vmap(sweep)(jax.random.split(key, chains), draws)
+    return walkers, jnp.exp(accepted.astype(float).mean(axis=(0, 1)) - TARGET_ACCEPTANCE)

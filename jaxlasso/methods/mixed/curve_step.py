@@ -1,0 +1,64 @@
+"""Fitting the curve, given the subjects' parameters.
+
+Each row is shared between the two points of the grid that surround it. The lasso then sees one
+weighted row per point, however many subjects and chains there are.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxlasso.core.linalg import AnyArray, Regressors
+from jaxlasso.core.solver import Problem
+from jaxlasso.methods.mixed.form import Curve, Form, parts
+from jaxlasso.methods.mixed.panel import Panel
+from jaxlasso.methods.mixed.selection import Rule, Selected, select
+
+# The data must see this share of an atom's mean square. One that they only graze would take a huge
+# coefficient, and throw the curve far off between the observations.
+LEAST_VISIBLE = 0.05
+TOLERANCE = 1e-3  # in standard errors of a coefficient
+
+
+class Atoms(NamedTuple):
+    """A dictionary on the curve's grid, each atom with a mean square of 1."""
+
+    table: Regressors
+    squared: AnyArray
+    rule: Rule
+
+
+def binned_sums(form: Form, panel: Panel, curve: Curve, draws: Array, weights: Array) -> Array:
+    """Average ``Σ b²`` and ``Σ b (y - a)`` over the draws, at each point of the grid."""
+    a, b, c = jax.vmap(lambda parameters: parts(form, panel, parameters))(draws)
+    point, share = curve.locate(c, form.periodic)
+    weighted = b * (panel.present * panel.spread(weights)[None])[None] / len(draws)
+    both = [weighted * b, weighted * (panel.outcome[None] - a)]
+    moments = jnp.stack([*both, *(share * values for values in both)], axis=-1)
+    sums = jnp.zeros((len(curve.values), 4)).at[point].add(moments, mode="promise_in_bounds")
+    return (sums[:, :2] - sums[:, 2:] + jnp.roll(sums[:, 2:], 1, axis=0)).T
+
+
+def fit_curve(
+    atoms: Atoms,
+    sums: Array,
+    noise_variance: Array,
+    start: Array,
+    settled: ArrayLike,
+    capacity: int,
+) -> Selected:
+    """Choose the atoms, and their coefficients."""
+    weights = jnp.maximum(sums[0], 0)
+    response = sums[1] / jnp.where(weights > 0, weights, jnp.inf)
+    squares, total = weights @ atoms.squared, weights.sum()
+    bounds = atoms.rule.bounds(noise_variance, squares)
+    bounds = jnp.where((squares < LEAST_VISIBLE * total) & (bounds > 0), jnp.inf, bounds)
+
+    unit = jnp.sqrt((weights @ response**2 + noise_variance) / total)  # the solver expects 1
+    problem = Problem(atoms.table, response / unit, weights)
+    tolerance = TOLERANCE * jnp.sqrt(noise_variance / total) / unit
+    fit = select(problem, atoms.rule, bounds / unit, start / unit, settled, capacity, tolerance)
+    return Selected(unit * fit.shrunk, unit * fit.coef, fit.converged)

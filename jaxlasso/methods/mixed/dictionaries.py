@@ -1,0 +1,187 @@
+"""The functions that a curve is built from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxlasso.methods.study import Floats
+
+CELLS = 1024
+MAX_ATOMS = 10_000
+
+
+class Domain(NamedTuple):
+    """Where a curve is tabulated, and where the rows lie."""
+
+    grid: Floats
+    observed: Floats
+    periodic: bool
+
+    @property
+    def unit(self) -> Floats:
+        """The grid, from 0 to 1."""
+        return np.linspace(0, 1, len(self.grid))
+
+    @property
+    def places(self) -> int:
+        """The number of points of the grid that have a row near them."""
+        return len(np.unique((CELLS * np.interp(self.observed, self.grid, self.unit)).round()))
+
+    def name(self, share: float) -> str:
+        """Write a place on the grid in the data's unit."""
+        span = self.grid[-1] - self.grid[0]
+        return f"{self.grid[0] + share * span:.{max(3 - int(np.floor(np.log10(span))), 0)}f}"
+
+
+Family = Callable[[Domain], dict[str, Floats]]
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """Families of atoms. Add dictionaries with ``+``."""
+
+    families: tuple[Family, ...]
+
+    def __add__(self, other: "Dictionary") -> "Dictionary":
+        """Join the two."""
+        if not isinstance(other, Dictionary):
+            return NotImplemented
+        return Dictionary(self.families + other.families)
+
+    def tabulate(self, domain: Domain) -> dict[str, Floats]:
+        """Evaluate every atom on the grid."""
+        atoms = {name: atom for family in self.families for name, atom in family(domain).items()}
+        if len(atoms) > MAX_ATOMS:
+            raise ValueError(
+                f"The dictionary has {len(atoms):,} atoms; the limit is {MAX_ATOMS:,}."
+            )
+        return atoms
+
+
+def splines(intervals: int = 8) -> Dictionary:
+    """Make cubic B-splines, with knots at the data's quantiles, or evenly over a period."""
+    _require_count("intervals", intervals, 256)
+
+    def family(domain: Domain) -> dict[str, Floats]:
+        from scipy.interpolate import BSpline  # noqa: PLC0415 - slow to import
+
+        knots = _knots(domain, intervals)
+        atoms = BSpline.design_matrix(domain.unit, knots, 3).toarray().T
+        if domain.periodic:
+            atoms = np.array([atoms[k::intervals].sum(axis=0) for k in range(intervals)])
+        peaks = knots[2 : 2 + len(atoms)]
+        peaks = peaks % 1 if domain.periodic else peaks
+        names = (f"spline of {intervals} at {domain.name(peak)}" for peak in peaks)
+        return dict(zip(names, atoms, strict=True))
+
+    return Dictionary((family,))
+
+
+def fourier(harmonics: int = 8, phases: int = 8) -> Dictionary:
+    """Make cosines of 1 to ``harmonics`` cycles, each at ``phases`` even phases.
+
+    Two phases are the usual sine and cosine. With more, one atom can carry a whole harmonic.
+    """
+    _require_count("harmonics", harmonics, 128)
+    _require_count("phases", phases, 32)
+
+    def family(domain: Domain) -> dict[str, Floats]:
+        angle, turns = 2 * np.pi * domain.unit, np.pi * np.arange(phases) / phases
+        atoms = {}
+        for k in range(1, harmonics + 1):
+            waves = np.real(np.outer(np.exp(1j * turns), np.exp(1j * k * angle)))
+            names = (f"harmonic {k}, phase {turn:g}°" for turn in np.degrees(turns).round(1))
+            atoms |= dict(zip(names, waves, strict=True))
+        return atoms
+
+    return Dictionary((family,))
+
+
+def spikes(count: int = 128, widths: Iterable[float] = (0.01, 0.02, 0.04)) -> Dictionary:
+    """Make peaks ``exp(-distance / width)`` at ``count`` even places, in shares of the range."""
+    _require_count("count", count, CELLS)
+    widths = np.ravel(np.array(widths, float)).tolist()
+    if not widths or not all(1 / CELLS <= width <= 1 for width in widths):
+        raise ValueError(f"`widths` is {widths}. Give shares of the range, from 0.001 to 1.")
+
+    def family(domain: Domain) -> dict[str, Floats]:
+        offsets = np.abs(np.arange(-CELLS, CELLS + 1)) / CELLS
+        distance = np.minimum(offsets, 1 - offsets) if domain.periodic else offsets
+        points = np.linspace(0, CELLS, count, endpoint=not domain.periodic).round().astype(int)
+        places = [(domain.name(point / CELLS), CELLS - point) for point in points]
+        peaks = {width: np.exp(-distance / width) for width in widths}
+        return {
+            f"spike of {width:.3g} at {place}": peaks[width][first : first + CELLS + 1]
+            for width, (place, first) in product(widths, places)
+        }
+
+    return Dictionary((family,))
+
+
+def wavelets(name: str = "db4", levels: int = 6) -> Dictionary:
+    """Make PyWavelets' orthogonal wavelets, such as ``"haar"``, at ``levels`` halving scales."""
+    import pywt  # noqa: PLC0415 - only when asked for
+
+    _require_count("levels", levels, 9)
+    if name not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(name).orthogonal:
+        raise ValueError(f'There is no orthogonal wavelet {name!r}. Try "haar" or "db4".')
+    _, mother, support = pywt.Wavelet(name).wavefun(level=10)
+
+    def family(domain: Domain) -> dict[str, Floats]:
+        atoms: dict[str, Any] = {}
+        for level in range(levels):
+            # Those that start before the range reach into it; over a period, they wrap around.
+            for start in range(1 - round(support[-1]), 2**level + domain.periodic):
+                place = 2**level * domain.unit - start
+                key = f"{name} {level}, {start % 2**level if domain.periodic else start}"
+                atoms[key] = atoms.get(key, 0) + np.interp(place, support, mother, 0, 0)
+        return atoms
+
+    return Dictionary((family,))
+
+
+def functions(named: Mapping[str, Callable[[Floats], Any]]) -> Dictionary:
+    """Use your own NumPy functions of the curve's argument, in the data's unit."""
+    if not isinstance(named, Mapping) or not all(map(callable, named.values())):
+        raise ValueError('`functions` takes names and functions, as in `{"root": np.sqrt}`.')
+
+    def family(domain: Domain) -> dict[str, Floats]:
+        with np.errstate(all="ignore"):
+            atoms = {str(name): 0 * domain.grid + atom(domain.grid) for name, atom in named.items()}
+        for name in (name for name, atom in atoms.items() if not np.isfinite(atom).all()):
+            raise ValueError(
+                f"The atom `{name}` must be finite from {domain.name(0)} to {domain.name(1)}."
+            )
+        return atoms
+
+    return Dictionary((family,))
+
+
+def default(domain: Domain) -> Dictionary:
+    """Go as fine as the rows can support: about one place for ten rows, or for each time."""
+    places = min(max(len(domain.observed) // 10, 8), domain.places)
+    if not domain.periodic:
+        finest = int(np.clip(places // 2, 1, 32))
+        return Dictionary(sum((splines(-(-finest // k)).families for k in (4, 2, 1)), ()))
+    waves = fourier(int(np.clip((places - 1) // 2, 1, 8)))
+    count = min(2 ** int(np.log2(places)), 128)
+    return waves if count < 16 else waves + spikes(count, 1.28 * np.array([1, 2, 4]) / count)
+
+
+def _knots(domain: Domain, intervals: int) -> Floats:
+    """Place the inner knots, and go on evenly until three lie beyond each end."""
+    inner = np.linspace(0, 1, intervals + 1)
+    if not domain.periodic:
+        inner = np.interp(np.quantile(np.unique(domain.observed), inner), domain.grid, domain.unit)
+    step = (inner[-1] - inner[0]) / intervals
+    before, after = (np.arange(1, np.ceil(gap / step) + 4) for gap in (inner[0], 1 - inner[-1]))
+    return np.concatenate([inner[0] - step * before[::-1], inner, inner[-1] + step * after])
+
+
+def _require_count(name: str, value: Any, most: int) -> None:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise ValueError(f"`{name}` is {value!r}. Give a whole number from 1 to {most}.")

@@ -1,0 +1,96 @@
+"""A model's mean ``a + b f(c)``, and its derivatives in a subject's parameters."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxlasso.core.linalg import AnyArray
+from jaxlasso.methods.mixed.panel import Panel
+
+# (one subject's parameters, one row's columns) -> a number
+Function = Callable[[Mapping[str, Any], Mapping[str, Any]], Any]
+
+
+class Form(NamedTuple):
+    """What is compiled in. ``b`` and ``c`` are None in a model with no curve."""
+
+    a: Function | None
+    b: Function | None
+    c: Function | None
+    names: tuple[str, ...]
+    random: int  # the first so many parameters are
+    periodic: bool
+
+
+class Curve(NamedTuple):
+    """A function that is linear between even points from ``low`` to ``low + span``."""
+
+    values: AnyArray
+    low: AnyArray
+    span: AnyArray
+
+    def locate(self, argument: Array, periodic: bool) -> tuple[Array, Array]:
+        """Find the point before each argument, and the share of the way to the next."""
+        cells, place = len(self.values) - 1, (argument - self.low) * (1 / self.span)
+        place = cells * (place - jnp.floor(place) if periodic else jnp.clip(place, 0, 1))
+        point = jnp.clip(place.astype(jnp.int32), 0, cells - 1)
+        return point, place - point
+
+    def at(self, argument: Array, periodic: bool) -> Array:
+        """Interpolate. Beyond its ends, a curve that is not periodic is flat."""
+        point, share = self.locate(argument, periodic)
+        left, right = (self.values.at[point + k].get(mode="promise_in_bounds") for k in (0, 1))
+        return left + share * (right - left)
+
+
+class Linearised(NamedTuple):
+    """Each subject's ``JᵀJ``, ``Jᵀr`` and ``rᵀr``, for residuals r and the mean's Jacobian J."""
+
+    gram: Array
+    score: Array
+    squares: Array
+
+
+def parts(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array, Array]:
+    """Evaluate a, b and c in every cell, for (subjects, parameters)."""
+
+    def row(own: Array, columns: dict[str, Array]) -> tuple[Array, Array, Array]:
+        named = dict(zip(form.names, own, strict=True))
+        a, b, c = (
+            jnp.asarray(default if function is None else function(named, columns), float)
+            for function, default in zip(form[:3], (0, form.c is not None, 0), strict=True)
+        )
+        return a, b, c
+
+    over_cells = jax.vmap(jax.vmap(row), (None, 0), axis_size=len(panel.present))
+    return over_cells(panel.spread(parameters), panel.columns)
+
+
+def predict(form: Form, panel: Panel, curve: Curve | None, parameters: Array) -> Array:
+    """Evaluate the mean in every cell."""
+    a, b, c = parts(form, panel, parameters)
+    return a if curve is None else a + b * curve.at(c, form.periodic)
+
+
+def squares(form: Form, panel: Panel, curve: Curve | None, parameters: Array) -> Array:
+    """Sum each subject's squared residuals."""
+    return panel.total((panel.outcome - predict(form, panel, curve, parameters)) ** 2)
+
+
+def linearise(
+    form: Form, panel: Panel, curve: Curve | None, parameters: Array, which: slice
+) -> Linearised:
+    """Expand the mean in ``which`` of the parameters."""
+    mean, push = jax.linearize(lambda point: predict(form, panel, curve, point), parameters)
+    directions = jnp.eye(len(form.names))[which]
+    slopes = jax.vmap(lambda d: push(jnp.broadcast_to(d, parameters.shape)))(directions)
+    # A model may be finite where its slope is not, as a power of time is at time 0.
+    slopes = jnp.where(jnp.isfinite(slopes), slopes, 0)
+    stacked = jnp.concatenate([slopes, (panel.outcome - mean)[None]])
+    products = jax.vmap(jax.vmap(panel.total, out_axes=1), out_axes=1)(
+        stacked[:, None] * stacked[None, :]
+    )
+    return Linearised(products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1])

@@ -1,0 +1,112 @@
+"""A whole fit of ``a + b f(c)``: the start, the loop, the assessment and the bootstrap."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxlasso.core.batching import SMALL_OPERATIONS
+from jaxlasso.core.resampling import Resampler, bootstrap
+from jaxlasso.methods.draws import Draws
+from jaxlasso.methods.mixed import schedules
+from jaxlasso.methods.mixed.curve_step import Atoms
+from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
+from jaxlasso.methods.mixed.likelihood import assess
+from jaxlasso.methods.mixed.population import Statistics
+from jaxlasso.methods.mixed.saem import Data, Method, Run, Shape, State, iterate
+from jaxlasso.methods.mixed.schedules import Schedule
+from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
+from jaxlasso.methods.study import Floats
+
+Algorithm = Literal["auto", "saem", "em", "alternate"]
+
+# Chains times subjects: enough to make the Monte Carlo error a small part of a standard error.
+WALKERS = 150
+
+
+class Fit(NamedTuple):
+    """The last state, and what follows from it."""
+
+    run: Run
+    log_likelihood: float
+    information: Floats  # on the flat coefficients
+    cells: Floats  # a, b, c and the mean, at each subject's expected parameters
+    replicates: Floats  # the curve's values and then the flat coefficients; NaN if one failed
+
+
+def first_state(data: Data, start: Floats, spread: Floats, curve: Curve | None) -> State:
+    """Put every subject at the ``start``, with generous variances."""
+    subjects, size = len(data.panel.counts), len(spread)
+    noise, mean = data.panel.unpack(data.panel.outcome).var(), np.tile(start[:size], (subjects, 1))
+    coef = np.zeros(data.population.acts.shape)
+    coef[0] = start
+    shape = None
+    if curve is not None and data.atoms is not None:
+        zeros = np.zeros(len(data.atoms.rule.factor))
+        shape = Shape(curve, np.zeros((2, len(curve.values))), Selected(zeros, zeros, np.True_))
+    statistics = Statistics(mean, np.zeros((subjects, size, size)), noise)
+    draws = np.tile(mean, (max(-(-WALKERS // subjects), 2), 1, 1))
+    step_size = np.full(subjects, 2 / np.sqrt(size))
+    return State(coef, np.diag(spread**2), noise, shape, statistics, draws, step_size)
+
+
+def fit(
+    form: Form,
+    data: Data,
+    start: State,
+    *,
+    exact: bool,
+    alternate: bool,
+    iterations: int,
+    draws: Draws,
+) -> Fit:
+    """Fit the sample, and then each resample of its subjects from there."""
+    plan = partial(schedules.plan, exact=exact, alternate=alternate)
+    if exact:
+        start = start._replace(draws=np.tile(start.draws[0], (2 * form.random, 1, 1)))
+
+    def attempt(capacity: int) -> tuple[tuple[Method, Fit], bool]:
+        method = Method(form, exact, capacity)
+        found = jax.device_get(_fit(method, data, start, plan(iterations), draws.key))
+        return (method, found), _solved(found.run.state)
+
+    method, found = with_enough_capacity(attempt, _count(data.atoms))
+    if not draws.size or not np.isfinite(found.log_likelihood):
+        return found
+    resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk=1)
+    inputs = jax.device_put((data, found.run.state, plan(iterations // 3, cool=False)))
+    return found._replace(replicates=resampler.run(inputs, *draws).estimates)
+
+
+@partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
+def _fit(method: Method, data: Data, start: State, schedule: Schedule, key: Array) -> Fit:
+    run = iterate(method, data, jnp.ones(len(data.panel.counts)), start, schedule, key)
+    expected = run.state.complete(data, run.state.statistics.mean)
+    mean = predict(method.form, data.panel, run.state.curve, expected)
+    cells = jnp.stack([*parts(method.form, data.panel, expected), mean])
+    return Fit(run, *assess(method, data, run.state), cells, jnp.zeros((0, start.coef.size)))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class _Replicate:
+    method: Method
+
+    def __call__(
+        self, inputs: tuple[Data, State, Schedule], weights: Array, key: Array
+    ) -> tuple[Array, None]:
+        data, start, schedule = inputs
+        state = iterate(self.method, data, weights, start, schedule, key).state
+        values = jnp.zeros(0) if state.curve is None else state.curve.values
+        return jnp.where(_solved(state), jnp.append(values, state.coef), jnp.nan), None
+
+
+def _solved(state: State) -> bool:
+    return True if state.shape is None else state.shape.selected.converged  # type: ignore[return-value]
+
+
+def _count(atoms: Atoms | None) -> int:
+    return 0 if atoms is None else len(atoms.rule.factor)

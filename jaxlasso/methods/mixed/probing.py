@@ -1,0 +1,81 @@
+"""What a model's functions reveal before it is fitted."""
+
+from collections import defaultdict
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxlasso.methods.mixed.form import Form, Function, parts
+from jaxlasso.methods.mixed.panel import Panel
+from jaxlasso.methods.study import Floats
+
+
+class Probe(NamedTuple):
+    """The model near its start."""
+
+    argument: Floats  # each row's c
+    spread: Floats  # for each parameter, an SD that would explain most of the outcome's
+    warped: bool  # whether c depends on any parameter
+    normal: bool  # whether the mean is affine in the random ones
+
+
+def columns_used(functions: list[Function], names: list[str]) -> list[str]:
+    """Trace the functions, and note which columns they ask for."""
+    asked: dict[str, Array] = defaultdict(partial(jnp.ones, ()))
+
+    def call(function: Function) -> Array:
+        return jnp.asarray(function(dict.fromkeys(names, jnp.ones(())), asked))
+
+    for function in functions:
+        try:
+            shape = jax.eval_shape(partial(call, function)).shape
+        except KeyError as error:
+            raise ValueError(
+                f"The model uses the parameter {error}, which `start` lacks."
+            ) from None
+        except jax.errors.JAXTypeError as error:
+            raise ValueError(
+                "Write the model with `jax.numpy`, and with `jnp.where` in place of `if`."
+            ) from error
+        if shape != ():
+            raise ValueError(f"A function of the model gives shape {shape}. Give one number a row.")
+    return list(asked)
+
+
+def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Probe:
+    """Evaluate the model and its slopes at ``start``, and at the corners of a parallelogram."""
+    origin = np.tile(start, (len(panel.counts), 1))
+    values, slopes = jax.device_get(_slopes(form, panel, origin))
+    if not np.isfinite(values).all():
+        rows = (~np.isfinite(values).all(axis=0) * panel.present).sum()
+        raise ValueError(f"The model is infinite or undefined at `start`, in {rows:.0f} rows.")
+    argument = panel.unpack(values[2])
+    reach = min(argument.std(), (period or np.inf) / 12**0.5) / 2.5
+    targets = np.array([panel.unpack(panel.outcome).std(), np.abs(values[1]).mean() / 2, reach])
+    sensitivity = np.linalg.norm(slopes / np.where(targets > 0, targets, np.inf), axis=1)
+    guess = np.maximum(np.abs(start), 1)
+    spread = 1 / np.where(sensitivity > 0, sensitivity, 1 / guess)
+    spread = np.minimum(spread, 2 * guess) if form.c is None else spread
+
+    moves = np.random.default_rng(0).normal(size=(3, *origin.shape)) * spread / 3
+    moves[1:, :, form.random :] = 0
+    corners = (origin + moves[0] + i * moves[1] + j * moves[2] for i in (0, 1) for j in (0, 1))
+    found = np.array([_slopes(form, panel, corner)[0] for corner in corners])
+    with np.errstate(invalid="ignore"):
+        bend, change = np.tensordot([[1, -1, -1, 1], [1, 0, 0, -1]], found, 1)
+        affine = np.abs(bend).max(axis=(1, 2)) <= 1e-7 * np.abs(change).max(axis=(1, 2))
+    warped = bool((found[:, 2] != values[2]).any())
+    return Probe(argument, spread, warped, bool(affine.all() and not change[2].any()))
+
+
+@partial(jax.jit, static_argnums=0)
+def _slopes(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array]:
+    """Return a, b and c, and the root mean square of their slope in each parameter."""
+    values, push = jax.linearize(lambda point: jnp.stack(parts(form, panel, point)), parameters)
+    axes = jnp.eye(len(form.names))
+    slopes = jax.vmap(lambda axis: push(jnp.broadcast_to(axis, parameters.shape)))(axes)
+    return values, jnp.sqrt(jnp.where(jnp.isfinite(slopes), slopes**2, 0).mean(axis=(2, 3)))

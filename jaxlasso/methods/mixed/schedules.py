@@ -1,0 +1,59 @@
+"""The algorithms differ only in what each iteration of the one loop does."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlasso.core.linalg import AnyArray
+
+# The curve costs several iterations of the rest.
+CURVE_EVERY = 5
+COOLING = 0.95
+ALTERNATIONS = 8
+# An exact iteration is cheap, and the loop stops once they converge.
+EXACT_MULTIPLE = 10
+EXACT_FIT = 30
+
+
+class Schedule(NamedTuple):
+    """One value per iteration."""
+
+    gain: AnyArray  # the weight of the new statistics
+    floor: AnyArray  # the least share of its last value that a variance may take
+    curve_gain: AnyArray  # 0 leaves the curve as it is
+    settled: AnyArray  # whether a refitted curve keeps its atoms
+    plug_in: AnyArray  # whether the curve is fitted at the subjects' means, not at their draws
+
+
+def plan(iterations: int, *, exact: bool, alternate: bool, cool: bool = True) -> Schedule:
+    """Lay out an algorithm. A start that is already close needs no cooling."""
+    if alternate:
+        return _alternation(iterations, exact, cool)
+    return _em(iterations) if exact else _saem(iterations, cool)
+
+
+def _saem(iterations: int, cool: bool) -> Schedule:
+    """Cool for a third, roam for a third, and average over the last."""
+    index, third = np.arange(iterations), iterations // 3
+    averaged = np.maximum(index - 2 * third + 1, 1)
+    floor = cool * COOLING * (index < third)
+    curve_gain = (index % CURVE_EVERY == 0) / np.ceil(averaged / CURVE_EVERY)
+    return Schedule(1 / averaged, floor, curve_gain, index < 0, index < 0)
+
+
+def _em(iterations: int) -> Schedule:
+    """Take whole steps on everything."""
+    index = np.arange(EXACT_MULTIPLE * iterations)
+    return Schedule(np.ones(len(index)), 0.0 * index, 1 + 0.0 * index, index > 60, index < 0)
+
+
+def _alternation(iterations: int, exact: bool, cool: bool) -> Schedule:
+    """Complete a fit of the mixed model between lassos, as the paper does."""
+    if exact:
+        whole, length = _em(iterations), EXACT_FIT
+    else:
+        fits = [_saem(iterations, cool and not turn) for turn in range(ALTERNATIONS)]
+        whole, length = Schedule(*map(np.concatenate, zip(*fits, strict=True))), iterations
+    index = np.arange(len(whole.gain))
+    curve_gain = 1.0 * (index % length == 0)
+    return whole._replace(curve_gain=curve_gain, settled=index > 60 * length, plug_in=index >= 0)

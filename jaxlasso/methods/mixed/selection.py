@@ -1,0 +1,113 @@
+"""The lasso step of a mixed model: Soret et al.'s penalty, and a refit on what it keeps."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxlasso.core.families import GAUSSIAN
+from jaxlasso.core.linalg import AnyArray, solve_within
+from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
+from jaxlasso.core.solver import Problem
+from jaxlasso.core.terms import Terms
+
+T = TypeVar("T")
+
+FIRST_CAPACITY = 48
+MAX_CAPACITY = 1600
+RELATIVE_RIDGE = 1e-9
+
+
+class Strictness(NamedTuple):
+    """How hard it is for a term to enter, and whether it is then refitted."""
+
+    threshold: AnyArray  # the paper's λ
+    penalty: AnyArray  # on the negative log-likelihood, in place of that; otherwise NaN
+    refit: AnyArray
+
+    @staticmethod
+    def by_default() -> "Strictness":
+        """Use the universal threshold, and undo its shrinkage."""
+        return Strictness(np.float64(2), np.float64("nan"), np.True_)
+
+
+class Rule(NamedTuple):
+    """``factor`` multiplies a term's fixed penalty; 0 frees the term, and infinity excludes it."""
+
+    terms: Terms
+    factor: AnyArray
+    strictness: Strictness
+
+    def bounds(self, noise_variance: Array, column_squares: Array) -> Array:
+        """Give each term's penalty on half the sum of squares."""
+        sizes, penalised = self.terms.sizes, (self.factor > 0) & (self.factor < jnp.inf)
+        threshold, penalty, _ = self.strictness
+        # A term enters when its z score passes this. A block's is about √size by chance.
+        z = jnp.sqrt(threshold * jnp.log(jnp.maximum(penalised.sum(), 2))) + sizes**0.5 - 1
+        by_threshold = z * jnp.sqrt(noise_variance * self.terms.total(column_squares) / sizes)
+        fixed = penalty * noise_variance * self.factor
+        return jnp.where(penalised, jnp.where(jnp.isnan(fixed), by_threshold, fixed), self.factor)
+
+
+class Selected(NamedTuple):
+    """The lasso's coefficients, and those to use: the same, or refitted."""
+
+    shrunk: Array
+    coef: Array
+    converged: Array
+
+
+def select(
+    problem: Problem,
+    rule: Rule,
+    bounds: Array,
+    start: Array,
+    settled: ArrayLike,
+    capacity: int,
+    tolerance: ArrayLike,
+) -> Selected:
+    """Solve the lasso on at most ``capacity`` columns at once.
+
+    A refit can make a term enter and leave in turn, so once ``settled`` it keeps to ``start``'s.
+    """
+    refit = rule.strictness.refit
+    same_terms = jnp.where((rule.terms.norms(start) > 0) | (bounds == 0), bounds / 1e3, jnp.inf)
+    bounds = jnp.where(settled & refit, same_terms, bounds)
+    penalty = Penalty(rule.terms, bounds / problem.weights.sum(), jnp.zeros_like(start))
+    strategy = Strategy(batch=1, capacity=capacity, newton=True)
+    fit = trace_path(
+        GAUSSIAN, strategy, problem, penalty, jnp.ones(1), unsolved(start[None]), tolerance
+    )
+    kept = rule.terms.spread((rule.terms.norms(fit.coef[0]) > 0) | (bounds == 0))
+    refitted = _least_squares(problem, kept, fit.coef[0], min(capacity, len(start)))
+    return Selected(fit.coef[0], jnp.where(refit, refitted, fit.coef[0]), fit.converged[0])
+
+
+def with_enough_capacity(attempt: Callable[[int], tuple[T, bool]], columns: int) -> T:
+    """Repeat a fit on more columns at once, until its last lasso converges."""
+    capacity = FIRST_CAPACITY
+    while True:
+        found, converged = attempt(min(capacity, columns))
+        if converged:
+            return found
+        if capacity >= min(columns, MAX_CAPACITY):
+            raise ValueError(
+                "The lasso did not converge. Raise `threshold` or `penalty`, or remove candidates "
+                "that nearly repeat others."
+            )
+        capacity *= 3
+
+
+def _least_squares(problem: Problem, kept: Array, near: Array, capacity: int) -> Array:
+    """Regress on the ``kept`` columns; what they leave undetermined stays as in ``near``."""
+    columns = jax.lax.top_k(kept.astype(jnp.float32), capacity)[1]
+    transposed = problem.regressors.transposed[columns]
+    weighted = transposed * problem.weights[None]
+    gram = jnp.inner(weighted, transposed)
+    gram += jnp.diag(RELATIVE_RIDGE * jnp.diagonal(gram) + 1e-300)
+    score = weighted @ (problem.response - near[columns] @ transposed)
+    return near.at[columns].add(solve_within(gram, score, kept[columns]))
