@@ -2,11 +2,15 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+
+import jaxlasso as jl
 
 FOLDER = os.environ.get("JAXLASSO_REFERENCE_DATA", "")
 
@@ -18,6 +22,11 @@ class Study(NamedTuple):
     covariates: list[str]
 
 
+def read(name: str) -> pd.DataFrame:
+    """Load one table."""
+    return pd.read_csv(Path(FOLDER, f"{name}.csv"))
+
+
 def answers() -> dict[str, Any]:
     """Load what R's WeightIt and cobalt find on these tables."""
     return json.loads(Path(FOLDER, "reference-causal.json").read_text())["from_r"]
@@ -25,19 +34,32 @@ def answers() -> dict[str, Any]:
 
 def rhc() -> Study:
     """Load the SUPPORT study of right heart catheterisation and death within 30 days."""
-    table = pd.read_csv(Path(FOLDER, "rhc.csv")).fillna({"cat2": "no second diagnosis"})
+    table = read("rhc").fillna({"cat2": "no second diagnosis"})
     covariates = answers()["rhc"]["model"].split("~")[1].replace("+", " ").split()
     return Study(table.rename(columns={"dth30": "y", "swang1": "a"}), covariates)
 
 
 def lalonde() -> Study:
     """Load LaLonde's study of job training and earnings."""
-    table = pd.read_csv(Path(FOLDER, "lalonde.csv")).rename(columns={"re78": "y", "treat": "a"})
+    table = read("lalonde").rename(columns={"re78": "y", "treat": "a"})
     return Study(table, list(table.columns.drop(["y", "a"])))
 
 
 def nhanes() -> Study:
     """Load NHANES 2009 to 2012: physical activity and log systolic blood pressure."""
-    table = pd.read_csv(Path(FOLDER, "nhanes_adults_2009_2012.csv"))
+    table = read("nhanes_adults_2009_2012")
     covariates = ["Age", "Gender", "Race1", "Education", "MaritalStatus", "Poverty", "Smoke100"]
     return Study(table.assign(y=np.log(table["BPSysAve"]), a=table["PhysActive"]), covariates)
+
+
+def theophylline() -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Load the concentrations after a dose, and the arguments of a one-compartment model."""
+    model = jl.Model(a=_concentration, start={"lka": 0, "lV": -1, "lCL": -3})
+    options = {"outcome": "conc", "group": "id", "model": model, "covariance": "diagonal"}
+    return read("theophylline").query("time > 0"), options
+
+
+def _concentration(phi: Mapping[str, Any], x: Mapping[str, Any]) -> Any:
+    absorption, elimination = jnp.exp(phi["lka"]), jnp.exp(phi["lCL"] - phi["lV"])
+    decay = jnp.exp(-elimination * x["time"]) - jnp.exp(-absorption * x["time"])
+    return x["dose"] * jnp.exp(phi["lka"] - phi["lV"]) / (absorption - elimination) * decay

@@ -66,7 +66,7 @@ def report_bands(data_sets: int = 50) -> None:
 
 def _smoothing_spline(atoms: Atoms, sums: Array, noise_variance: Array, *_: Any) -> Selected:
     """Take the lasso's place in the loop: penalise the second derivative, as Mallows's Cp asks."""
-    gram, score = atoms.table.gram(sums[0]), sums[1] @ atoms.table.matrix
+    gram, score = jnp.inner(atoms.table * sums[0][None], atoms.table), atoms.table @ sums[1]
     roughness = jnp.repeat(jnp.arange(1.0, HARMONICS + 1), 2) ** 4
 
     def fit(level: Array) -> tuple[Array, Array]:

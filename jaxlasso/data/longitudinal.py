@@ -80,10 +80,8 @@ def build_longitudinal(
     used, warnings = complete_rows([], frame, "Leave those columns out, or impute them.")
     subject, roster = enrol(frame.loc[used, names["group"]])
     values = frame.loc[used, names["outcome"]].to_numpy()
-    if not varies(values.mean(), values.std()):
-        raise ValueError(
-            f"`{names['outcome']}` is constant in the rows used. An outcome must vary."
-        )
+    if not varies(values.mean(), (values - values[_first_rows(subject)][subject]).std()):
+        raise ValueError(f"`{names['outcome']}` never varies within a subject. An outcome must.")
     # By time and outcome too, so that the rows' order does not change the result.
     order = np.lexsort([values, frame.loc[used, names.get("time", names["outcome"])], subject])
     encoded = {name: encode(covariates, used, table.names) for name, covariates in acting.items()}
@@ -114,8 +112,12 @@ def numbers(column: pd.Series) -> pd.Series:
     return cleaned
 
 
+def _first_rows(subject: NDArray[np.int_]) -> NDArray[np.int_]:
+    return np.unique(subject, return_index=True)[1]
+
+
 def _by_subject(encoded: Encoded, subject: NDArray[np.int_]) -> Fixed:
-    values = encoded.values[np.unique(subject, return_index=True)[1]]
+    values = encoded.values[_first_rows(subject)]
     centre, scale = values.mean(axis=0), values.std(axis=0)
     changes = np.abs(encoded.values - values[subject]).max(axis=0) > 1e-9 * np.abs(values).max(0)
     if len(centre) > MAX_FIXED_COLUMNS:

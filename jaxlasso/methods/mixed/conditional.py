@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxlasso.core.chains import Kernel, continue_chain
-from jaxlasso.core.conditionals import as_normal, uniform_noise
+from jaxlasso.core.conditionals import uniform_noise
 from jaxlasso.core.linalg import inverse_root, times
 from jaxlasso.methods.mixed.form import Linearised
 
@@ -77,17 +77,18 @@ def random_walk(law: Law, squares: Callable[[Array], Array], roots: Array) -> Ke
         return Walker(position, sums, energy(law, whitener, position, sums))
 
     def draw_noise(key: Array, count: int) -> tuple[Array, Array]:
-        uniform = uniform_noise(key, (count, subjects, size + 1))
-        normal = as_normal(uniform[..., 1:])
-        local, far = normal[:-JUMPS], normal[-JUMPS:]
+        uniform = uniform_noise(key, (count, subjects, size + 1)).astype(float)
+        # Any symmetric step will do, and normal ones would cost a logarithm each.
+        standard = 12**0.5 * (uniform[..., 1:] - 0.5)
+        local, far = standard[:-JUMPS], standard[-JUMPS:]
         largest = jnp.abs(far) == jnp.abs(far).max(axis=2, keepdims=True)
         jumps = largest * far * jnp.sqrt(jnp.diagonal(law.covariance))[None, None]
         steps = jnp.concatenate([times(roots.mT[None], local), jumps])
-        return steps, -jnp.log(uniform[..., 0]).astype(float)
+        return steps, uniform[..., 0]
 
     def advance(noise: tuple[Array, Array], walker: Walker) -> tuple[Walker, Array]:
         trial = init(walker.position + noise[0])
-        accepted = trial.energy - walker.energy < noise[1]  # never, if the model gives NaN
+        accepted = noise[1] < jnp.exp(walker.energy - trial.energy)  # never, if the model gives NaN
         pick = jax.vmap(jnp.where)
         return Walker(
             *(pick(accepted, *pair) for pair in zip(trial, walker, strict=True))

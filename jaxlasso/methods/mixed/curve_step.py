@@ -20,13 +20,15 @@ from jaxlasso.methods.mixed.selection import Rule, Selected, select
 # The data must see this share of an atom's mean square. One that they only graze would take a huge
 # coefficient, and throw the curve far off between the observations.
 LEAST_VISIBLE = 0.05
+# Where rows are much sparser than this share of the average, a refit stays near the lasso.
+CAUTION = 0.05
 TOLERANCE = 1e-3  # in standard errors of a coefficient
 
 
 class Atoms(NamedTuple):
     """A dictionary on the curve's grid, each atom with a mean square of 1."""
 
-    table: Regressors
+    table: AnyArray  # (atoms, points)
     squared: AnyArray
     rule: Rule
 
@@ -53,12 +55,13 @@ def fit_curve(
     """Choose the atoms, and their coefficients."""
     weights = jnp.maximum(sums[0], 0)
     response = sums[1] / jnp.where(weights > 0, weights, jnp.inf)
-    squares, total = weights @ atoms.squared, weights.sum()
+    squares, total = atoms.squared @ weights, weights.sum()
     bounds = atoms.rule.bounds(noise_variance, squares)
     bounds = jnp.where((squares < LEAST_VISIBLE * total) & (bounds > 0), jnp.inf, bounds)
 
     unit = jnp.sqrt((weights @ response**2 + noise_variance) / total)  # the solver expects 1
-    problem = Problem(atoms.table, response / unit, weights)
+    problem = Problem(Regressors(atoms.table.T, atoms.table, None), response / unit, weights)
     tolerance = TOLERANCE * jnp.sqrt(noise_variance / total) / unit
-    fit = select(problem, atoms.rule, bounds / unit, start / unit, settled, capacity, tolerance)
+    settings = settled, capacity, tolerance, CAUTION * weights.mean()
+    fit = select(problem, atoms.rule, bounds / unit, start / unit, *settings)
     return Selected(unit * fit.shrunk, unit * fit.coef, fit.converged)

@@ -10,7 +10,6 @@ import numpy as np
 
 from jaxlasso.methods.study import Floats
 
-CELLS = 1024
 MAX_ATOMS = 10_000
 
 
@@ -22,6 +21,11 @@ class Domain(NamedTuple):
     periodic: bool
 
     @property
+    def cells(self) -> int:
+        """The number of steps of the grid."""
+        return len(self.grid) - 1
+
+    @property
     def unit(self) -> Floats:
         """The grid, from 0 to 1."""
         return np.linspace(0, 1, len(self.grid))
@@ -29,7 +33,7 @@ class Domain(NamedTuple):
     @property
     def places(self) -> int:
         """The number of points of the grid that have a row near them."""
-        return len(np.unique((CELLS * np.interp(self.observed, self.grid, self.unit)).round()))
+        return len(np.unique(np.interp(self.observed, self.grid, range(len(self.grid))).round()))
 
     def name(self, share: float) -> str:
         """Write a place on the grid in the data's unit."""
@@ -103,19 +107,20 @@ def fourier(harmonics: int = 8, phases: int = 8) -> Dictionary:
 
 def spikes(count: int = 128, widths: Iterable[float] = (0.01, 0.02, 0.04)) -> Dictionary:
     """Make peaks ``exp(-distance / width)`` at ``count`` even places, in shares of the range."""
-    _require_count("count", count, CELLS)
+    _require_count("count", count, 512)
     widths = np.ravel(np.array(widths, float)).tolist()
-    if not widths or not all(1 / CELLS <= width <= 1 for width in widths):
-        raise ValueError(f"`widths` is {widths}. Give shares of the range, from 0.001 to 1.")
+    if not widths or not all(0.002 <= width <= 1 for width in widths):
+        raise ValueError(f"`widths` is {widths}. Give shares of the range, from 0.002 to 1.")
 
     def family(domain: Domain) -> dict[str, Floats]:
-        offsets = np.abs(np.arange(-CELLS, CELLS + 1)) / CELLS
+        cells = domain.cells
+        offsets = np.abs(np.arange(-cells, cells + 1)) / cells
         distance = np.minimum(offsets, 1 - offsets) if domain.periodic else offsets
-        points = np.linspace(0, CELLS, count, endpoint=not domain.periodic).round().astype(int)
-        places = [(domain.name(point / CELLS), CELLS - point) for point in points]
+        points = np.linspace(0, cells, count, endpoint=not domain.periodic).round().astype(int)
+        places = [(domain.name(point / cells), cells - point) for point in points]
         peaks = {width: np.exp(-distance / width) for width in widths}
         return {
-            f"spike of {width:.3g} at {place}": peaks[width][first : first + CELLS + 1]
+            f"spike of {width:.3g} at {place}": peaks[width][first : first + cells + 1]
             for width, (place, first) in product(widths, places)
         }
 
@@ -126,7 +131,7 @@ def wavelets(name: str = "db4", levels: int = 6) -> Dictionary:
     """Make PyWavelets' orthogonal wavelets, such as ``"haar"``, at ``levels`` halving scales."""
     import pywt  # noqa: PLC0415 - only when asked for
 
-    _require_count("levels", levels, 9)
+    _require_count("levels", levels, 8)
     if name not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(name).orthogonal:
         raise ValueError(f'There is no orthogonal wavelet {name!r}. Try "haar" or "db4".')
     _, mother, support = pywt.Wavelet(name).wavefun(level=10)
@@ -161,14 +166,16 @@ def functions(named: Mapping[str, Callable[[Floats], Any]]) -> Dictionary:
     return Dictionary((family,))
 
 
-def default(domain: Domain) -> Dictionary:
+def default(domain: Domain, *, warped: bool) -> Dictionary:
     """Go as fine as the rows can support: about one place for ten rows, or for each time."""
-    places = min(max(len(domain.observed) // 10, 8), domain.places)
+    supported = max(len(domain.observed) // 10, 8)
+    places = min(supported, domain.places)
     if not domain.periodic:
         finest = int(np.clip(places // 2, 1, 32))
         return Dictionary(sum((splines(-(-finest // k)).families for k in (4, 2, 1)), ()))
     waves = fourier(int(np.clip((places - 1) // 2, 1, 8)))
-    count = min(2 ** int(np.log2(places)), 128)
+    # Shifted subjects fill the gaps between times that they all share.
+    count = min(2 ** round(np.log2(min(supported, places * (4 if warped else 1)))), 128)
     return waves if count < 16 else waves + spikes(count, 1.28 * np.array([1, 2, 4]) / count)
 
 

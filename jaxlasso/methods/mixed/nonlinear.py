@@ -17,7 +17,7 @@ from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
 from jaxlasso.methods.mixed.likelihood import assess
 from jaxlasso.methods.mixed.population import Statistics
-from jaxlasso.methods.mixed.saem import Data, Method, Run, Shape, State, iterate
+from jaxlasso.methods.mixed.saem import Data, Method, Run, Shape, State, iterate, settle
 from jaxlasso.methods.mixed.schedules import Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
 from jaxlasso.methods.study import Floats
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
 def first_state(data: Data, start: Floats, spread: Floats, curve: Curve | None) -> State:
     """Put every subject at the ``start``, with generous variances."""
     subjects, size = len(data.panel.counts), len(spread)
-    noise, mean = data.panel.unpack(data.panel.outcome).var(), np.tile(start[:size], (subjects, 1))
+    noise, mean = data.panel.within_variance(), np.tile(start[:size], (subjects, 1))
     coef = np.zeros(data.population.acts.shape)
     coef[0] = start
     shape = None
@@ -84,6 +84,7 @@ def fit(
 
 @partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
 def _fit(method: Method, data: Data, start: State, schedule: Schedule, key: Array) -> Fit:
+    start = start if start.shape is None else settle(method.form, data, start)
     run = iterate(method, data, jnp.ones(len(data.panel.counts)), start, schedule, key)
     expected = run.state.complete(data, run.state.statistics.mean)
     mean = predict(method.form, data.panel, run.state.curve, expected)

@@ -41,6 +41,12 @@ class Panel(NamedTuple):
         """List the cells in the order of the rows."""
         return cells.T[self.present.T > 0]
 
+    def within_variance(self) -> np.float64:
+        """Pool the outcome's variance about each subject's mean."""
+        outcome, counts = self.unpack(self.outcome), self.counts.astype(int)
+        means = np.add.reduceat(outcome, counts.cumsum() - counts) / counts
+        return np.square(outcome - means.repeat(counts)).sum() / (counts - 1).sum()
+
     def spread(self, per_subject: Array) -> Array:
         """Give each block its subject's value."""
         return per_subject if len(self.owner) == len(self.counts) else per_subject[self.owner]

@@ -94,7 +94,7 @@ def iterate(
             state = jax.lax.cond(due, reshape, lambda same: same, state)
         own_key = jax.random.fold_in(key, run.iterations)
         state, log_likelihoods = _expect(method, data, weights, now, own_key, state)
-        state = _maximise(method.form, data, weights, now, state)
+        state = _keep_warm(_maximise(method.form, data, weights, now, state), start, now.floor)
 
         trace = run.trace.at[run.iterations].set(_traced(state))
         value = jnp.where(due, weights @ log_likelihoods, run.log_likelihood)
@@ -108,6 +108,17 @@ def iterate(
     trace = jnp.zeros((len(schedule.gain), len(_traced(start))))
     far = jnp.array(jnp.inf, float)
     return jax.lax.while_loop(unfinished, step, Run(start, trace, jnp.array(0), far, far))
+
+
+def settle(form: Form, data: Data, state: State) -> State:
+    """Let each subject find its level while the curve is still flat, lest an amplitude stand in."""
+    model, old = (form, data.panel, state.curve), state.statistics.mean
+    expansion = linearise(*model, state.complete(data, old), slice(form.random))
+    new = conditional.approximate(state.law(data), old, expansion).mean
+    better = squares(*model, state.complete(data, new)) < expansion.squares
+    mean = jnp.where(better[:, None], new, old)
+    draws = jnp.broadcast_to(mean, state.draws.shape)
+    return state._replace(statistics=state.statistics._replace(mean=mean), draws=draws)
 
 
 def _traced(state: State) -> Array:
@@ -126,7 +137,7 @@ def _fit_shape(method: Method, data: Data, weights: Array, now: Schedule, state:
     sums += now.curve_gain * (binned_sums(method.form, data.panel, curve, draws, weights) - sums)
     noise = state.statistics.noise_variance
     selected = fit_curve(data.atoms, sums, noise, selected.shrunk, now.settled, method.capacity)
-    curve = curve._replace(values=data.atoms.table.predict(selected.coef))
+    curve = curve._replace(values=selected.coef @ data.atoms.table)
 
     moved = now.curve_gain * offset
     return state._replace(
@@ -177,8 +188,6 @@ def _exact_log_likelihoods(
 
 def _maximise(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
     coef, covariance = maximise(data.population, weights, state.statistics, state.covariance)
-    floor = now.floor * jnp.diagonal(state.covariance)
-    covariance += jnp.diag(jnp.maximum(floor - jnp.diagonal(covariance), 0))
     others = state.coef[:, form.random :]
     if others.size:
         draws = jax.vmap(partial(state.complete, data))(state.draws)
@@ -187,7 +196,14 @@ def _maximise(form: Form, data: Data, weights: Array, now: Schedule, state: Stat
     return state._replace(
         coef=jnp.hstack([coef, others]),
         covariance=covariance,
-        noise_variance=jnp.maximum(
-            state.statistics.noise_variance, now.floor * state.noise_variance
-        ),
+        noise_variance=state.statistics.noise_variance,
+    )
+
+
+def _keep_warm(state: State, start: State, floor: Array) -> State:
+    """Hold the variances up, so that the chains can still leave a poor mode."""
+    shortfall = jnp.diagonal(floor * start.covariance - state.covariance)
+    return state._replace(
+        covariance=state.covariance + jnp.diag(jnp.maximum(shortfall, 0)),
+        noise_variance=jnp.maximum(state.noise_variance, floor * start.noise_variance),
     )

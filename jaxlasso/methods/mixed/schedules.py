@@ -8,7 +8,7 @@ from jaxlasso.core.linalg import AnyArray
 
 # The curve costs several iterations of the rest.
 CURVE_EVERY = 5
-COOLING = 0.95
+COOLED = 0.005
 ALTERNATIONS = 8
 # An exact iteration is cheap, and the loop stops once they converge.
 EXACT_MULTIPLE = 10
@@ -19,7 +19,7 @@ class Schedule(NamedTuple):
     """One value per iteration."""
 
     gain: AnyArray  # the weight of the new statistics
-    floor: AnyArray  # the least share of its last value that a variance may take
+    floor: AnyArray  # the least share of its first value that a variance may take
     curve_gain: AnyArray  # 0 leaves the curve as it is
     settled: AnyArray  # whether a refitted curve keeps its atoms
     plug_in: AnyArray  # whether the curve is fitted at the subjects' means, not at their draws
@@ -36,7 +36,7 @@ def _saem(iterations: int, cool: bool) -> Schedule:
     """Cool for a third, roam for a third, and average over the last."""
     index, third = np.arange(iterations), iterations // 3
     averaged = np.maximum(index - 2 * third + 1, 1)
-    floor = cool * COOLING * (index < third)
+    floor = cool * (index < third) * COOLED ** (index / third)
     curve_gain = (index % CURVE_EVERY == 0) / np.ceil(averaged / CURVE_EVERY)
     return Schedule(1 / averaged, floor, curve_gain, index < 0, index < 0)
 

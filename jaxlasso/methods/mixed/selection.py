@@ -69,10 +69,12 @@ def select(
     settled: ArrayLike,
     capacity: int,
     tolerance: ArrayLike,
+    caution: ArrayLike = 0.0,
 ) -> Selected:
     """Solve the lasso on at most ``capacity`` columns at once.
 
     A refit can make a term enter and leave in turn, so once ``settled`` it keeps to ``start``'s.
+    Every row also holds it to the lasso's own fit, with the weight ``caution``.
     """
     refit = rule.strictness.refit
     same_terms = jnp.where((rule.terms.norms(start) > 0) | (bounds == 0), bounds / 1e3, jnp.inf)
@@ -83,7 +85,7 @@ def select(
         GAUSSIAN, strategy, problem, penalty, jnp.ones(1), unsolved(start[None]), tolerance
     )
     kept = rule.terms.spread((rule.terms.norms(fit.coef[0]) > 0) | (bounds == 0))
-    refitted = _least_squares(problem, kept, fit.coef[0], min(capacity, len(start)))
+    refitted = _least_squares(problem, kept, fit.coef[0], capacity, caution)
     return Selected(fit.coef[0], jnp.where(refit, refitted, fit.coef[0]), fit.converged[0])
 
 
@@ -102,12 +104,11 @@ def with_enough_capacity(attempt: Callable[[int], tuple[T, bool]], columns: int)
         capacity *= 3
 
 
-def _least_squares(problem: Problem, kept: Array, near: Array, capacity: int) -> Array:
+def _least_squares(problem: Problem, kept: Array, near: Array, capacity: int, caution: ArrayLike) -> Array:
     """Regress on the ``kept`` columns; what they leave undetermined stays as in ``near``."""
     columns = jax.lax.top_k(kept.astype(jnp.float32), capacity)[1]
     transposed = problem.regressors.transposed[columns]
-    weighted = transposed * problem.weights[None]
-    gram = jnp.inner(weighted, transposed)
+    gram = jnp.inner(transposed * (problem.weights + caution)[None], transposed)
     gram += jnp.diag(RELATIVE_RIDGE * jnp.diagonal(gram) + 1e-300)
-    score = weighted @ (problem.response - near[columns] @ transposed)
+    score = transposed @ (problem.weights * (problem.response - near[columns] @ transposed))
     return near.at[columns].add(solve_within(gram, score, kept[columns]))

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.mixed.curve_step import Atoms
-from jaxlasso.methods.mixed.dictionaries import CELLS, Dictionary, Domain, default
+from jaxlasso.methods.mixed.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.form import Curve
 from jaxlasso.methods.mixed.selection import Rule, Strictness
 from jaxlasso.methods.study import Floats
 
+CELLS = 512  # of a period; a curve with margins has twice as many
 # Room on each side for subjects whose time is shifted or stretched, as a share of the range.
 MARGIN = 0.5
 LEAST_PLACES = 3
@@ -39,7 +39,7 @@ def tabulate(
     """Centre a periodic curve's atoms; give any other a free constant and trend."""
     domain = _domain(argument, period, warped)
     free = {} if period else {"constant": 1 + 0 * domain.unit, "trend": domain.unit - 0.5}
-    named = (dictionary or default(domain)).tabulate(domain) | free
+    named = (dictionary or default(domain, warped=warped)).tabulate(domain) | free
     table = np.array([*named.values()])
     if period:
         table[:, -1] = table[:, 0]
@@ -54,8 +54,8 @@ def tabulate(
     factor = np.where(vanishes, np.inf, 1 if standardize else 1 / sizes)
     factor[[name in free for name in named]] = 0
     rule = Rule(Terms.of_sizes([1] * len(table)), factor, strictness)
-    atoms = jax.device_put(Atoms(Regressors(table.T, table, None), squared.T, rule))
-    flat = Curve(np.zeros(CELLS + 1), domain.grid[0], np.ptp(domain.grid))
+    atoms = jax.device_put(Atoms(table, squared, rule))
+    flat = Curve(0 * domain.grid, domain.grid[0], np.ptp(domain.grid))
     return Tabulated(atoms, list(named), sizes, flat)
 
 
@@ -63,7 +63,7 @@ def _domain(argument: Floats, period: float | None, warped: bool) -> Domain:
     margin = warped * MARGIN * np.ptp(argument)
     ends = (0, period) if period else (argument.min() - margin, argument.max() + margin)
     observed = (argument / period).round(9) % 1 * period if period else argument
-    domain = Domain(np.linspace(*ends, CELLS + 1), observed, period is not None)
+    domain = Domain(np.linspace(*ends, 1 + CELLS * (1 if period else 2)), observed, period is not None)
     if domain.places < LEAST_PLACES:
         raise ValueError(
             f"The rows lie at only {domain.places} time{'s' * (domain.places > 1)}"
