@@ -15,7 +15,7 @@ parser.add_argument(
     "names",
     nargs="*",
     default=list(TIMINGS),
-    help=f"any of: {', '.join(TIMINGS)} (the default is all of those), and coverage, shapes and bands",
+    help=f"any of: {', '.join(TIMINGS)} (by default, all of those), coverage, shapes, bands",
 )
 parser.add_argument(
     "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"

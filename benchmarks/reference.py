@@ -32,6 +32,11 @@ def answers() -> dict[str, Any]:
     return json.loads(Path(FOLDER, "reference-causal.json").read_text())["from_r"]
 
 
+def mixed_answers() -> dict[str, Any]:
+    """Load the fits of R's mixed-model packages, and exact ones."""
+    return json.loads(Path(FOLDER, "reference-mixed.json").read_text())
+
+
 def rhc() -> Study:
     """Load the SUPPORT study of right heart catheterisation and death within 30 days."""
     table = read("rhc").fillna({"cat2": "no second diagnosis"})

@@ -28,7 +28,7 @@ def test_page_runs(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     exec(code, scope)
     pyplot.close("all")
-    assert {"effect", "states", "post"} & scope.keys()
+    assert {"effect", "states", "post", "mix"} & scope.keys()
     if page.name == "tutorial.md":
         shown = blocks(page, "text")[0].splitlines()
         assert scope["effect"].summary().splitlines()[:4] == shown[:4]
@@ -44,7 +44,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
-@pytest.mark.parametrize("name", [name for name in jl.__all__ if name != "datasets"])
+@pytest.mark.parametrize("name", [name for name in jl.__all__ if callable(getattr(jl, name))])
 def test_every_argument_and_method_is_documented(name):
     public, text = getattr(jl, name), "".join(page.read_text("utf-8") for page in PAGES)
     is_class = inspect.isclass(public)

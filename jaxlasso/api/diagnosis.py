@@ -91,7 +91,7 @@ def subgroup_warnings(
         chance = CLEAR_IMBALANCE * np.sqrt(np.reciprocal(sizes).sum())
         excess = (table["after"] - balance[0]["after"]).abs().dropna()
         if (excess > max(LARGE_DIFFERENCE, chance)).any():
-            name = excess.idxmax()
+            name = str(excess.idxmax())
             return [
                 f"Where `{sample.by}` is {level}, the standardised difference in `{name}` is "
                 f"{table['after'][name]:.2f} after weighting, so that subgroup's effect may be "

@@ -38,7 +38,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
             "The fit broke down. Check that the outcome has noise, make fewer parameters random, "
             "or give the model a better `start`."
         )
-    succeeded = np.isfinite(fit.replicates).all(axis=1)
+    succeeded = np.asarray(np.isfinite(fit.replicates).all(axis=1))
     warnings = [
         *design.warnings,
         *(failure_warnings(succeeded, "a level") if request.draws else []),
@@ -114,7 +114,7 @@ def _reported_coefficients(problem: Problem) -> pd.DataFrame:
     """Map the flat coefficients to the data's units; a mean held for the curve is left out."""
     population, names = problem.data.population, problem.form.names
     units = np.eye(population.acts.size).reshape(*population.acts.shape, -1)
-    rows = {}
+    rows: dict[str, Floats] = {}
     for place, name in enumerate(names):
         mean, *own = units[population.acts[:, place], place]
         slopes = {}
@@ -125,7 +125,7 @@ def _reported_coefficients(problem: Problem) -> pd.DataFrame:
                 f"{name}:{column}": row for column, row in zip(fixed.names, scaled, strict=True)
             }
         rows |= ({name: mean} if np.isnan(population.anchor[place]) else {}) | slopes
-    return pd.DataFrame(np.reshape([*rows.values()], (-1, units.shape[2])), [*rows])
+    return pd.DataFrame(np.array([*rows.values()]).reshape(-1, units.shape[2]), [*rows])
 
 
 def _std_errors(

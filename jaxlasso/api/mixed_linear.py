@@ -81,7 +81,7 @@ def _label(
             "The fit leaves no noise, or does not settle. Raise `threshold` or `penalty`, or make "
             "fewer slopes random."
         )
-    succeeded = np.isfinite(replicates).all(axis=1)
+    succeeded = np.asarray(np.isfinite(replicates).all(axis=1))
     warnings = [
         *design.warnings,
         *(failure_warnings(succeeded, "a level") if request.draws else []),

@@ -1,5 +1,6 @@
 """What a mixed model must remember to predict for new rows."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -31,7 +32,8 @@ class Inputs(NamedTuple):
         return values | {key: np.full(len(rows), value) for key, value in self.constants.items()}
 
 
-class NonlinearPredictor(NamedTuple):
+@dataclass(frozen=True)
+class NonlinearPredictor:
     """Evaluates ``a + b f(c)``."""
 
     form: Form
@@ -58,7 +60,8 @@ class NonlinearPredictor(NamedTuple):
         return pd.Series(mean, table.rows).mask(rows.isna().any(axis=1).to_numpy())
 
 
-class LinearPredictor(NamedTuple):
+@dataclass(frozen=True)
+class LinearPredictor:
     """Evaluates ``X (coef + a subject's own)``, where X is led by ones."""
 
     encoder: Encoder

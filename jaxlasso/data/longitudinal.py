@@ -83,7 +83,8 @@ def build_longitudinal(
     if not varies(values.mean(), (values - values[_first_rows(subject)][subject]).std()):
         raise ValueError(f"`{names['outcome']}` never varies within a subject. An outcome must.")
     # By time and outcome too, so that the rows' order does not change the result.
-    order = np.lexsort([values, frame.loc[used, names.get("time", names["outcome"])], subject])
+    times = frame.loc[used, names.get("time", names["outcome"])].to_numpy()
+    order = np.lexsort((values, times, subject))
     encoded = {name: encode(covariates, used, table.names) for name, covariates in acting.items()}
     return Longitudinal(
         rows=frame[used].iloc[order],

@@ -69,7 +69,7 @@ def build_regression(
         if given is not None or role in ("outcome", "group")
     }
     given = {role: table.variable(value, role) for role, value in roles.items()}
-    cleaners = {"folds": pd.Series, "group": clean_labels}
+    cleaners: dict[str, Any] = {"folds": pd.Series, "group": clean_labels}
     columns = {role: cleaners.get(role, clean)(column) for role, column in given.items()}
     candidates = read_covariates(table, covariates, roles)
     if candidates.frame.size > MAX_VALUES:

@@ -63,7 +63,7 @@ def subjects(fit: "Mixed", place: Any) -> "Axes":
     lines = []
     for subject in shown:
         rows = by_subject.get_group(subject).sort_values(fit.time)
-        times = np.linspace(*rows[fit.time].iloc[[0, -1]], POINTS)
+        times = np.linspace(rows[fit.time].min(), rows[fit.time].max(), POINTS)
         # Between two rows, the other columns keep the earlier one's values.
         between = rows.iloc[rows[fit.time].searchsorted(times, side="right") - 1].copy()
         between[fit.time] = times
@@ -108,7 +108,7 @@ def _times(fit: "Mixed") -> Floats:
     shape = fit._require_curve()
     assert fit._aligned is not None
     ends = shape.grid[[0, -1]] if shape.periodic else np.quantile(fit._aligned[0], [0.005, 0.995])
-    return np.linspace(*np.clip(ends, shape.grid[0], shape.grid[-1]), POINTS)
+    return np.linspace(max(ends[0], shape.grid[0]), min(ends[1], shape.grid[-1]), POINTS)
 
 
 def _scatter(ax: "Axes", x: Floats, y: Floats) -> None:

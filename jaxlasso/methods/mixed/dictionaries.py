@@ -95,7 +95,7 @@ def fourier(harmonics: int = 8, phases: int = 8) -> Dictionary:
 
     def family(domain: Domain) -> dict[str, Floats]:
         angle, turns = 2 * np.pi * domain.unit, np.pi * np.arange(phases) / phases
-        atoms = {}
+        atoms: dict[str, Floats] = {}
         for k in range(1, harmonics + 1):
             waves = np.real(np.outer(np.exp(1j * turns), np.exp(1j * k * angle)))
             names = (f"harmonic {k}, phase {turn:g}°" for turn in np.degrees(turns).round(1))

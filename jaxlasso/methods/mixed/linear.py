@@ -91,7 +91,7 @@ def coefficient_information(linear: Linear, variances: Variances, columns: Float
     np.add.at(sums, linear.subject, scaled[:, :, None] * np.hstack([scaled, columns])[:, None, :])
     cross = sums[..., size:]
     explained = np.tensordot(
-        cross, np.linalg.solve(np.eye(size) + sums[..., :size], cross), [(0, 1), (0, 1)]
+        cross, np.linalg.solve(np.eye(size) + sums[..., :size], cross), ((0, 1), (0, 1))
     )
     return (columns.T @ columns - explained) / variances.noise_variance
 

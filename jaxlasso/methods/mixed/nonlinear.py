@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.core.batching import SMALL_OPERATIONS
+from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed import schedules
@@ -32,10 +33,10 @@ class Fit(NamedTuple):
     """The last state, and what follows from it."""
 
     run: Run
-    log_likelihood: float
-    information: Floats  # on the flat coefficients
-    cells: Floats  # a, b, c and the mean, at each subject's expected parameters
-    replicates: Floats  # the curve's values and then the flat coefficients; NaN if one failed
+    log_likelihood: AnyArray
+    information: AnyArray  # on the flat coefficients
+    cells: AnyArray  # a, b, c and the mean, at each subject's expected parameters
+    replicates: AnyArray  # the curve's values and then the flat coefficients; NaN if one failed
 
 
 def first_state(data: Data, start: Floats, spread: Floats, curve: Curve | None) -> State:
@@ -89,7 +90,7 @@ def _fit(method: Method, data: Data, start: State, schedule: Schedule, key: Arra
     expected = run.state.complete(data, run.state.statistics.mean)
     mean = predict(method.form, data.panel, run.state.curve, expected)
     cells = jnp.stack([*parts(method.form, data.panel, expected), mean])
-    return Fit(run, *assess(method, data, run.state), cells, jnp.zeros((0, start.coef.size)))  # type: ignore[arg-type]
+    return Fit(run, *assess(method, data, run.state), cells, jnp.zeros((0, start.coef.size)))
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class _Replicate:
 
 
 def _solved(state: State) -> bool:
-    return True if state.shape is None else state.shape.selected.converged  # type: ignore[return-value]
+    return True if state.shape is None else state.shape.selected.converged
 
 
 def _count(atoms: Atoms | None) -> int:

@@ -53,7 +53,8 @@ class Panel(NamedTuple):
 
     def total(self, cells: Array) -> Array:
         """Sum the cells of each subject."""
-        sums = (cells * self.present).sum(axis=0)
+        # XLA hands a plain sum to a library, and then cannot fuse the model into it.
+        sums = jax.lax.reduce(cells * self.present, 0.0, lambda x, y: x - (-y), [0])
         if len(self.owner) == len(self.counts):
             return sums
         return jax.ops.segment_sum(sums, self.owner, len(self.counts), indices_are_sorted=True)

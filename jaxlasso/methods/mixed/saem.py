@@ -161,7 +161,7 @@ def _expect(
     expansion = linearise(*model, state.complete(data, mean), slice(method.form.random))
     posterior = conditional.approximate(law, mean, expansion)
     if method.exact:
-        draws, growth = posterior.sigma_points(), 1.0
+        draws, growth = posterior.sigma_points(), jnp.ones_like(weights)
         sums = jax.vmap(residual_squares)(draws)
         log_likelihoods = _exact_log_likelihoods(data, law, posterior, draws, sums)
     else:

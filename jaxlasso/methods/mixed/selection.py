@@ -56,9 +56,9 @@ class Rule(NamedTuple):
 class Selected(NamedTuple):
     """The lasso's coefficients, and those to use: the same, or refitted."""
 
-    shrunk: Array
-    coef: Array
-    converged: Array
+    shrunk: AnyArray
+    coef: AnyArray
+    converged: AnyArray
 
 
 def select(
@@ -104,7 +104,9 @@ def with_enough_capacity(attempt: Callable[[int], tuple[T, bool]], columns: int)
         capacity *= 3
 
 
-def _least_squares(problem: Problem, kept: Array, near: Array, capacity: int, caution: ArrayLike) -> Array:
+def _least_squares(
+    problem: Problem, kept: Array, near: Array, capacity: int, caution: ArrayLike
+) -> Array:
     """Regress on the ``kept`` columns; what they leave undetermined stays as in ``near``."""
     columns = jax.lax.top_k(kept.astype(jnp.float32), capacity)[1]
     transposed = problem.regressors.transposed[columns]

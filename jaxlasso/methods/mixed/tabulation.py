@@ -61,9 +61,11 @@ def tabulate(
 
 def _domain(argument: Floats, period: float | None, warped: bool) -> Domain:
     margin = warped * MARGIN * np.ptp(argument)
-    ends = (0, period) if period else (argument.min() - margin, argument.max() + margin)
+    low, high = (0, period) if period else (argument.min() - margin, argument.max() + margin)
     observed = (argument / period).round(9) % 1 * period if period else argument
-    domain = Domain(np.linspace(*ends, 1 + CELLS * (1 if period else 2)), observed, period is not None)
+    domain = Domain(
+        np.linspace(low, high, 1 + CELLS * (1 if period else 2)), observed, period is not None
+    )
     if domain.places < LEAST_PLACES:
         raise ValueError(
             f"The rows lie at only {domain.places} time{'s' * (domain.places > 1)}"
