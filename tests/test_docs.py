@@ -65,6 +65,7 @@ def test_the_nhefs_example(capsys):
     assert "\n".join(headline) in (ROOT / "README.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_thesis_examples(capsys):
     results = list(
         runpy.run_path(str(ROOT / "examples" / "thesis_examples.py"))["results"].values()
@@ -76,6 +77,7 @@ def test_the_thesis_examples(capsys):
     assert capsys.readouterr().out.count("Example") == 7
 
 
+@pytest.mark.slow
 def test_the_comparison_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.warns(UserWarning, match="Dropped 63 of 1629") as caught:

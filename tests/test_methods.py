@@ -187,6 +187,7 @@ def test_binary_outcome_confounded_by_one_level_of_many(method):
     assert np.diff(table.groupby("a").y.mean())[0] - 0.1 > 4 * effect.std_error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 @pytest.mark.filterwarnings("ignore:The chains have not mixed", "ignore:Poor overlap")
 def test_intervals_cover(method):

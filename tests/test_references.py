@@ -75,7 +75,8 @@ def load(outside, study, entry):
     [
         *(("nhefs_weight", estimand) for estimand in ESTIMANDS),
         *(("nhefs_death", rows) for rows in ("n1566", "n1629")),
-        *product(["rhc", "lalonde"], ["ATE", "ATT", "ATO"]),
+        *product(["lalonde"], ["ATE", "ATT", "ATO"]),
+        *(pytest.param("rhc", entry, marks=pytest.mark.slow) for entry in ("ATE", "ATT", "ATO")),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Poor overlap. `re74`")
@@ -141,6 +142,7 @@ def test_nhanes_matches_the_survey_package(outside):
         assert effect.balance()[stage].abs().max() == pytest.approx(cobalt, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 def test_default_calls_on_rhc_have_no_failed_replicate(outside, method):
     table, covariates = outside.rhc()

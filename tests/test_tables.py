@@ -195,6 +195,14 @@ def test_every_function_reads_the_same_tables(name):
         np.testing.assert_allclose(coef(SAME[kind](clean())), expected, atol=1e-6)
 
 
+def test_compare_shows_each_functions_own_result():
+    table = SAME["polars"](SAME["yes and no"](clean()))
+    found = jl.compare(table, "y", treatment="a", covariates=COVARIATES).table
+    alone = jl.oal(clean(), "y", treatment="a", covariates=COVARIATES)
+    assert found["estimate"]["Outcome-adaptive lasso"] == pytest.approx(alone.estimate)
+    assert (abs(found["estimate"] - 1) < 3.5 * found["std_error"]).tolist() == [False] + [True] * 7
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

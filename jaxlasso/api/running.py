@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.extend  # NumPyro would load it later, which in JAX 0.12 discards every compiled program
 import numpy as np
 import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it can be limited
 from numpy.typing import NDArray
