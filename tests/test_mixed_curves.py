@@ -68,8 +68,9 @@ def test_an_untidy_table_gives_the_tidy_ones_result():
 def test_a_flat_signal_is_named():
     table = jl.datasets.rhythms().data
     flat = table.assign(y=table.id % 5 + np.random.default_rng(0).normal(size=len(table)))
-    with pytest.warns(UserWarning, match="curve is flat.*`amplitude`, `shift`"):
+    with pytest.warns(UserWarning, match="curve is flat|differ in `amplitude`, `shift`"):
         mix = fit(flat)
+    assert len(mix.notes) == 2
     assert not mix.curve(GRID).any()
     assert np.isnan(np.diagonal(mix.covariance)).tolist() == [False, True, True]
     assert mix.covariance["level"]["level"] == pytest.approx(2, rel=0.15)

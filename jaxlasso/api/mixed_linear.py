@@ -36,6 +36,11 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     if "level" in names[1:]:
         raise ValueError("`level` is the name of the intercept. Rename that covariate.")
     random = [names.index(name) for name in request.random_among(names, ["level"])]
+    if len(subject) <= len(random) * len(roster.labels):
+        raise ValueError(
+            f"{len(subject)} rows cannot tell the noise from {len(random)} random effects for each "
+            f"of {len(roster.labels)} subjects. Narrow `random`."
+        )
     # A slope that varies between subjects has a mean, which is never penalised.
     sloped = np.searchsorted(np.cumsum(design.encoded.sizes), [j for j in random if j])
     design = replace(design, forced=design.forced | np.isin(range(len(design.forced)), sloped))

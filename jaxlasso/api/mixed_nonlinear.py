@@ -14,7 +14,7 @@ from jaxlasso.methods.mixed.model import SHAPE_PARAMETERS, Column, Model, shape_
 from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.methods.mixed.population import Population
 from jaxlasso.methods.mixed.probing import columns_used, probe
-from jaxlasso.methods.mixed.saem import Data
+from jaxlasso.methods.mixed.state import Data
 from jaxlasso.methods.mixed.tabulation import tabulate
 from jaxlasso.results.mixed import Mixed
 
@@ -102,6 +102,7 @@ def _population(
     design: Longitudinal, names: tuple[str, ...], anchor: np.ndarray, correlated: bool
 ) -> Population:
     blocks = [np.ones((len(design.roster.labels), 1)), *(f.values for f in design.fixed.values())]
-    owners = [name for name, fixed in design.fixed.items() for _ in fixed.names]
-    acts = [[True] * len(names), *([name == owner for name in names] for owner in owners)]
-    return Population(np.hstack(blocks), np.array(acts), anchor, np.bool_(correlated))
+    acting = [names.index(name) for name, fixed in design.fixed.items() for _ in fixed.names]
+    columns = np.append(np.zeros(len(names), int), 1 + np.arange(len(acting)))
+    active = columns, np.array([*range(len(names)), *acting])
+    return Population(np.hstack(blocks), active, anchor, np.bool_(correlated))

@@ -21,7 +21,8 @@ class Roster(NamedTuple):
         if not names:
             return np.full(len(table.rows), -1)
         codes, labels = _factorise(clean_labels(table.column(names[0])))
-        return np.append(self.labels.astype(str).get_indexer(labels.astype(str)), -1)[codes]
+        known = {_text(label): code for code, label in enumerate(self.labels)}
+        return np.array([*(known.get(_text(label), -1) for label in labels), -1])[codes]
 
 
 def enrol(column: pd.Series) -> tuple[NDArray[np.int_], Roster]:
@@ -35,6 +36,10 @@ def enrol(column: pd.Series) -> tuple[NDArray[np.int_], Roster]:
             "from noise. Give a long table, with a row per measurement."
         )
     return codes, Roster(labels.rename(str(column.name)))
+
+
+def _text(label: object) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
 def _factorise(column: pd.Series) -> tuple[NDArray[np.int_], pd.Index]:

@@ -19,10 +19,11 @@ class FittedCurve(NamedTuple):
     grid: Floats
     values: Floats
     draws: Floats  # (draws, grid)
+    support: tuple[float, float]
     periodic: bool
 
     def at(self, values: Floats, time: Any, derivative: int) -> Floats:
-        """Interpolate the curve or one of its draws; NaN off the grid."""
+        """Interpolate the curve or one of its draws; NaN beyond the support."""
         if derivative not in (0, 1):
             raise ValueError(f"`derivative` is {derivative!r}. Choose 0 or 1.")
         time, step = np.asarray(time, float), self.grid[1] - self.grid[0]
@@ -30,7 +31,8 @@ class FittedCurve(NamedTuple):
             around = np.r_[values[-2], values, values[1]]
             values = np.gradient(around, step)[1:-1] if self.periodic else np.gradient(values, step)
         place = time % self.grid[-1] if self.periodic else time
-        return np.interp(place, self.grid, values, np.nan, np.nan)
+        seen = np.abs(place - np.clip(place, *self.support)) < 1e-6 * step
+        return np.where(seen, np.interp(place, self.grid, values), np.nan)[()]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +91,7 @@ class Mixed:
         return len(self.fitted)
 
     def curve(self, time: Any, derivative: int = 0) -> Floats:
-        """Evaluate the shared curve f, or its slope. It is NaN well beyond the times observed."""
+        """Evaluate the shared curve f, or its slope. It is NaN where no row informs it."""
         curve = self._require_curve()
         return curve.at(curve.values, time, derivative)
 

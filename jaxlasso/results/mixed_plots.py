@@ -108,7 +108,7 @@ def _times(fit: "Mixed") -> Floats:
     shape = fit._require_curve()
     assert fit._aligned is not None
     ends = shape.grid[[0, -1]] if shape.periodic else np.quantile(fit._aligned[0], [0.005, 0.995])
-    return np.linspace(max(ends[0], shape.grid[0]), min(ends[1], shape.grid[-1]), POINTS)
+    return np.linspace(max(ends[0], shape.support[0]), min(ends[1], shape.support[1]), POINTS)
 
 
 def _scatter(ax: "Axes", x: Floats, y: Floats) -> None:

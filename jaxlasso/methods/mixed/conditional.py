@@ -23,6 +23,12 @@ class Law(NamedTuple):
     covariance: Array
     noise_variance: Array
 
+    @property
+    def precision(self) -> Array:
+        """The inverse of the covariance."""
+        whitener = inverse_root(self.covariance)
+        return times(whitener.T[None], whitener.T)
+
 
 class Normal(NamedTuple):
     """A normal law for each subject, whose covariance is ``rootᵀ root``."""
@@ -55,13 +61,26 @@ def energy(law: Law, whitener: Array, position: Array, squares: Array) -> Array:
     return (squares / law.noise_variance + (standard**2).sum(axis=1)) / 2
 
 
-def approximate(law: Law, point: Array, expansion: Linearised) -> Normal:
-    """Condition on the rows, as if the mean were linear about ``point``."""
-    whitener = inverse_root(law.covariance)
-    precision = times(whitener.T[None], whitener.T)
-    root = inverse_root(expansion.gram / law.noise_variance + precision[None])
-    slope = expansion.score / law.noise_variance - times(precision[None], point - law.mean)
-    return Normal(point + times(root.mT, times(root, slope)), root)
+def posterior_root(law: Law, gram: Array) -> Array:
+    """Find the ``root`` of each subject's posterior, given its ``JᵀJ``."""
+    return inverse_root(gram / law.noise_variance + law.precision[None])
+
+
+def approximate(law: Law, point: Array, expansion: Linearised) -> tuple[Normal, Array]:
+    """Condition on the rows, as if the mean were linear about ``point``.
+
+    Also return each subject's log-likelihood, but for the noise's normalising constant.
+    """
+    root, whitener = posterior_root(law, expansion.gram), inverse_root(law.covariance)
+    slope = expansion.score / law.noise_variance - times(law.precision[None], point - law.mean)
+    whitened = times(root, slope)
+    least = energy(law, whitener, point, expansion.squares) - (whitened**2).sum(axis=1) / 2
+    return Normal(point + times(root.mT, whitened), root), log_volume(whitener, root) - least
+
+
+def log_volume(whitener: Array, root: Array) -> Array:
+    """Compare the volume of each subject's normal, whose ``root`` is triangular, to the prior's."""
+    return jnp.log((jnp.diagonal(root, 0, 1, 2) * jnp.diagonal(whitener)[None]).prod(axis=1))
 
 
 def random_walk(law: Law, squares: Callable[[Array], Array], roots: Array) -> Kernel:

@@ -57,7 +57,7 @@ def fit_curve(
     response = sums[1] / jnp.where(weights > 0, weights, jnp.inf)
     squares, total = atoms.squared @ weights, weights.sum()
     bounds = atoms.rule.bounds(noise_variance, squares)
-    bounds = jnp.where((squares < LEAST_VISIBLE * total) & (bounds > 0), jnp.inf, bounds)
+    bounds = jnp.where((squares < LEAST_VISIBLE * total) & (atoms.rule.factor > 0), jnp.inf, bounds)
 
     unit = jnp.sqrt((weights @ response**2 + noise_variance) / total)  # the solver expects 1
     problem = Problem(Regressors(atoms.table.T, atoms.table, None), response / unit, weights)

@@ -80,17 +80,20 @@ def squares(form: Form, panel: Panel, curve: Curve | None, parameters: Array) ->
     return panel.total((panel.outcome - predict(form, panel, curve, parameters)) ** 2)
 
 
-def linearise(
+def differentiate(
     form: Form, panel: Panel, curve: Curve | None, parameters: Array, which: slice
-) -> Linearised:
-    """Expand the mean in ``which`` of the parameters."""
+) -> tuple[Array, Array]:
+    """Return each cell's slope in ``which`` of the parameters, and its residual."""
     mean, push = jax.linearize(lambda point: predict(form, panel, curve, point), parameters)
     directions = jnp.eye(len(form.names))[which]
     slopes = jax.vmap(lambda d: push(jnp.broadcast_to(d, parameters.shape)))(directions)
-    # A model may be finite where its slope is not, as a power of time is at time 0.
-    slopes = jnp.where(jnp.isfinite(slopes), slopes, 0)
-    stacked = jnp.concatenate([slopes, (panel.outcome - mean)[None]])
-    products = jax.vmap(jax.vmap(panel.total, out_axes=1), out_axes=1)(
-        stacked[:, None] * stacked[None, :]
-    )
+    # A model may be finite where its slope is not, as a root of time is at time 0.
+    return jnp.where(jnp.isfinite(slopes), slopes, 0), panel.outcome - mean
+
+
+def linearise(form: Form, panel: Panel, curve: Curve | None, parameters: Array) -> Linearised:
+    """Expand the mean in the random parameters."""
+    slopes, residuals = differentiate(form, panel, curve, parameters, slice(form.random))
+    stacked = jnp.concatenate([slopes, residuals[None]])
+    products = panel.products(stacked, stacked)
     return Linearised(products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1])

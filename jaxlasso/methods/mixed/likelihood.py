@@ -1,4 +1,4 @@
-"""The marginal log-likelihood, and the information on the fixed effects."""
+"""The marginal log-likelihood."""
 
 import math
 from statistics import NormalDist
@@ -10,33 +10,26 @@ from jax import Array
 
 from jaxlasso.core.linalg import inverse_root
 from jaxlasso.methods.mixed import conditional
-from jaxlasso.methods.mixed.form import Form, Linearised, linearise, squares
-from jaxlasso.methods.mixed.population import information
-from jaxlasso.methods.mixed.saem import Data, Method, State
+from jaxlasso.methods.mixed.form import Form, linearise, squares
+from jaxlasso.methods.mixed.state import Data, Method, State
 from jaxlasso.methods.study import Floats
 
 NODES, NODES_AT_ONCE = 1024, 16
 WIDENING = 1.5
 
 
-def assess(method: Method, data: Data, state: State) -> tuple[Array, Array]:
-    """Integrate the likelihood, and linearise the model to find the information."""
-    form, mean, random = method.form, state.statistics.mean, slice(method.form.random)
-    point = state.complete(data, mean)
-    gram, score, sums = linearise(form, data.panel, state.curve, point, slice(None))
-    expansion = Linearised(gram[:, random, random], score[:, random], sums)
-    posterior = conditional.approximate(state.law(data), mean, expansion)
-
-    gram /= state.noise_variance
-    explained = posterior.root @ gram[:, random]
-    fisher = information(data.population.design, gram - explained.mT @ explained)
+def log_likelihood(method: Method, data: Data, state: State) -> Array:
+    """Integrate each subject's parameters out."""
+    form, mean = method.form, state.statistics.mean
+    expansion = linearise(form, data.panel, state.curve, state.complete(data, mean))
+    posterior, evidence = conditional.approximate(state.law(data), mean, expansion)
+    noise = data.panel.counts.sum() * jnp.log(2 * math.pi * state.noise_variance) / 2
     if method.exact:
-        return _integrate(form, data, state, posterior, np.zeros((1, form.random))), fisher
+        return evidence.sum() - noise
     # The draws know of skew and of other modes; the expansion is steadier.
     covariance = (state.statistics.spread + posterior.root.mT @ posterior.root) / 2
-    whitener = inverse_root(covariance)
-    proposal = conditional.Normal(mean, whitener @ covariance)
-    return _integrate(form, data, state, proposal, WIDENING * _nodes(form.random)), fisher
+    proposal = conditional.Normal(mean, inverse_root(covariance) @ covariance)
+    return _integrate(form, data, state, proposal, WIDENING * _nodes(form.random)) - noise
 
 
 def _integrate(
@@ -55,9 +48,7 @@ def _integrate(
     log_weights = lengths / (2 * WIDENING**2)
     log_weights -= np.logaddexp.reduce(log_weights - lengths / 2)
     terms = log_weights[:, None] - jnp.nan_to_num(energies, nan=jnp.inf)
-    volumes = jnp.diagonal(proposal.root, 0, 1, 2) * jnp.diagonal(whitener)[None]
-    noise = data.panel.counts.sum() * jnp.log(2 * math.pi * law.noise_variance) / 2
-    return jax.nn.logsumexp(terms, axis=0).sum() + jnp.log(volumes).sum() - noise
+    return (jax.nn.logsumexp(terms, axis=0) + conditional.log_volume(whitener, proposal.root)).sum()
 
 
 def _nodes(size: int) -> Floats:

@@ -16,11 +16,13 @@ from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed import schedules
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
-from jaxlasso.methods.mixed.likelihood import assess
+from jaxlasso.methods.mixed.leap import largest_atoms, marginal
+from jaxlasso.methods.mixed.likelihood import log_likelihood
 from jaxlasso.methods.mixed.population import Statistics
-from jaxlasso.methods.mixed.saem import Data, Method, Run, Shape, State, iterate, settle
+from jaxlasso.methods.mixed.saem import Run, iterate, settle
 from jaxlasso.methods.mixed.schedules import Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
+from jaxlasso.methods.mixed.state import Data, Method, Shape, State
 from jaxlasso.methods.study import Floats
 
 Algorithm = Literal["auto", "saem", "em", "alternate"]
@@ -34,7 +36,7 @@ class Fit(NamedTuple):
 
     run: Run
     log_likelihood: AnyArray
-    information: AnyArray  # on the flat coefficients
+    information: AnyArray  # on the flat coefficients, and then the atoms kept
     cells: AnyArray  # a, b, c and the mean, at each subject's expected parameters
     replicates: AnyArray  # the curve's values and then the flat coefficients; NaN if one failed
 
@@ -43,7 +45,7 @@ def first_state(data: Data, start: Floats, spread: Floats, curve: Curve | None) 
     """Put every subject at the ``start``, with generous variances."""
     subjects, size = len(data.panel.counts), len(spread)
     noise, mean = data.panel.within_variance(), np.tile(start[:size], (subjects, 1))
-    coef = np.zeros(data.population.acts.shape)
+    coef = np.zeros((data.population.design.shape[1], len(start)))
     coef[0] = start
     shape = None
     if curve is not None and data.atoms is not None:
@@ -86,11 +88,15 @@ def fit(
 @partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
 def _fit(method: Method, data: Data, start: State, schedule: Schedule, key: Array) -> Fit:
     start = start if start.shape is None else settle(method.form, data, start)
-    run = iterate(method, data, jnp.ones(len(data.panel.counts)), start, schedule, key)
+    form, weights = method.form, jnp.ones(len(data.panel.counts))
+    run = iterate(method, data, weights, start, schedule, key)
     expected = run.state.complete(data, run.state.statistics.mean)
-    mean = predict(method.form, data.panel, run.state.curve, expected)
-    cells = jnp.stack([*parts(method.form, data.panel, expected), mean])
-    return Fit(run, *assess(method, data, run.state), cells, jnp.zeros((0, start.coef.size)))
+    mean = predict(form, data.panel, run.state.curve, expected)
+    cells = jnp.stack([*parts(form, data.panel, expected), mean])
+    atoms = largest_atoms(data, run.state, method.capacity)
+    information, _ = marginal(form, data, weights, run.state, atoms)
+    nothing = jnp.zeros((0, len(data.population.active[0])))
+    return Fit(run, log_likelihood(method, data, run.state), information, cells, nothing)
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,9 @@ class _Replicate:
         data, start, schedule = inputs
         state = iterate(self.method, data, weights, start, schedule, key).state
         values = jnp.zeros(0) if state.curve is None else state.curve.values
-        return jnp.where(_solved(state), jnp.append(values, state.coef), jnp.nan), None
+        return jnp.where(
+            _solved(state), jnp.append(values, state.coef[data.population.active]), jnp.nan
+        ), None
 
 
 def _solved(state: State) -> bool:

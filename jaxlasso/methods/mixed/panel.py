@@ -58,3 +58,8 @@ class Panel(NamedTuple):
         if len(self.owner) == len(self.counts):
             return sums
         return jax.ops.segment_sum(sums, self.owner, len(self.counts), indices_are_sorted=True)
+
+    def products(self, left: Array, right: Array) -> Array:
+        """Sum the products of two stacks of cells, to (subjects, left, right)."""
+        total = jax.vmap(jax.vmap(self.total, out_axes=1), out_axes=1)
+        return total(left[:, None] * right[None, :])

@@ -1,8 +1,7 @@
 """What a model's functions reveal before it is fitted."""
 
-from collections import defaultdict
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,9 +22,19 @@ class Probe(NamedTuple):
     normal: bool  # whether the mean is affine in the random ones
 
 
+class _Asked(dict[str, Array]):
+    """A row that has every column."""
+
+    def __missing__(self, name: str) -> Array:
+        return self.setdefault(name, jnp.ones(()))
+
+    def get(self, name: str, default: Any = None) -> Array:
+        return self[name]
+
+
 def columns_used(functions: list[Function], names: list[str]) -> list[str]:
     """Trace the functions, and note which columns they ask for."""
-    asked: dict[str, Array] = defaultdict(partial(jnp.ones, ()))
+    asked = _Asked()
 
     def call(function: Function) -> Array:
         return jnp.asarray(function(dict.fromkeys(names, jnp.ones(())), asked))
@@ -40,6 +49,10 @@ def columns_used(functions: list[Function], names: list[str]) -> list[str]:
         except jax.errors.JAXTypeError as error:
             raise ValueError(
                 "Write the model with `jax.numpy`, and with `jnp.where` in place of `if`."
+            ) from error
+        except (AttributeError, TypeError) as error:
+            raise ValueError(
+                f'The model fails ({error}). Write `def a(phi, x)`, and index as in `x["dose"]`.'
             ) from error
         if shape != ():
             raise ValueError(f"A function of the model gives shape {shape}. Give one number a row.")

@@ -7,76 +7,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.linalg import AnyArray, inverse_root
 from jaxlasso.methods.mixed import conditional
-from jaxlasso.methods.mixed.conditional import Law
-from jaxlasso.methods.mixed.curve_step import Atoms, binned_sums, fit_curve
-from jaxlasso.methods.mixed.form import Curve, Form, linearise, squares
-from jaxlasso.methods.mixed.panel import Panel
-from jaxlasso.methods.mixed.population import Population, Statistics, gauss_newton, maximise
+from jaxlasso.methods.mixed.curve_step import binned_sums, fit_curve
+from jaxlasso.methods.mixed.form import Form, linearise, squares
+from jaxlasso.methods.mixed.leap import LEAPING_ATOMS, largest_atoms, leap
+from jaxlasso.methods.mixed.population import maximise
 from jaxlasso.methods.mixed.schedules import Schedule
-from jaxlasso.methods.mixed.selection import Selected
+from jaxlasso.methods.mixed.state import Data, Method, Shape, State
 
 EXACT_TOLERANCE = 1e-12  # of the log-likelihood, per row
-
-
-class Method(NamedTuple):
-    """What is compiled in."""
-
-    form: Form
-    exact: bool  # whether each subject's posterior is normal
-    capacity: int  # the atoms that the lasso works on at once
-
-
-class Data(NamedTuple):
-    """What stays the same throughout a fit."""
-
-    panel: Panel
-    population: Population
-    atoms: Atoms | None
-
-
-class Shape(NamedTuple):
-    """The curve, and what it was fitted from."""
-
-    curve: Curve
-    sums: AnyArray
-    selected: Selected
-
-
-class State(NamedTuple):
-    """All that one iteration hands to the next."""
-
-    coef: AnyArray  # (design columns, parameters)
-    covariance: AnyArray
-    noise_variance: AnyArray
-    shape: Shape | None
-    statistics: Statistics
-    draws: AnyArray  # (chains, subjects, random)
-    step_size: AnyArray  # per subject
-
-    @property
-    def curve(self) -> Curve | None:
-        """The curve, if the model has one."""
-        return self.shape and self.shape.curve
-
-    def law(self, data: Data) -> Law:
-        """Give the subjects' prior, and the noise."""
-        mean = data.population.design @ self.coef[:, : len(self.covariance)]
-        return Law(mean, self.covariance, self.noise_variance)
-
-    def complete(self, data: Data, random: Array) -> Array:
-        """Append the parameters that have no random effect."""
-        return jnp.hstack([random, data.population.design @ self.coef[:, random.shape[1] :]])
 
 
 class Run(NamedTuple):
     """A state, and how it was reached."""
 
     state: State
-    trace: Array  # (iterations, coefficients and variances)
+    trace: Array  # at each iteration: the flat coefficients, the variances, and the next
     iterations: Array
-    log_likelihood: Array  # up to a constant, and only if exact
+    log_likelihood: Array  # of the linearised model, up to a constant
     change: Array  # in that, between the last two fits of the curve
 
 
@@ -89,15 +37,17 @@ def iterate(
     def step(run: Run) -> Run:
         now: Schedule = jax.tree.map(lambda values: values[run.iterations], schedule)
         state, due = run.state, now.curve_gain > 0
+        hasten = partial(_leap, method.form, data, weights, now)
+        state = jax.lax.cond(now.leap_gain > 0, hasten, lambda same: same, state)
         if state.shape is not None:
             reshape = partial(_fit_shape, method, data, weights, now)
             state = jax.lax.cond(due, reshape, lambda same: same, state)
         own_key = jax.random.fold_in(key, run.iterations)
-        state, log_likelihoods = _expect(method, data, weights, now, own_key, state)
-        state = _keep_warm(_maximise(method.form, data, weights, now, state), start, now.floor)
+        state, log_likelihood = _expect(method, data, weights, now, own_key, state)
+        state = _keep_warm(_maximise(data, weights, state), start, now.floor)
 
-        trace = run.trace.at[run.iterations].set(_traced(state))
-        value = jnp.where(due, weights @ log_likelihoods, run.log_likelihood)
+        trace = run.trace.at[run.iterations].set(_traced(data, state, log_likelihood))
+        value = jnp.where(due, log_likelihood, run.log_likelihood)
         change = jnp.where(due, jnp.abs(value - run.log_likelihood), run.change)
         return Run(state, trace, run.iterations + 1, value, change)
 
@@ -105,25 +55,32 @@ def iterate(
         moving = run.change > EXACT_TOLERANCE * rows if method.exact else True
         return (run.iterations < len(schedule.gain)) & moving
 
-    trace = jnp.zeros((len(schedule.gain), len(_traced(start))))
     far = jnp.array(jnp.inf, float)
+    trace = jnp.zeros((len(schedule.gain), len(_traced(data, start, far))))
     return jax.lax.while_loop(unfinished, step, Run(start, trace, jnp.array(0), far, far))
 
 
 def settle(form: Form, data: Data, state: State) -> State:
     """Let each subject find its level while the curve is still flat, lest an amplitude stand in."""
     model, old = (form, data.panel, state.curve), state.statistics.mean
-    expansion = linearise(*model, state.complete(data, old), slice(form.random))
-    new = conditional.approximate(state.law(data), old, expansion).mean
+    expansion = linearise(*model, state.complete(data, old))
+    new = conditional.approximate(state.law(data), old, expansion)[0].mean
     better = squares(*model, state.complete(data, new)) < expansion.squares
     mean = jnp.where(better[:, None], new, old)
     draws = jnp.broadcast_to(mean, state.draws.shape)
     return state._replace(statistics=state.statistics._replace(mean=mean), draws=draws)
 
 
-def _traced(state: State) -> Array:
-    variances = jnp.diagonal(state.covariance), state.noise_variance[None]
-    return jnp.concatenate([state.coef.ravel(), *variances])
+def _traced(data: Data, state: State, log_likelihood: Array) -> Array:
+    variances = jnp.diagonal(state.covariance), state.noise_variance
+    return jnp.hstack([state.coef[data.population.active], *variances, log_likelihood])
+
+
+def _leap(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
+    """Move the curve too if it is about to be fitted, but do not undo a shrinkage that is meant."""
+    refit = data.atoms is not None and data.atoms.rule.strictness.refit
+    atoms = largest_atoms(data, state, LEAPING_ATOMS, refit) * (now.curve_gain > 0)
+    return leap(form, data, weights, state, now.leap_gain, atoms)
 
 
 def _fit_shape(method: Method, data: Data, weights: Array, now: Schedule, state: State) -> State:
@@ -158,43 +115,27 @@ def _expect(
     def residual_squares(random: Array) -> Array:
         return squares(*model, state.complete(data, random))
 
-    expansion = linearise(*model, state.complete(data, mean), slice(method.form.random))
-    posterior = conditional.approximate(law, mean, expansion)
+    expansion = linearise(*model, state.complete(data, mean))
+    posterior, evidence = conditional.approximate(law, mean, expansion)
     if method.exact:
         draws, growth = posterior.sigma_points(), jnp.ones_like(weights)
         sums = jax.vmap(residual_squares)(draws)
-        log_likelihoods = _exact_log_likelihoods(data, law, posterior, draws, sums)
     else:
         roots = posterior.root * state.step_size[:, None, None]
         kernel = conditional.random_walk(law, residual_squares, roots)
         (draws, sums, _), growth = conditional.sample(kernel, key, state.draws)
-        log_likelihoods = jnp.zeros_like(weights)
-    noise_variance = sums.mean(axis=0) @ weights / (weights @ data.panel.counts)
+    rows = weights @ data.panel.counts
+    log_likelihood = weights @ evidence - rows * jnp.log(law.noise_variance) / 2
+    noise_variance = sums.mean(axis=0) @ weights / rows
     statistics = state.statistics.blend(draws, noise_variance, now.gain)
     step_size = state.step_size * (1 + now.gain * (growth - 1) / 2)
-    return state._replace(statistics=statistics, draws=draws, step_size=step_size), log_likelihoods
+    return state._replace(statistics=statistics, draws=draws, step_size=step_size), log_likelihood
 
 
-def _exact_log_likelihoods(
-    data: Data, law: Law, posterior: conditional.Normal, draws: Array, sums: Array
-) -> Array:
-    """Add each subject's expected log density to its posterior's entropy."""
-    whitener = inverse_root(law.covariance)
-    energy = jax.vmap(partial(conditional.energy, law, whitener))(draws, sums).mean(axis=0)
-    shrinkage = jnp.diagonal(posterior.root, 0, 1, 2) * jnp.diagonal(whitener)[None]
-    noise = data.panel.counts * jnp.log(law.noise_variance) / 2
-    return jnp.log(shrinkage.prod(axis=1)) - energy - noise
-
-
-def _maximise(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
+def _maximise(data: Data, weights: Array, state: State) -> State:
     coef, covariance = maximise(data.population, weights, state.statistics, state.covariance)
-    others = state.coef[:, form.random :]
-    if others.size:
-        draws = jax.vmap(partial(state.complete, data))(state.draws)
-        step = gauss_newton(form, data.panel, state.curve, data.population, weights, draws)
-        others += now.gain * step
     return state._replace(
-        coef=jnp.hstack([coef, others]),
+        coef=state.coef.at[:, : len(covariance)].set(coef),
         covariance=covariance,
         noise_variance=state.statistics.noise_variance,
     )

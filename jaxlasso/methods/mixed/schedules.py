@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxlasso.core.linalg import AnyArray
 
-# The curve costs several iterations of the rest.
+# The curve and the leap each cost several iterations of the rest.
 CURVE_EVERY = 5
 COOLED = 0.005
 ALTERNATIONS = 8
@@ -21,6 +21,7 @@ class Schedule(NamedTuple):
     gain: AnyArray  # the weight of the new statistics
     floor: AnyArray  # the least share of its first value that a variance may take
     curve_gain: AnyArray  # 0 leaves the curve as it is
+    leap_gain: AnyArray
     settled: AnyArray  # whether a refitted curve keeps its atoms
     plug_in: AnyArray  # whether the curve is fitted at the subjects' means, not at their draws
 
@@ -38,13 +39,14 @@ def _saem(iterations: int, cool: bool) -> Schedule:
     averaged = np.maximum(index - 2 * third + 1, 1)
     floor = cool * (index < third) * COOLED ** (index / third)
     curve_gain = (index % CURVE_EVERY == 0) / np.ceil(averaged / CURVE_EVERY)
-    return Schedule(1 / averaged, floor, curve_gain, index < 0, index < 0)
+    return Schedule(1 / averaged, floor, curve_gain, curve_gain, index < 0, index < 0)
 
 
 def _em(iterations: int) -> Schedule:
     """Take whole steps on everything."""
     index = np.arange(EXACT_MULTIPLE * iterations)
-    return Schedule(np.ones(len(index)), 0.0 * index, 1 + 0.0 * index, index > 60, index < 0)
+    ones = np.ones(len(index))
+    return Schedule(ones, 0 * ones, ones, ones, index > 60, index < 0)
 
 
 def _alternation(iterations: int, exact: bool, cool: bool) -> Schedule:

@@ -25,6 +25,7 @@ class Tabulated(NamedTuple):
     names: list[str]
     sizes: Floats
     flat: Curve
+    argument: Floats  # where the rows lay at the start
 
 
 def tabulate(
@@ -56,7 +57,7 @@ def tabulate(
     rule = Rule(Terms.of_sizes([1] * len(table)), factor, strictness)
     atoms = jax.device_put(Atoms(table, squared, rule))
     flat = Curve(0 * domain.grid, domain.grid[0], np.ptp(domain.grid))
-    return Tabulated(atoms, list(named), sizes, flat)
+    return Tabulated(atoms, list(named), sizes, flat, argument)
 
 
 def _domain(argument: Floats, period: float | None, warped: bool) -> Domain:
