@@ -50,7 +50,7 @@ def report(data_sets: int = 20) -> None:
     print(pd.DataFrame(rows).T.round(4).to_string(), flush=True)
 
 
-def report_bands(data_sets: int = 50) -> None:
+def report_bands(data_sets: int = 30) -> None:
     """Print how often the 95% band holds the true curve."""
     for peaks in (True, False):
         covered, failed = [], 0

@@ -96,7 +96,7 @@ def assert_same_posterior(first, second):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
-@pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.parametrize("adaptive", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_gibbs_and_nuts_agree(family, adaptive):
     options = {"family": family, "adaptive": adaptive, "force": "x3", "penalty_prior": (1, 0.05)}
     fits = (

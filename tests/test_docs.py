@@ -19,7 +19,14 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name == "from-r.md"))
+        for page in PAGES
+        if blocks(page, "python")
+    ],
+)
 @pytest.mark.filterwarnings("ignore:Dropped")
 def test_page_runs(page, tmp_path, monkeypatch, request):
     code, scope = "\n".join(blocks(page, "python")), {}

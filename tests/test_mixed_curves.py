@@ -79,7 +79,7 @@ def test_a_flat_signal_is_named():
 def test_prediction_for_known_and_new_subjects():
     table, mix = jl.datasets.rhythms().data, pickle.loads(pickle.dumps(fit()))
     np.testing.assert_allclose(mix.predict(table), mix.fitted)
-    new = pd.DataFrame({"id": [3, 99, None, 3], "time": [7.3, 0.3, 0.3, None]})
+    new = pd.DataFrame({"id": [3, 3.5, None, 3], "time": [7.3, 0.3, 0.3, None]})
     level, amplitude, shift = mix.effects.loc[3]
     found = mix.predict(new)
     assert found[0] == pytest.approx(level + np.exp(amplitude) * mix.curve(0.3 - shift))
@@ -119,6 +119,28 @@ def test_a_covariate_shifts_a_growth_curve():
     assert mix.failed == 0
     assert (band["high"] - band["low"]).item() == pytest.approx(3.92 * 5 / np.sqrt(60), rel=0.45)
     assert mix.curve(9.0) == pytest.approx(119, abs=3 * 5 / np.sqrt(60))
+
+
+def test_subjects_seen_at_different_ages_do_not_absorb_the_trend():
+    def truth(age):
+        return 100 + 3 * age + 15 / (1 + np.exp(13 - age))
+
+    rng, child, ages = np.random.default_rng(0), np.repeat(np.arange(100), 4), np.arange(7, 18)
+    entry, level, shift = np.array([rng.uniform(6, 16, 100), *rng.normal(size=(2, 100))])[:, child]
+    age = entry + np.tile(np.linspace(0, 2, 4), 100)
+    table = pd.DataFrame({"id": child, "time": age})
+    table["y"] = rng.normal(6 * level + truth(age - shift), 0.5)
+    mix = fit(table, period=None, random=["level", "shift"])
+    np.testing.assert_allclose(mix.curve(ages), truth(ages), atol=3)  # the SE is about 0.9
+    assert len(mix.atoms) < 25
+    assert np.isnan(mix.curve(23))
+
+
+@pytest.mark.filterwarnings("ignore:No atom")
+def test_a_mistyped_time_is_noticed():
+    table = jl.datasets.rhythms().data
+    with pytest.warns(UserWarning, match="Most rows lie from 0.0.* mistyped time"):
+        fit(table.assign(time=table.time.mask(table.index == 0, 999)), period=None, random="level")
 
 
 def test_plots_show_the_results_and_keep_names_as_text():

@@ -35,22 +35,31 @@ def line(phi, x):
     return phi["level"] + phi["slope"] * x["x0"] + phi["other"] * x["x1"]
 
 
+def line_with_dose(phi, x):
+    return line(phi, x) + phi["dose"] * x["dose"]
+
+
 LINE = {
     "model": jl.Model(a=line, start={"other": 0, "level": 0, "slope": 0}),
     "random": ["level", "slope"],
     "fixed": {"level": ["dose"]},
 }
+# The levels can mimic the dose, which plain EM would take thousands of iterations to undo.
+SAMPLED = {
+    "model": jl.Model(a=line_with_dose, start={"level": 0, "slope": 0, "dose": 0, "other": 0}),
+    "random": ["level", "slope"],
+    "algorithm": "saem",
+}
 LINEAR = {"covariates": ["dose", "x0", "x1"], "random": ["level", "x0"], "penalty": 0}
 
 
-@pytest.mark.parametrize(
-    ("options", "accuracy"), [(LINEAR, 1e-4), (LINE, 1e-3), (LINE | {"algorithm": "saem"}, 0.15)]
-)
+@pytest.mark.parametrize(("options", "accuracy"), [(LINEAR, 1e-4), (LINE, 1e-3), (SAMPLED, 0.15)])
 def test_each_algorithm_finds_the_maximum_likelihood(options, accuracy):
     mix, expected = jl.mixed_lasso(table(), "y", group="id", **options), peer("y ~ dose + x0 + x1")
     assert mix.log_likelihood == pytest.approx(expected.llf, abs=accuracy)
-    errors = expected.bse_fe.to_numpy()
-    assert (abs(mix.coef.to_numpy() - expected.fe_params.to_numpy()) < 10 * accuracy * errors).all()
+    order = [0, 2, 1, 3] if options is SAMPLED else [0, 1, 2, 3]
+    coef, errors = expected.fe_params.to_numpy()[order], expected.bse_fe.to_numpy()[order]
+    assert (abs(mix.coef - coef) < min(10 * accuracy, 0.2) * errors).all()
     np.testing.assert_allclose(mix.std_error, errors, rtol=0.05)  # theirs are the observed ones
     np.testing.assert_allclose(mix.covariance, expected.cov_re, atol=accuracy)
     np.testing.assert_allclose(mix.fitted, expected.fittedvalues, atol=2 * accuracy)
@@ -110,6 +119,11 @@ def test_the_default_selects_within_and_between_subjects():
     assert mix.table()["std_error"]["x0"] == pytest.approx(mix.std_error["x0"], rel=0.3)
 
 
+def test_slopes_that_leave_no_room_for_noise_are_refused():
+    with pytest.raises(ValueError, match="cannot tell the noise from 2 random effects"):
+        jl.mixed_lasso(table().groupby("id").head(2), "y", group="id", **LINEAR)
+
+
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=12))
 @settings(max_examples=30)
 def test_packing_loses_no_row(counts):
@@ -125,6 +139,7 @@ def test_packing_loses_no_row(counts):
         ({"a": lambda phi, x: phi["q"]}, "parameter 'q'"),
         ({"a": lambda phi, x: phi["p"] * x["age"]}, "no column `age`"),
         ({"a": lambda phi, x: phi["p"] * x["y"]}, "`y` is the outcome"),
+        ({"a": lambda phi, x: x.x0}, "index as in"),
         ({"a": lambda phi, x: np.exp(phi["p"])}, "jax.numpy"),
         ({"a": lambda phi, x: jnp.log(phi["p"]) * x["x0"]}, "undefined at `start`"),
         ({"b": lambda phi, x: phi["p"]}, "needs `centred`"),

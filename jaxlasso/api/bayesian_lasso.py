@@ -162,7 +162,7 @@ def _label(design: Regression, sample: Sample, request: Request, found: Sampled)
         + ", quadratic likelihood" * request.quadratic,
         notes=[*design.warnings, *design.notes, *_doubts(sample, request, found)],
     )
-    result.notes.extend(result.mixing_warnings())
+    result.notes.extend(result._mixing_warnings())
     return result
 
 

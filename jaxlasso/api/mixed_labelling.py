@@ -75,7 +75,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
         atoms = atoms[atoms != 0].add(origin * (atoms[atoms != 0].index == "constant"))
         warnings += curve_warnings(curve, atoms, c)
     warnings += undetermined_warnings(unknown, errors)
-    trace = fit.run.trace[: fit.run.iterations]
+    trace = np.asarray(fit.run.trace)[: fit.run.iterations]
     warnings += drift_warnings(
         trace[:, -1], float(fit.run.change) if exact else None, request.iterations
     )

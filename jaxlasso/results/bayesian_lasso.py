@@ -64,7 +64,7 @@ class Posterior(Regression):
         table[["median", "low", "high"]] = quantiles.T
         return table[["mean", "sd", "median", "low", "high", "mcse", "r_hat", "ess"]]
 
-    def mixing_warnings(self) -> list[str]:
+    def _mixing_warnings(self) -> list[str]:
         """Name the worst parameter if the chains have not mixed."""
         # Thinning costs a slow chain hardly any of its ESS, and keeps this check quick.
         names, values = self._parameters(thin=max(self.draws["coef"].shape[1] // CHECKED_DRAWS, 1))

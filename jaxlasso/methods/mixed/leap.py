@@ -53,10 +53,10 @@ def marginal(form: Form, data: Data, weights: Array, state: State, atoms: Array)
     own = slopes[: form.random]
     root = conditional.posterior_root(law, panel.products(own, own))
     explained = root @ panel.products(own, regressors) / law.noise_variance
-    weighted = regressors * (panel.present * panel.spread(weights)[None])[None]
-    complete = jnp.tensordot(weighted, regressors, ((1, 2), (1, 2))) / law.noise_variance
+    shares = jnp.sqrt(panel.present * panel.spread(weights)[None] / law.noise_variance)
+    weighted = (regressors * shares[None]).reshape(len(regressors), -1)
     missing = jnp.tensordot(explained * weights[:, None, None], explained, ((0, 1), (0, 1)))
-    return Marginal(complete - missing, root.mT @ explained)
+    return Marginal(jnp.inner(weighted, weighted) - missing, root.mT @ explained)
 
 
 def leap(form: Form, data: Data, weights: Array, state: State, gain: Array, atoms: Array) -> State:
@@ -66,9 +66,8 @@ def leap(form: Form, data: Data, weights: Array, state: State, gain: Array, atom
     score -= jnp.tensordot(slopes * weights[:, None], response, 2)
 
     column, owner = data.population.active
-    held = jnp.append(
-        (column == 0) & ~jnp.isnan(data.population.anchor[owner]), atoms[:, :1] > jnp.inf
-    )
+    centred = ~jnp.isnan(data.population.anchor)
+    held = jnp.append((column == 0) & centred[owner], jnp.zeros(len(atoms), bool))
     # A resample may lose a level, and a flat curve says nothing of a shift.
     free = ~held & (jnp.diagonal(information) > 0)
     information += jnp.diag(1e-10 * jnp.diagonal(information))
@@ -78,7 +77,10 @@ def leap(form: Form, data: Data, weights: Array, state: State, gain: Array, atom
     step = jnp.nan_to_num(solve_within(information, score, free))
 
     change = jnp.zeros_like(state.coef).at[column, owner].set(step[: len(owner)])
-    shift = data.population.design @ change[:, : form.random] - response @ step
+    lag = response @ step
+    shift = data.population.design @ change[:, : form.random] - lag
+    # A centred mean must follow its draws, for the centring to see that they have moved.
+    change = change.at[0, : form.random].add(-weights @ lag / weights.sum())
     move = partial(_move, state, change, shift, step[len(owner) :] @ atoms)
     lengths = jnp.array(STEP_LENGTHS)
     energies = jax.vmap(lambda length: _energy(form, data, weights, move(length)))(lengths)

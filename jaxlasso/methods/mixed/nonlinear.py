@@ -13,14 +13,13 @@ from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.methods.draws import Draws
-from jaxlasso.methods.mixed import schedules
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
 from jaxlasso.methods.mixed.leap import largest_atoms, marginal
 from jaxlasso.methods.mixed.likelihood import log_likelihood
 from jaxlasso.methods.mixed.population import Statistics
 from jaxlasso.methods.mixed.saem import Run, iterate, settle
-from jaxlasso.methods.mixed.schedules import Schedule
+from jaxlasso.methods.mixed.schedules import Plan, Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
 from jaxlasso.methods.mixed.state import Data, Method, Shape, State
 from jaxlasso.methods.study import Floats
@@ -68,7 +67,7 @@ def fit(
     draws: Draws,
 ) -> Fit:
     """Fit the sample, and then each resample of its subjects from there."""
-    plan = partial(schedules.plan, exact=exact, alternate=alternate)
+    plan = Plan(exact, alternate, form.periodic).schedule
     if exact:
         start = start._replace(draws=np.tile(start.draws[0], (2 * form.random, 1, 1)))
 

@@ -77,9 +77,9 @@ def _traced(data: Data, state: State, log_likelihood: Array) -> Array:
 
 
 def _leap(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
-    """Move the curve too if it is about to be fitted, but do not undo a shrinkage that is meant."""
+    """Move the curve too if it is about to be replaced, but undo no shrinkage that is meant."""
     refit = data.atoms is not None and data.atoms.rule.strictness.refit
-    atoms = largest_atoms(data, state, LEAPING_ATOMS, refit) * (now.curve_gain > 0)
+    atoms = largest_atoms(data, state, LEAPING_ATOMS, refit) * (now.curve_gain == 1)
     return leap(form, data, weights, state, now.leap_gain, atoms)
 
 

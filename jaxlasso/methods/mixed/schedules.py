@@ -26,20 +26,36 @@ class Schedule(NamedTuple):
     plug_in: AnyArray  # whether the curve is fitted at the subjects' means, not at their draws
 
 
-def plan(iterations: int, *, exact: bool, alternate: bool, cool: bool = True) -> Schedule:
-    """Lay out an algorithm. A start that is already close needs no cooling."""
-    if alternate:
-        return _alternation(iterations, exact, cool)
-    return _em(iterations) if exact else _saem(iterations, cool)
+class Plan(NamedTuple):
+    """A choice of algorithm."""
 
+    exact: bool
+    alternate: bool
+    periodic: bool  # such a curve has no trend for the subjects to mimic, and needs fewer leaps
 
-def _saem(iterations: int, cool: bool) -> Schedule:
-    """Cool for a third, roam for a third, and average over the last."""
-    index, third = np.arange(iterations), iterations // 3
-    averaged = np.maximum(index - 2 * third + 1, 1)
-    floor = cool * (index < third) * COOLED ** (index / third)
-    curve_gain = (index % CURVE_EVERY == 0) / np.ceil(averaged / CURVE_EVERY)
-    return Schedule(1 / averaged, floor, curve_gain, curve_gain, index < 0, index < 0)
+    def schedule(self, iterations: int, *, cool: bool = True) -> Schedule:
+        """Lay it out. A start that is already close needs no cooling."""
+        if not self.alternate:
+            return _em(iterations) if self.exact else self._saem(iterations, cool)
+        if self.exact:
+            whole, length = _em(iterations), EXACT_FIT
+        else:
+            fits = [self._saem(iterations, cool and not turn) for turn in range(ALTERNATIONS)]
+            whole, length = Schedule(*map(np.concatenate, zip(*fits, strict=True))), iterations
+        index = np.arange(len(whole.gain))
+        due = 1.0 * (index % length == 0)
+        return whole._replace(curve_gain=due, settled=index > 60 * length, plug_in=index >= 0)
+
+    def _saem(self, iterations: int, cool: bool) -> Schedule:
+        """Cool for a third, roam for a third, and average over the last."""
+        index, third = np.arange(iterations), iterations // 3
+        averaged = np.maximum(index - 2 * third + 1, 1)
+        floor = cool * (index < third) * COOLED ** (index / third)
+        curve_gain, leap_gain = (
+            (index % every == 0) / np.ceil(averaged / every)
+            for every in (CURVE_EVERY, CURVE_EVERY * (1 + self.periodic))
+        )
+        return Schedule(1 / averaged, floor, curve_gain, leap_gain, index < 0, index < 0)
 
 
 def _em(iterations: int) -> Schedule:
@@ -47,15 +63,3 @@ def _em(iterations: int) -> Schedule:
     index = np.arange(EXACT_MULTIPLE * iterations)
     ones = np.ones(len(index))
     return Schedule(ones, 0 * ones, ones, ones, index > 60, index < 0)
-
-
-def _alternation(iterations: int, exact: bool, cool: bool) -> Schedule:
-    """Complete a fit of the mixed model between lassos, as the paper does."""
-    if exact:
-        whole, length = _em(iterations), EXACT_FIT
-    else:
-        fits = [_saem(iterations, cool and not turn) for turn in range(ALTERNATIONS)]
-        whole, length = Schedule(*map(np.concatenate, zip(*fits, strict=True))), iterations
-    index = np.arange(len(whole.gain))
-    curve_gain = 1.0 * (index % length == 0)
-    return whole._replace(curve_gain=curve_gain, settled=index > 60 * length, plug_in=index >= 0)
