@@ -203,6 +203,15 @@ def test_cortisol(outside, kind):
     assert mix.noise_variance == pytest.approx(answer["sigma2"], rel=0.1)
 
 
+@pytest.mark.slow
+def test_cushings_flat_signal_is_named_whatever_the_seed(outside):
+    data = outside.read("cortisol").query("type == 'cushing'")
+    for seed in range(8):
+        with pytest.warns(UserWarning, match="curve is (flat|faint)|cannot show|still moving"):
+            mix = jl.mixed_lasso(data, "conc", time="time", group="id", period=1, seed=seed)
+        assert "curve is" in mix.notes[0]
+
+
 def test_berkeley(outside):
     girls = outside.read("berkeley_heights").query("sex == 2 and 8 <= age <= 18")
     random, ages = ["level", "shift", "stretch"], np.linspace(8, 18, 1001)

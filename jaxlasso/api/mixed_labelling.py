@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 
 from jaxlasso.api.mixed_prediction import Inputs, NonlinearPredictor
 from jaxlasso.api.mixed_request import MixedRequest
-from jaxlasso.api.mixed_warnings import curve_warnings, drift_warnings, undetermined_warnings
+from jaxlasso.api.mixed_warnings import (
+    curve_warnings,
+    drift_warnings,
+    faint_warnings,
+    undetermined_warnings,
+)
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.data.longitudinal import Longitudinal
 from jaxlasso.methods.mixed.form import Form
@@ -74,6 +79,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
         atoms = pd.Series(state.shape.selected.coef / table.sizes, table.names)
         atoms = atoms[atoms != 0].add(origin * (atoms[atoms != 0].index == "constant"))
         warnings += curve_warnings(curve, atoms, c)
+        warnings += [] if exact else faint_warnings(fitted - a, state.noise_variance, len(means))
     warnings += undetermined_warnings(unknown, errors)
     trace = np.asarray(fit.run.trace)[: fit.run.iterations]
     warnings += drift_warnings(

@@ -8,6 +8,7 @@ from jaxlasso.methods.study import Floats
 from jaxlasso.results.mixed import FittedCurve
 
 LEAST_CELLS = 40
+FAINT = 6  # the squared z score of the curve in one subject
 
 
 def curve_warnings(curve: FittedCurve, atoms: pd.Series, argument: Floats) -> list[str]:
@@ -27,6 +28,15 @@ def curve_warnings(curve: FittedCurve, atoms: pd.Series, argument: Floats) -> li
         shape = "flat" if atoms.empty else "a straight line"
         warnings += [f"No atom stands out from the noise, so the curve is {shape}."]
     return warnings
+
+
+def faint_warnings(signal: Floats, noise_variance: float, subjects: int) -> list[str]:
+    """Warn if a subject's rows barely show the curve, for then noise can be aligned into one."""
+    faint = 0 < signal.var() * len(signal) / subjects < FAINT * noise_variance
+    return [
+        "The curve is faint beside the noise, so its shape and how subjects differ in it may be "
+        "chance. Compare a fit with only the level random."
+    ] * bool(faint)
 
 
 def undetermined_warnings(random: list[str], std_errors: pd.Series) -> list[str]:

@@ -176,7 +176,7 @@ def default(domain: Domain, *, warped: bool) -> Dictionary:
     waves = fourier(int(np.clip((places - 1) // 2, 1, 8)))
     # Shifted subjects fill the gaps between times that they all share.
     count = min(2 ** round(np.log2(min(supported, places * (4 if warped else 1)))), 128)
-    return waves if count < 16 else waves + spikes(count, 1.28 * np.array([1, 2, 4]) / count)
+    return waves if count < 32 else waves + spikes(count, 1.28 * np.array([1, 2, 4]) / count)
 
 
 def _knots(domain: Domain, intervals: int) -> Floats:

@@ -27,7 +27,7 @@ from jaxlasso.methods.study import Floats
 Algorithm = Literal["auto", "saem", "em", "alternate"]
 
 # Chains times subjects: enough to make the Monte Carlo error a small part of a standard error.
-WALKERS = 150
+WALKERS = 100
 
 
 class Fit(NamedTuple):

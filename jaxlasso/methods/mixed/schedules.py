@@ -51,9 +51,10 @@ class Plan(NamedTuple):
         index, third = np.arange(iterations), iterations // 3
         averaged = np.maximum(index - 2 * third + 1, 1)
         floor = cool * (index < third) * COOLED ** (index / third)
+        seldom = CURVE_EVERY * (1 + self.periodic)
         curve_gain, leap_gain = (
             (index % every == 0) / np.ceil(averaged / every)
-            for every in (CURVE_EVERY, CURVE_EVERY * (1 + self.periodic))
+            for every in (np.where(floor > 0, seldom, CURVE_EVERY), seldom)
         )
         return Schedule(1 / averaged, floor, curve_gain, leap_gain, index < 0, index < 0)
 
