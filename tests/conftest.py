@@ -11,6 +11,13 @@ matplotlib.use("agg")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 
+@pytest.fixture(autouse=True)
+def compile_quickly(request):
+    """Most tests spend their time compiling. Those that compute get the code that users run."""
+    computes = any(map(request.node.get_closest_marker, ["optimised", "slow"]))
+    jax.config.update("jax_disable_most_optimizations", not computes)
+
+
 @pytest.fixture
 def float64():
     with jax.enable_x64(True):

@@ -95,7 +95,8 @@ def assert_same_posterior(first, second):
     assert (np.log(first["sd"] / second["sd"]).abs() < 4.5 * noise).all()
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.optimised
+@pytest.mark.parametrize("family", ["gaussian", pytest.param("binomial", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("adaptive", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_gibbs_and_nuts_agree(family, adaptive):
     options = {"family": family, "adaptive": adaptive, "force": "x3", "penalty_prior": (1, 0.05)}

@@ -11,6 +11,8 @@ from matplotlib import pyplot
 
 import jaxlasso as jl
 
+pytestmark = pytest.mark.optimised
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

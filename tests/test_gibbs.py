@@ -119,13 +119,17 @@ def prior(kind):
     return gibbs.Prior(terms, PENALTY, SHAPE if kind == "adaptive" else None, free_variance=1.0)
 
 
-@pytest.mark.parametrize("kind", ["fixed", "shared", "adaptive"])
+@pytest.mark.parametrize(
+    "kind", [pytest.param("fixed", marks=pytest.mark.slow), "shared", "adaptive"]
+)
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.optimised
 def test_kernel_preserves_the_joint_law(model, kind):
     assert z_scores(*MODELS[model], prior(kind)).max() < 4.5
 
 
 @pytest.mark.parametrize("model", ["quadratic", "wide"])
+@pytest.mark.optimised
 def test_the_check_notices_a_wrong_prior(model):
     assert z_scores(*MODELS[model], prior("adaptive"), distortion=1.1).max() > 10
 

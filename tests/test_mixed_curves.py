@@ -23,6 +23,7 @@ def fit(table=None, outcome="y", **options):
 
 
 @pytest.mark.parametrize(("peaks", "most"), [(True, 0.004), (False, 0.002)])
+@pytest.mark.optimised
 def test_the_curve_and_the_variances_are_recovered(peaks, most):
     mean = pd.DataFrame(recovery(seed, peaks) for seed in range(20)).mean()
     assert mean["error"] <= most

@@ -15,6 +15,7 @@ FORMULA = (
     " + smokeyrs + I(smokeyrs**2) + C(exercise) + C(active) + wt71 + I(wt71**2)"
 )
 TABLE = jl.datasets.nhefs().dropna()
+pytestmark = pytest.mark.optimised
 
 
 def nhefs(table=TABLE, **options):
@@ -74,7 +75,8 @@ def load(outside, study, entry):
     ("study", "entry"),
     [
         *(("nhefs_weight", estimand) for estimand in ESTIMANDS),
-        *(("nhefs_death", rows) for rows in ("n1566", "n1629")),
+        ("nhefs_death", "n1566"),
+        pytest.param("nhefs_death", "n1629", marks=pytest.mark.slow),
         *product(["lalonde"], ["ATE", "ATT", "ATO"]),
         *(pytest.param("rhc", entry, marks=pytest.mark.slow) for entry in ("ATE", "ATT", "ATO")),
     ],

@@ -107,6 +107,7 @@ def test_refused_designs(change, message):
     "method",
     [jl.ipw, *(pytest.param(m, marks=pytest.mark.slow) for m in (jl.bayesian_oal, jl.oal))],
 )
+@pytest.mark.optimised
 def test_intervals_cover(method):
     sets = 100
     runs = pd.DataFrame(coverage.run(method, PAIRS, seed, 0.8, draws=100) for seed in range(sets))
