@@ -11,8 +11,6 @@ from matplotlib import pyplot
 
 import jaxlasso as jl
 
-pytestmark = pytest.mark.optimised
-
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -66,6 +64,7 @@ def test_every_argument_and_method_is_documented(name):
     assert [m for m in members if m[0] != "_" and not re.search(rf"`{m}\b", text)] == []
 
 
+@pytest.mark.optimised
 def test_the_nhefs_example(capsys):
     with pytest.warns(UserWarning, match="Dropped 63 of 1629"):
         effect = runpy.run_path(str(ROOT / "examples" / "nhefs.py"))["effect"]

@@ -119,7 +119,7 @@ def test_the_posterior_agrees_with_nuts():
 
 
 @pytest.mark.parametrize("method", [partial(jl.bayesian_oal, refit=False), jl.oal])
-@pytest.mark.optimised
+@pytest.mark.slow
 def test_example_7_finds_the_model_without_the_instrument(method):
     excluded = 0
     for seed in range(8):
@@ -176,7 +176,7 @@ def test_strengths_of_a_binary_outcome_and_a_factor():
 
 
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal])
-@pytest.mark.optimised
+@pytest.mark.slow
 def test_binary_outcome_confounded_by_one_level_of_many(method):
     rng, n = np.random.default_rng(0), 3000
     table = pd.DataFrame({"site": rng.choice(list("abcdefghijkl"), n), "z": rng.normal(size=n)})

@@ -32,7 +32,7 @@ def test_the_curve_and_the_variances_are_recovered(peaks, most):
 
 
 @pytest.mark.parametrize(
-    "options", [{"refit": False}, {"algorithm": "alternate", "iterations": 60}]
+    "options", [{"refit": False}, pytest.param({"algorithm": "alternate"}, marks=pytest.mark.slow)]
 )
 def test_shrinkage_does_not_inflate_the_amplitudes(options):
     found = recovery(0, **options)

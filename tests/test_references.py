@@ -75,8 +75,7 @@ def load(outside, study, entry):
     ("study", "entry"),
     [
         *(("nhefs_weight", estimand) for estimand in ESTIMANDS),
-        ("nhefs_death", "n1566"),
-        pytest.param("nhefs_death", "n1629", marks=pytest.mark.slow),
+        *(pytest.param("nhefs_death", n, marks=pytest.mark.slow) for n in ("n1566", "n1629")),
         *product(["lalonde"], ["ATE", "ATT", "ATO"]),
         *(pytest.param("rhc", entry, marks=pytest.mark.slow) for entry in ("ATE", "ATT", "ATO")),
     ],
