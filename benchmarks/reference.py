@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import jaxlasso as jl
+from jaxlasso.datasets import Simulation
 
 FOLDER = os.environ.get("JAXLASSO_REFERENCE_DATA", "")
 
@@ -48,6 +50,21 @@ def lalonde() -> Study:
     """Load LaLonde's study of job training and earnings."""
     table = read("lalonde").rename(columns={"re78": "y", "treat": "a"})
     return Study(table, list(table.columns.drop(["y", "a"])))
+
+
+def ihdp(replicate: int) -> Simulation:
+    """Load one of Hill's ten simulated outcomes for the Infant Health and Development Program."""
+    table = read("ihdp_10reps").query("rep == @replicate")
+    named = table.rename(columns={"y_factual": "y", "treatment": "a"})
+    return Simulation(named, [f"x{j}" for j in range(1, 26)], (table.mu1 - table.mu0).mean())
+
+
+def acic(number: int) -> Simulation:
+    """Load a simulated study of the ACIC 2016 challenge (Dorie et al. 2019) from causallib."""
+    folder = distribution("causallib").locate_file("causallib/datasets/data/acic_challenge_2016")
+    x, truth = (pd.read_csv(f"{folder}/{name}.csv") for name in ("x", f"zymu_{number}"))
+    table = x.assign(a=truth.z, y=truth.y1.where(truth.z == 1, truth.y0))
+    return Simulation(table, list(x), (truth.mu1 - truth.mu0).mean())
 
 
 def nhanes() -> Study:

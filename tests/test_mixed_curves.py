@@ -12,7 +12,7 @@ from matplotlib import pyplot
 
 import jaxlasso as jl
 from benchmarks.shapes import GRID, ROLES, recovery
-from jaxlasso.methods.mixed.dictionaries import Domain
+from jaxlasso.methods.dictionaries import Domain
 
 ODD = "<b>$\\frac{$"
 

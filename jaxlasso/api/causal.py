@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxlasso.api.analysis import analyse
 from jaxlasso.api.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
+from jaxlasso.api.preparation import prepare
 from jaxlasso.api.request import Estimand, Estimator, Missing, Names, Request, Scale, Trim
 from jaxlasso.methods.bayesian_oal import fit as fit_bayesian_oal
 from jaxlasso.methods.ipw import fit as fit_ipw
@@ -29,6 +30,7 @@ def bayesian_oal(
     cluster: Any = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
+    flexible: bool = False,
     estimator: Estimator = "aipw",
     refit: bool = True,
     draws: int = 2000,
@@ -44,7 +46,8 @@ def bayesian_oal(
     ``λ² ~ Gamma(r, rate n √r)`` and ``r = (s⁻⁸ / n)²``. The strength s, capped at 1, is the term's
     coefficient in the outcome regression over the residual SD. So terms that predict the outcome
     are free, and the others are shrunk away. The effect is drawn by the Bayesian bootstrap: the
-    estimate is the draws' mean, and the interval their quantiles.
+    estimate is the draws' mean, and the interval their quantiles, widened as Student's t would.
+    With more than one column per five rows, each draw first screens the terms.
 
     Parameters
     ----------
@@ -75,6 +78,9 @@ def bayesian_oal(
         may give both.
     trim
         Leave out rows whose propensity is below this or above 1 minus this, or outside a pair.
+    flexible
+        Search for curves, steps and pairwise interactions that predict the outcome, and add them
+        to the terms.
     estimator
         ``"aipw"`` adds an outcome model to the weights, and is doubly robust. ``"iptw"`` compares
         weighted means.
@@ -107,15 +113,11 @@ def bayesian_oal(
     require_count("chains", chains, 1, 1024)
     require_count("warmup", warmup, 0, MAX_DRAWS)
     require_count("sweeps", sweeps, 10, MAX_DRAWS)
-    design = request.design()
-    require_chains_fit(
-        chains,
-        warmup + sweeps,
-        design.basis.matrix.shape[1],
-        "Lower `chains`, `warmup` or `sweeps`.",
-    )
+    design, study = prepare(request, selects=True)
+    columns = len(study.start if study.screen is None else study.screen.passed)
+    require_chains_fit(chains, warmup + sweeps, columns, "Lower `chains`, `warmup` or `sweeps`.")
     method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
-    return analyse("Bayesian outcome-adaptive lasso", method, request, design)
+    return analyse("Bayesian outcome-adaptive lasso", method, request, design, study)
 
 
 def oal(
@@ -134,6 +136,7 @@ def oal(
     cluster: Any = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
+    flexible: bool = False,
     estimator: Estimator = "aipw",
     draws: int = 2000,
     seed: int = 0,
@@ -144,13 +147,15 @@ def oal(
     The propensity model minimises the summed logistic loss plus ``n^d Σ_t s_t^-γ ‖coef_t‖``, with
     ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
     difference, ``Σ_t s_t |difference_t|``. Every step is repeated on ``draws`` bootstrap resamples.
-    The estimate is their mean, and its standard error that of Efron's smoothed bootstrap.
+    The estimate is their mean, and its variance lies midway between theirs and that of Efron's
+    smoothed bootstrap. Collinear terms also get a ridge, chosen with d.
 
     The strengths s and the parameters are those of :func:`bayesian_oal`.
 
     References
     ----------
     Shortreed and Ertefaie (2017), Outcome-adaptive lasso: variable selection for causal inference.
+    Baldé, Yang and Lefebvre (2023), Reader reaction to that paper, Biometrics 79.
 
     Examples
     --------
@@ -161,7 +166,7 @@ def oal(
     ['x1', 'x2', 'x3', 'x4']
     """
     request = Request(**locals())
-    return analyse("Outcome-adaptive lasso", fit_oal, request, request.design())
+    return analyse("Outcome-adaptive lasso", fit_oal, request, *prepare(request, selects=True))
 
 
 def ipw(
@@ -180,6 +185,7 @@ def ipw(
     cluster: Any = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
+    flexible: bool = False,
     estimator: Estimator = "aipw",
     refit: bool = True,
     draws: int = 2000,
@@ -206,4 +212,4 @@ def ipw(
     request = Request(**locals())
     require_choice("refit", refit, True, False)
     method = partial(fit_ipw, refit=refit)
-    return analyse("Weighting on all covariates", method, request, request.design())
+    return analyse("Weighting on all covariates", method, request, *prepare(request, selects=False))

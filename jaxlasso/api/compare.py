@@ -73,7 +73,7 @@ def compare(
             )
     warn(raised.values())
     terms = [block.name for block in design.blocks]
-    notes = [*raised.values(), *design.notes]
+    notes = [*raised.values(), *design.notes, *design.basis.notes]
     return side_by_side(fits, seconds, linear["force"][0], design.sample.outcome.raw, terms, notes)
 
 

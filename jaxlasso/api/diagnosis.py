@@ -11,7 +11,6 @@ from jaxlasso.data.covariates import Block
 from jaxlasso.data.design import Design, Sample
 from jaxlasso.data.missing import MISSING
 from jaxlasso.data.overlap import LARGE_DIFFERENCE, check_balance, check_propensities, check_weights
-from jaxlasso.data.subgroups import as_factor
 from jaxlasso.methods.draws import Fit
 from jaxlasso.results.balance import Floats, Weighting, balance_table, moments
 from jaxlasso.results.baseline import Variable, describe, effective_size
@@ -31,12 +30,11 @@ def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
     """Describe the user's own variables, not the terms made from them."""
     variables = []
     for name, column in design.variables.items():
-        values, gaps = column.to_numpy(), column.isna().to_numpy()
+        values, gaps = column.to_numpy(), pd.isna(column.array)
         if column.dtype != float or name in design.codes or _is_binary(values[~gaps]):
-            factor = as_factor(column).cat
-            indicators = np.eye(len(factor.categories) + 1)[factor.codes, :-1]
-            indicators[gaps] = np.nan
-            variables.append(Variable(str(name), [*map(label, factor.categories)], indicators))
+            codes, levels = pd.factorize(column, sort=True)
+            indicators = np.where(gaps[:, None], np.nan, codes[:, None] == range(len(levels)))
+            variables.append(Variable(str(name), [*map(label, levels)], indicators))
         else:
             variables.append(Variable(str(name), [""], values[:, None]))
         if gaps.any():
@@ -102,7 +100,7 @@ def subgroup_warnings(
 
 def leading_term(design: Design, fit: Fit) -> str:
     """Name the term that drives the propensity most."""
-    terms = [term for term, width in design.basis.terms.items() for _ in range(width)]
+    terms = design.basis.owners
     squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()
     return str(squares.idxmax()) if terms else ""
 

@@ -12,6 +12,7 @@ from jaxlasso.api.diagnosis import (
     overlap_warnings,
     subgroup_warnings,
 )
+from jaxlasso.api.flexible import curvature_warnings
 from jaxlasso.api.request import Request
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.api.scales import estimate, usable_draws
@@ -30,7 +31,7 @@ def label(
 ) -> tuple[Effect, list[str]]:
     """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
     sample, model, population = design.sample, fit.model, request.population()
-    weights, uncensored, trimmed = final
+    weights, uncensored, uncapped, trimmed = final
     refuse_separation(sample.treatment, fit.logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
     usable = usable_draws(sample, fit, request.scale)
@@ -39,16 +40,22 @@ def label(
     )
     failures = failure_warnings(usable, lost)
 
+    estimates = estimate(design, fit, weights, request.scale, usable)
+
     terms = _terms(design, fit, usable)
     fitted = terms[terms["inclusion"].notna()]
     coef, posterior = _coefficients(design, fit)
     treated = sample.treatment.values == 1
     weighting = Weighting(treated, sample.weights, weights, population.arms)
     balance = balance_tables(design, weighting)
-    warnings += overlap_warnings(design, fit, weighting, trimmed, balance[0], terms["score"])
+    warnings += overlap_warnings(
+        design, fit, weighting._replace(after=uncapped), trimmed, balance[0], terms["score"]
+    )
     warnings += follow_up_warnings(design, weighting._replace(before=uncensored), terms["score"])
     warnings += subgroup_warnings(sample, weighting, balance) + failures
     warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
+    if not request.flexible:
+        warnings += curvature_warnings(design, weights, terms, estimates["difference"].std_error[0])
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),
@@ -82,8 +89,8 @@ def label(
         counts=pd.Series({step: count for step, count in counts.items() if count}, name="rows"),
         subgroup_sizes=pd.Series(sizes, name="rows", dtype=int).rename_axis(sample.by),
         settings=request.settings(),
-        notes=[*warnings, *design.notes, *_scale_notes(request, sample)],
-        _estimates=estimate(sample, fit, request.scale, usable),
+        notes=[*warnings, *_notes(request, design, fit, final)],
+        _estimates=estimates,
         _terms=terms[["strength", "score", "penalty"]],
         _balance=balance,
         _baseline=baseline(design, weighting),
@@ -91,11 +98,19 @@ def label(
     return effect, warnings
 
 
-def _scale_notes(request: Request, sample: Sample) -> list[str]:
-    if request.scale != "geometric_ratio":
-        return []
-    name, typical = sample.outcome.name, sample.outcome.origin
-    return [f"`{name}` is read as a logarithm: {typical:.3g} stands for {np.exp(typical):.3g}."]
+def _notes(request: Request, design: Design, fit: Fit, final: FinalWeights) -> list[str]:
+    notes = [*design.notes, *design.basis.notes]
+    if capped := int((final.weights < final.uncapped * (1 - 1e-9)).sum()):
+        largest = f"{final.uncapped.max():.1f}"
+        notes += [f"Capped the weights of {capped} rows; the largest would have been {largest}."]
+    if fit.model.ridge is not None:
+        notes += [f"The terms are collinear, so a ridge was tried; {fit.model.ridge:g} did best."]
+    if request.scale == "geometric_ratio":
+        name, typical = design.sample.outcome.name, design.sample.outcome.origin
+        notes += [
+            f"`{name}` is read as a logarithm: {typical:.3g} stands for {np.exp(typical):.3g}."
+        ]
+    return notes
 
 
 def _check_trimmed(sample: Sample, trimmed: NDArray[np.bool_]) -> list[str]:
@@ -121,17 +136,23 @@ def _terms(design: Design, fit: Fit, usable: NDArray[np.bool_]) -> pd.DataFrame:
     }
     values = {name: np.asarray(column, float)[1:] for name, column in columns.items()}
     table = pd.DataFrame(values, list(design.basis.terms))
+    table.loc[np.isinf(table["penalty"]), "strength"] = np.nan  # screened out
     table["score"] = np.sqrt(size) * table["strength"]
     return table.reindex([block.name for block in design.blocks])
 
 
 def _coefficients(design: Design, fit: Fit) -> tuple[pd.Series, pd.DataFrame | None]:
     """Express the propensity model, and any chains, in the data's units."""
-    in_model = design.basis.to_data_units.any(axis=0)
-    names = ["Intercept", *(name for block in design.blocks for name in block.model.names)]
-    names, to_data = np.array(names)[in_model].tolist(), design.basis.to_data_units[:, in_model]
-    coef = pd.Series(np.dot(fit.model.coef, to_data), names, name="coef")
-    return coef, None if fit.chains is None else posterior_table(fit.chains @ to_data, names)
+    to_data = design.basis.to_data_units
+    names = np.array(["Intercept", *(n for block in design.blocks for n in block.model.names)])
+    coef = pd.Series(fit.model.coef @ to_data, names.tolist(), name="coef")
+    coef = coef[abs(to_data).sum(axis=0) > 0]
+    if fit.chains is None:
+        return coef, None
+    columns, positions = fit.chains
+    sampled = abs(to_data[columns]).sum(axis=0) > 0
+    chains = positions @ to_data[columns][:, sampled].toarray()
+    return coef, posterior_table(chains, names[sampled].tolist())
 
 
 def _describe_survey(sample: Sample) -> str:

@@ -7,7 +7,7 @@ from jaxlasso.api import mixed_linear, mixed_nonlinear
 from jaxlasso.api.mixed_request import MixedRequest
 from jaxlasso.api.request import Names
 from jaxlasso.api.running import computing, warn
-from jaxlasso.methods.mixed.dictionaries import Dictionary
+from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
 from jaxlasso.results.mixed import Mixed

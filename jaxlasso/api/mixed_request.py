@@ -10,8 +10,8 @@ from jaxlasso.api.options import require_choice, require_count, require_number
 from jaxlasso.api.request import Names
 from jaxlasso.api.running import request_draws
 from jaxlasso.data.covariates import as_list
+from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.draws import Draws
-from jaxlasso.methods.mixed.dictionaries import Dictionary
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
 from jaxlasso.methods.mixed.selection import Strictness

@@ -57,6 +57,7 @@ class Request:
     cluster: Any
     missing: Missing | Iterable[Missing]
     trim: Trim
+    flexible: bool
     estimator: Estimator
     draws: int
     seed: int
@@ -71,6 +72,7 @@ class Request:
         require_choice("estimator", self.estimator, *get_args(Estimator))
         require_choice("estimand", self.estimand, *get_args(Estimand))
         require_choice("scale", self.scale, *get_args(Scale))
+        require_choice("flexible", self.flexible, True, False)
         require_count("draws", self.draws, 2, MAX_DRAWS)
 
     def population(self) -> Population:
@@ -96,15 +98,15 @@ class Request:
             )
         return low, others[0]
 
-    def design(self) -> Design:
-        """Check and encode the table."""
+    def design(self, *, selects: bool) -> Design:
+        """Check and encode the table, for a method that ``selects`` terms or one that does not."""
         missing = as_list(self.missing) if isinstance(self.missing, Iterable) else [self.missing]
         for choice in missing:
             require_choice("missing", choice, *get_args(Missing))
         roles = Roles(*(getattr(self, role) for role in Roles._fields))
         arms = self.population().arms
         design = build_design(
-            self.data, roles, self.covariates, self.force, self.treated, missing, arms
+            self.data, roles, self.covariates, self.force, self.treated, missing, arms, selects
         )
         if self.scale == "difference":
             return design

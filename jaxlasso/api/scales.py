@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from jaxlasso.api.request import Scale
 from jaxlasso.core.resampling import smoothed_std_error
 from jaxlasso.data.basis import Floats
-from jaxlasso.data.design import Sample
+from jaxlasso.data.design import Design, Sample
 from jaxlasso.methods.draws import Fit
 from jaxlasso.results.estimates import Estimates
 
@@ -18,6 +18,8 @@ from jaxlasso.results.estimates import Estimates
 LOG_RISK_RATIO_PER_SD = 0.91
 # A mean worth less than this many events is the rounding error of a resample that has none.
 LEAST_EVENTS = 0.01
+# Beyond this, smoothing gains less than the noise that Efron's formula adds.
+MOST_SMOOTHED_ROWS = 5000
 
 
 class Link(NamedTuple):
@@ -40,24 +42,26 @@ def usable_draws(sample: Sample, fit: Fit, scale: Scale) -> NDArray[np.bool_]:
 
 
 def estimate(
-    sample: Sample, fit: Fit, scale: Scale, usable: NDArray[np.bool_]
+    design: Design, fit: Fit, weights: Floats, scale: Scale, usable: NDArray[np.bool_]
 ) -> dict[str, Estimates]:
     """Estimate the effect, the arms' means, the subgroups' effects and their contrasts."""
+    sample = design.sample
     draws = _draws(sample, fit, scale)[usable]
     means = draws.mean(axis=0) if fit.means is None else fit.means
-    degrees = _degrees(sample)
     quantiles = sample.clusters is None and not fit.smoothed
+    inflation = _inflation(design, fit) if quantiles else 1.0
+    degrees = _degrees(sample, weights)
 
     def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
         """Take (quantities, groups, 2) linear combinations of the transformed means."""
         drawn = np.tensordot(link.apply(draws), coefficients, ((1, 2), (1, 2)))
-        std_error = drawn.std(axis=0, ddof=1)
+        std_error = inflation * drawn.std(axis=0, ddof=1)
+        gradients = coefficients * link.slope(means)
         if fit.smoothed:
-            std_error *= [_smoothing(fit, row * link.slope(means)) for row in coefficients]
-        fewest = np.where(coefficients.any(axis=2), degrees, np.inf).min(axis=1)
+            std_error *= [_smoothing(fit, gradient) for gradient in gradients]
         centre = np.tensordot(coefficients, link.apply(means), 2)
         return Estimates(
-            labels, centre, std_error, drawn, None if quantiles else fewest, link.logarithmic
+            labels, centre, std_error, drawn, degrees(gradients), quantiles, link.logarithmic
         )
 
     arms = np.eye(means.size).reshape(-1, *means.shape)
@@ -70,6 +74,7 @@ def estimate(
         arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array([0.0, 1.0]))))
     return {
         "effect": combine(of_effects, ["effect"], effects[:1]),
+        "difference": combine(Link(np.array, np.ones_like, False), ["difference"], effects[:1]),
         "risk_ratio": combine(_risk_link(sample), ["risk ratio"], effects[:1]),
         "means": arm_means,
         "subgroups": combine(of_effects, levels, effects[1:]),
@@ -108,15 +113,41 @@ def _risk_link(sample: Sample) -> Link:
     return Link(lambda m: np.log(np.maximum(m, least)), lambda m: 1 / np.maximum(m, least), True)
 
 
-def _degrees(sample: Sample) -> Floats:
-    """Count each group's degrees of freedom."""
-    groups = [np.ones(len(sample.rows), bool), *sample.subgroups.values()]
-    clusters = sample.clusters
-    return np.array([np.inf if clusters is None else clusters.degrees(rows) for rows in groups])
+def _degrees(sample: Sample, weights: Floats) -> Callable[[Floats], Floats]:
+    """Count the degrees of freedom of quantities with (quantities, groups, 2) gradients.
+
+    Those of a survey are its design's. Otherwise they are Satterthwaite's for a weighted sum of
+    rows of equal variance: the number of rows if the weights are equal, and few if some dominate.
+    """
+    groups = np.array([np.ones(len(weights), bool), *sample.subgroups.values()])
+    if sample.clusters is not None:
+        own = [sample.clusters.degrees(rows) for rows in groups]
+        return lambda gradients: np.where(gradients.any(axis=2), own, np.inf).min(axis=1)
+    by_arm = weights * (sample.treatment.values == np.arange(2)[:, None])
+    totals, squares, fourths = (groups @ by_arm.T**power for power in (1, 2, 4))
+
+    def satterthwaite(gradients: Floats) -> Floats:
+        shares = gradients / totals
+        return np.tensordot(shares**2, squares, 2) ** 2 / np.tensordot(shares**4, fourths, 2)
+
+    return satterthwaite
+
+
+def _inflation(design: Design, fit: Fit) -> float:
+    """Make up for the residuals' share that a fit absorbs, which Dirichlet weights cannot see."""
+    columns = 1 + np.dot(fit.model.kept, [1, *design.basis.terms.values()])
+    rows = np.count_nonzero(design.sample.observed_weights)
+    return float(np.sqrt(rows / (rows - columns)))
 
 
 def _smoothing(fit: Fit, gradient: Floats) -> float:
-    """Find by how much smoothing shrinks the SD of a quantity with this gradient in the means."""
+    """Find by how much smoothing shrinks the SD of a quantity with this gradient in the means.
+
+    Efron's variance keeps only what is linear in the rows, and the resamples' own is that of an
+    estimate not smoothed at all. The truth lies between, so take their midpoint.
+    """
     linear = fit.replicates.combined(gradient)
     plain = np.nanstd(linear.estimates, ddof=1)
-    return smoothed_std_error(linear) / plain if plain > 0 else 1.0
+    if len(linear.covariance) > MOST_SMOOTHED_ROWS or not plain > 0:
+        return 1.0
+    return float(np.hypot(smoothed_std_error(linear, most_noise=0.2) / plain, 1) / np.sqrt(2))

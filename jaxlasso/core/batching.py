@@ -29,6 +29,12 @@ def chunk_size(rows: int, columns: int) -> int:
     return max(1, min(wanted, MEMORY_BYTES // replicate_bytes, 256))
 
 
+def screened_chunk_size(rows: int, columns: int) -> int:
+    """Do the same where each replicate has copies of its own columns."""
+    cpu, replicate_bytes = jax.default_backend() == "cpu", 64 * rows * columns
+    return max(1, min(MEMORY_BYTES * (1 if cpu else 4) // replicate_bytes, 25 if cpu else 1024))
+
+
 def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Generator[T, None, None]:
     """Map a compiled function over ``items``, in order.
 

@@ -88,9 +88,14 @@ class Resampler(NamedTuple):
         return jax.tree.map(lambda values: values[0], results)
 
     def run(
-        self, data: Any, key: Array, count: int, progress: Progress | None = None
+        self,
+        data: Any,
+        key: Array,
+        count: int,
+        progress: Progress | None = None,
+        retain: Callable[[Any], Any] = lambda details: details,
     ) -> Replicates:
-        """Evaluate ``count`` replicates."""
+        """Evaluate ``count`` replicates; ``retain`` picks the details to keep from each chunk's."""
         firsts = range(0, count, self.chunk)
         run_from = partial(self._run_from, data, key, count=count, original=False)
         parts, moments = [], np.zeros(())
@@ -98,7 +103,7 @@ class Resampler(NamedTuple):
             # The first may compile, which a progress bar would take for the pace of the rest.
             chunks = chain([next(running)], running)
             for part, part_moments in progress(chunks, len(firsts)) if progress else chunks:
-                parts.append(part)
+                parts.append((part[0], retain(part[1])))
                 moments = moments + part_moments
         estimates, details = jax.tree.map(lambda *part: np.concatenate(part)[:count], *parts)
         flat = estimates.reshape(count, -1)
@@ -137,15 +142,15 @@ def _run_chunk(
     return (estimates, details), jnp.where(counted[:, None], factors, 0).T @ weights
 
 
-def smoothed_std_error(replicates: Replicates) -> float:
+def smoothed_std_error(replicates: Replicates, most_noise: float = 0.05) -> float:
     """Estimate the standard error of the mean of bootstrap replicates (Efron 2014).
 
     The variance is ``Σ_i cov(count_i, estimate)²``, less its Monte Carlo bias. Its relative
-    noise is about ``√(2 rows) / replicates``. Above 5%, the replicates' plain standard deviation
-    is returned instead, which is slightly conservative.
+    noise is about ``√(2 rows) / replicates``. Above ``most_noise``, the replicates' plain standard
+    deviation is returned instead, which is conservative.
     """
     estimates = replicates.estimates[np.isfinite(replicates.estimates)]
     rows, count, plain = len(replicates.covariance), len(estimates), estimates.var(ddof=1)
     smoothed = np.sum(replicates.covariance**2) - rows * plain / count
-    reliable = np.sqrt(2 * rows) / count <= 0.05 and smoothed > 0
+    reliable = np.sqrt(2 * rows) / count <= most_noise and smoothed > 0
     return float(np.sqrt(smoothed if reliable else plain))

@@ -37,11 +37,20 @@ EVERYONE = Target()
 
 
 def inverse_probability(
-    weights: Array, treated: Array, logit: Array, target: Target = EVERYONE
+    weights: Array, treated: Array, logit: Array, target: Target = EVERYONE, *, cap: bool = False
 ) -> Array:
-    """Multiply each row's weight by its tilt, over the probability of the arm that it is in."""
+    """Multiply each row's weight by its tilt, over the probability of the arm that it is in.
+
+    With ``cap``, that factor is at most ``√m`` times its expected value in an arm of m rows, as
+    in Ionides' (2008) truncated importance sampling.
+    """
     odds, (own, other) = _odds_against(treated, logit), target.factors(treated)
     inverse = jnp.where(other, odds, 1 + odds) / jnp.where(own, 1 + odds, 1)
+    if cap:
+        arms = jnp.stack([1 - treated, treated])
+        size = jnp.inner(_population(weights, treated, logit, target), arms).sum()
+        most = size / jnp.sqrt(jnp.inner(weights, arms))
+        inverse = jnp.minimum(inverse, jnp.where(treated > 0, most[1], most[0]))
     # A model fitted without a row may give it probability zero.
     return jnp.where((weights > 0) & target.holds(logit), weights * inverse, 0)
 
@@ -58,7 +67,7 @@ def _population(weights: Array, treated: Array, logit: Array, target: Target) ->
     return jnp.where(target.holds(logit), weights * tilt, 0)
 
 
-@partial(jax.jit, static_argnames="normalise")
+@partial(jax.jit, static_argnames=("normalise", "cap"))
 def arm_means(
     weights: Array,
     treated: Array,
@@ -70,6 +79,7 @@ def arm_means(
     groups: Array | None = None,
     *,
     normalise: bool = True,
+    cap: bool = False,
 ) -> Array:
     """Estimate the target's mean outcome had nobody, and had everybody, been treated.
 
@@ -84,10 +94,12 @@ def arm_means(
         Indicators of subgroups. The result is then (groups, 2).
     normalise
         ``False`` gives the Horvitz-Thompson form, which depends on the outcome's origin.
+    cap
+        Bound the weights, as ``inverse_probability`` does.
     """
     members = jnp.ones_like(treated)[None] if groups is None else groups
     cells = members[:, None, :] * jnp.stack([1 - treated, treated])[None]
-    inverse = inverse_probability(weights * follow_up, treated, logit, target)
+    inverse = follow_up * inverse_probability(weights, treated, logit, target, cap=cap)
     population = _population(weights, treated, logit, target)
     sizes = jnp.inner(population, members)[:, None]
     totals = jnp.inner(inverse, cells) if normalise else sizes

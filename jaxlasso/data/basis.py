@@ -1,10 +1,13 @@
 """Standardising the covariates so that nothing depends on their units, order or coding."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.linalg import block_diag
 
 from jaxlasso.data.covariates import Block
 
@@ -12,6 +15,7 @@ Floats = NDArray[np.float64]
 
 # A direction is redundant if the others leave less than this share of its standard deviation.
 RANK_TOLERANCE = 1e-6
+MAX_FITTED = 1000
 
 
 class Basis(NamedTuple):
@@ -19,8 +23,23 @@ class Basis(NamedTuple):
 
     matrix: Floats
     terms: dict[str, int]  # each block's width, in the matrix's order
-    to_data_units: Floats  # (matrix column, intercept and model column): maps coefficients back
+    to_data_units: Any  # sparse (matrix column, intercept and model column): maps coefficients back
     notes: list[str]
+
+    @property
+    def owners(self) -> list[str]:
+        """Each column's term, after the intercept."""
+        return [term for term, width in self.terms.items() for _ in range(width)]
+
+
+class _Mix(NamedTuple):
+    """Combinations of some of the model's columns."""
+
+    places: NDArray[np.int_]
+    shares: Floats  # (places, combinations)
+
+    def of(self, matrix: Floats) -> Floats:
+        return matrix[:, self.places] @ self.shares
 
 
 def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -> Basis:
@@ -33,44 +52,47 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
     scale = usable / np.where(usable, spread, 1)
     scaled = (raw - centre) * scale
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    geometry = np.asarray(np.linalg.qr(scaled * np.sqrt(shares)[:, None], mode="r"))
+    geometry = np.asfortranarray(np.linalg.qr(scaled * np.sqrt(shares)[:, None], mode="r"))
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
-    selectors = np.split(np.eye(raw.shape[1]), edges, axis=1)
-    own = {b.name: orthonormal(geometry, mix) for b, mix in zip(blocks, selectors, strict=True)}
-    notes = {name: "was dropped: it is constant" for name, mix in own.items() if not mix.size}
-    ranked = sorted(blocks, key=lambda block: block.name not in forced)
-    notes |= _duplicates(geometry, {block.name: own[block.name] for block in ranked})
+    own = {
+        block.name: _Mix(places, orthonormal(geometry[:, places], np.eye(len(places))))
+        for block, places in zip(blocks, np.split(np.arange(raw.shape[1]), edges), strict=True)
+    }
+    notes = {name: "was dropped: it is constant" for name in own if not own[name].shares.size}
+    ranked = sorted((b for b in blocks if b.name not in notes), key=lambda b: b.name not in forced)
+    notes |= _duplicates({block.name: own[block.name].of(geometry) for block in ranked})
 
     # Which term of a collinear set goes must not depend on the order they were listed in.
-    ranked.sort(key=lambda b: (b.name not in forced, len(b.factors), own[b.name].shape[1], b.name))
-    mixes: dict[str, Floats] = {}
-    spanned = np.empty((len(geometry), 0))
+    ranked.sort(
+        key=lambda b: (b.name not in forced, len(b.factors), own[b.name].shares.shape[1], b.name)
+    )
+    mixes = {}
     for block in (block for block in ranked if block.name not in notes):
-        parents = [own[other.name] for other in blocks if other.factors < block.factors]
-        mix = _beyond(geometry, own[block.name], parents)
-        residual = geometry @ mix
-        for _ in range(2):  # once leaves rounding error above the tolerance
-            residual -= spanned @ (spanned.T @ residual)
-        new, lengths, rotation = np.linalg.svd(residual, full_matrices=False)
-        usable = lengths > RANK_TOLERANCE
-        if not usable.any():
-            notes[block.name] = "was dropped: other covariates determine it"
-            continue
-        if not usable.all():
-            notes[block.name] = "lost the part that other covariates determine"
-            mix = mix @ rotation[usable].T
-        mixes[block.name] = mix
-        spanned = np.hstack([spanned, new[:, usable]])
+        others = blocks if len(block.factors) > 1 else []
+        parents = [own[other.name] for other in others if other.factors < block.factors]
+        mixes[block.name] = _beyond(geometry, own[block.name], parents)
+    # Among more columns than a regression could fit, the screen passes over the redundant.
+    checked = [name for name in mixes if name in forced or raw.shape[1] <= fittable(len(raw))]
+    notes |= _drop_redundant(
+        geometry, mixes, {*checked, *(n for n in mixes if not mixes[n].shares.size)}
+    )
 
-    mixing = np.hstack([np.empty((raw.shape[1], 0)), *mixes.values()])
-    slopes = mixing.T * scale
+    mixing = _side_by_side(list(mixes.values()), raw.shape[1])
+    slopes = sparse.csr_array(mixing.T * scale)
     return Basis(
         matrix=np.column_stack([np.ones(len(raw)), scaled @ mixing]),
-        terms={name: mix.shape[1] for name, mix in mixes.items()},
-        to_data_units=np.vstack([np.eye(1, 1 + len(scale)), np.c_[-slopes @ centre, slopes]]),
+        terms={name: mix.shares.shape[1] for name, mix in mixes.items()},
+        to_data_units=sparse.block_array(
+            [[[[1]], None], [-slopes @ centre[:, None], slopes]]
+        ).tocsr(),
         notes=[f"`{name}` {note}." for name, note in notes.items()],
     )
+
+
+def fittable(rows: int) -> int:
+    """Count the columns that a regression can take and not interpolate a resample's rows."""
+    return min(rows // 2, MAX_FITTED)
 
 
 def varies(centre: Floats, spread: Floats) -> NDArray[np.bool_]:
@@ -85,20 +107,55 @@ def orthonormal(geometry: Floats, mix: Floats) -> Floats:
     return mix @ rotation[usable].T / lengths[usable]
 
 
-def _beyond(geometry: Floats, mix: Floats, parents: list[Floats]) -> Floats:
+def _beyond(geometry: Floats, mix: _Mix, parents: list[_Mix]) -> _Mix:
     """Take an interaction's main effects out of it, and with them its reference levels."""
     if not parents:
         return mix
-    main = orthonormal(geometry, np.hstack(parents))
-    return orthonormal(geometry, mix - main @ ((geometry @ main).T @ (geometry @ mix)))
+    places = np.concatenate([part.places for part in (mix, *parents)])
+    local, shares = geometry[:, places], block_diag(*(part.shares for part in (mix, *parents)))
+    own, others = np.hsplit(shares, [mix.shares.shape[1]])
+    main = orthonormal(local, others)
+    return _Mix(places, orthonormal(local, own - main @ ((local @ main).T @ (local @ own))))
 
 
-def _duplicates(geometry: Floats, mixes: dict[str, Floats]) -> dict[str, str]:
-    """Find the terms that span just what an earlier one does."""
-    names, widths = list(mixes), np.array([mix.shape[1] for mix in mixes.values()])
-    directions = geometry @ np.hstack(list(mixes.values()))
-    member = np.repeat(np.eye(len(names)), widths, axis=0)
-    shared = member.T @ (directions.T @ directions) ** 2 @ member
-    same = (np.maximum.outer(widths, widths) - shared < RANK_TOLERANCE**2) & (shared > 0)
-    pairs = np.argwhere(np.tril(same, -1))[::-1]
-    return {names[later]: f"was dropped: it repeats `{names[first]}`" for later, first in pairs}
+def _duplicates(directions: dict[str, Floats]) -> dict[str, str]:
+    """Find the terms that span just what an earlier one does, given their orthonormal bases."""
+    names, bases = list(directions), list(directions.values())
+    # Equal spans take equal shares of any vector, so only neighbours in that share are compared.
+    probe = np.random.default_rng(0).normal(size=len(bases[0]) if bases else 0)
+    lengths = np.array([np.linalg.norm(probe @ basis) for basis in bases])
+    order, notes = np.argsort(lengths), {}
+    for run in np.split(order, 1 + np.flatnonzero(np.diff(lengths[order]) > 10 * RANK_TOLERANCE)):
+        for first, later in combinations(sorted(run), 2):
+            width = max(bases[first].shape[1], bases[later].shape[1])
+            if width - np.sum((bases[first].T @ bases[later]) ** 2) < RANK_TOLERANCE**2:
+                notes.setdefault(names[later], f"was dropped: it repeats `{names[first]}`")
+    return notes
+
+
+def _drop_redundant(
+    geometry: Floats, mixes: dict[str, _Mix], checked: Collection[str]
+) -> dict[str, str]:
+    """Take from ``mixes`` what the earlier of the ``checked`` terms determine, and say so."""
+    notes, spanned = {}, np.empty((len(geometry), 0))
+    for name in [name for name in mixes if name in checked]:
+        residual = mixes[name].of(geometry)
+        for _ in range(2):  # once leaves rounding error above the tolerance
+            residual -= spanned @ (spanned.T @ residual)
+        new, lengths, rotation = np.linalg.svd(residual, full_matrices=False)
+        usable = lengths > RANK_TOLERANCE
+        if not usable.any():
+            notes[name] = "was dropped: other covariates determine it"
+            del mixes[name]
+        elif not usable.all():
+            notes[name] = "lost the part that other covariates determine"
+            mixes[name] = mixes[name]._replace(shares=mixes[name].shares @ rotation[usable].T)
+        spanned = np.hstack([spanned, new[:, usable]])
+    return notes
+
+
+def _side_by_side(mixes: list[_Mix], width: int) -> Any:
+    """Make the sparse (model column, combination) matrix."""
+    places = np.concatenate([np.empty(0, int), *(mix.places for mix in mixes)])
+    shares = sparse.block_diag([np.empty((0, 0)), *(mix.shares for mix in mixes)])
+    return sparse.eye_array(width, format="csc")[:, places] @ shares

@@ -52,6 +52,11 @@ class Sample(NamedTuple):
     by: str | None
     subgroups: dict[str, NDArray[np.bool_]]
 
+    @property
+    def observed_weights(self) -> Floats:
+        """The weights, but zero where the outcome is missing."""
+        return self.weights * ~np.isnan(self.outcome.values)
+
     def check_arms(self, among: NDArray[np.bool_] | bool = True) -> list[str]:
         """Refuse, or warn of, an arm that is too small: overall, or in a subgroup."""
         groups = {f" and `{self.by}` is {level}": rows for level, rows in self.subgroups.items()}
@@ -80,12 +85,7 @@ class Design:
     basis: Basis
     counts: dict[str, int]
     warnings: list[str]
-
-    @property
-    def notes(self) -> list[str]:
-        """What was left out, and deserves no warning."""
-        zeros = self.counts["Of weight zero"]
-        return [f"Left out {zeros} rows of weight zero."] * (zeros > 0) + self.basis.notes
+    notes: list[str]  # what deserves no warning
 
 
 def build_design(
@@ -96,10 +96,12 @@ def build_design(
     treated: Any = None,
     missing: Collection[str] = (),
     target_arms: Collection[int] = (0, 1),
+    selects: bool = False,
 ) -> Design:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used.
 
-    ``target_arms`` are those whose every row needs its like in the other.
+    ``target_arms`` are those whose every row needs its like in the other. A method that ``selects``
+    may be given more columns than one regression could fit.
     """
     table = as_table(data)
     columns, candidates = read_roles(table, roles, covariates)
@@ -131,10 +133,12 @@ def build_design(
     forced = [block.name for block in blocks if block.name in {*forced, *marks}]
 
     warnings += sample.check_arms()
-    _check_terms(blocks, sample.outcome.values)
+    _check_terms(blocks, forced if selects else None, sample.outcome.values)
     warnings += check_overlap(sample.treatment, blocks, target_arms)
     basis = standardise(blocks, forced, weights)
-    return Design(sample, variables, codes, blocks, forced, basis, counts, warnings)
+    zeros = counts["Of weight zero"]
+    notes = [f"Left out {zeros} rows of weight zero."] * (zeros > 0)
+    return Design(sample, variables, codes, blocks, forced, basis, counts, warnings, notes)
 
 
 def _code_outcome(column: pd.Series, weights: Floats) -> Outcome:
@@ -151,9 +155,15 @@ def _code_outcome(column: pd.Series, weights: Floats) -> Outcome:
     return Outcome(name, values, float(origin), float(unit), event.labels[1])
 
 
-def _check_terms(blocks: list[Block], outcome: Floats) -> None:
+def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats) -> None:
+    """Refuse too many columns, and copies of the outcome; with no ``forced``, all are fitted."""
     observed = ~np.isnan(outcome)
-    check_width(blocks, int(observed.sum()))
-    for name, (_, values), *_ in blocks:
-        matrix = values[observed]
-        refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), [name] * matrix.shape[1])
+    fitted, remedy = blocks, "Use fewer covariates, or `oal` or `bayesian_oal`, which screen them."
+    if forced is not None:
+        widest = max(blocks, key=lambda block: len(block.model.names))
+        fitted = [block for block in blocks if block.name in forced or block is widest]
+        remedy = "That counts the forced terms and the widest. Force fewer, or merge levels."
+    check_width(blocks, fitted, int(observed.sum()), remedy)
+    matrix = np.hstack([block.model.values for block in blocks])[observed]
+    names = [block.name for block in blocks for _ in block.model.names]
+    refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), names)

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.data.basis import Floats
+from jaxlasso.data.basis import MAX_FITTED, Floats, fittable
 from jaxlasso.data.covariates import Block
 
-MAX_COLUMNS = 1000
+MAX_COLUMNS = 20_000
 MIN_ARM_ROWS = 5
 FEW_ROWS = 30
 FEW_CLUSTERS = 10
@@ -48,13 +48,16 @@ def check_events(arm: str, events: Floats, outcome: str) -> list[str]:
     return [f"{finding}, {NARROW}"] if rarer < FEW_EVENTS else []
 
 
-def check_width(blocks: list[Block], rows: int) -> None:
-    """Refuse so many columns that a regression could interpolate a resample's 63% of the rows."""
-    columns = sum(len(block.model.names) for block in blocks)
-    if columns > min(rows // 2, MAX_COLUMNS):
-        widest = max(blocks, key=lambda block: len(block.model.names))
-        raise ValueError(
-            f"The covariates make {columns} columns for {rows} rows (`{widest.name}` makes "
-            f"{len(widest.model.names)}). The limit is one per two rows, and {MAX_COLUMNS} in "
-            "all. Use fewer covariates."
-        )
+def check_width(blocks: list[Block], fitted: list[Block], rows: int, remedy: str) -> None:
+    """Refuse too many columns: in all, or in the blocks that one regression must hold."""
+    limits = {
+        f"{MAX_COLUMNS:,}. Use fewer covariates.": (blocks, MAX_COLUMNS),
+        f"one per two rows, and {MAX_FITTED:,} in all. {remedy}": (fitted, fittable(rows)),
+    }
+    for limit, (counted, most) in limits.items():
+        if (columns := sum(len(block.model.names) for block in counted)) > most:
+            widest = max(counted, key=lambda block: len(block.model.names))
+            raise ValueError(
+                f"The covariates make {columns} columns for {rows} rows (`{widest.name}` makes "
+                f"{len(widest.model.names)}). The limit is {limit}"
+            )

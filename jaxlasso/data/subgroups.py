@@ -26,10 +26,5 @@ def with_modifier(modifier: pd.Series, blocks: list[Block]) -> tuple[list[Block]
     own = [block for block in blocks if block.variables == {modifier.name}]
     if len(own) == 1 and len(own[0].model.names) == modifier.nunique() - 1:
         return blocks, own[0].name
-    factor = column_block(as_factor(modifier))
+    factor = column_block(modifier.astype("category").cat.remove_unused_categories())
     return [*(block for block in blocks if block.variables != {modifier.name}), factor], factor.name
-
-
-def as_factor(column: pd.Series) -> pd.Series:
-    """Make the values that occur the levels."""
-    return column.astype("category").cat.remove_unused_categories()

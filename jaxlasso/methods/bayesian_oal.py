@@ -17,6 +17,7 @@ from jaxlasso.core.solver import Problem
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
+from jaxlasso.methods.screen import narrow_sample, screened
 from jaxlasso.methods.study import Study
 
 # The short chain inside each Bayesian-bootstrap draw.
@@ -31,6 +32,7 @@ def prior(study: Study, strength: Array) -> Prior:
     return Prior(study.terms, penalty, shape=(weakness**2 / study.size) ** 2)
 
 
+@screened
 def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
     """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
     weights = study.weigh(resampled)
@@ -86,15 +88,20 @@ def _mean_probability_logit(study: Study, positions: Array) -> Array:
 def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sweeps: int) -> Fit:
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
+    passed, restrict = narrow_sample(study)
     # Weights passed in, not made inside, keep XLA from turning a product into a far slower sum.
-    sample = study, np.ones(study.rows), draws.key
-    shapes = np.zeros(len(study.start)), np.zeros(len(study.free))
+    sample = passed, np.ones(study.rows), draws.key
+    shapes = np.zeros(len(passed.start)), np.zeros(len(passed.free))
     program = posterior.lower(*sample, *shapes, chains=chains, warmup=warmup, sweeps=sweeps)
     with compile_aside(program) as sampler:
         _, mode = whole_sample(resampler, study, draws.key)
-    positions, logit = jax.device_get(sampler.result()(*sample, mode.coef, mode.strengths))
+    narrow = restrict(mode)
+    positions, logit = jax.device_get(sampler.result()(*sample, narrow.coef, narrow.strengths))
     if refit:
         replicates = draws.refitted(resampler, study.for_replicates(mode.coef, mode.censoring))
     else:
-        replicates = draws.reweighted(study, logit, mode)
-    return Fit(mode._replace(coef=positions.mean(axis=(0, 1))), logit, replicates, chains=positions)
+        replicates = draws.reweighted(passed, logit, narrow, mode.kept)
+    columns = study.candidates
+    positions, mean = positions[..., : len(columns)], np.zeros(len(mode.coef))
+    mean[columns] = positions.mean(axis=(0, 1))
+    return Fit(mode._replace(coef=mean), logit, replicates, chains=(columns, positions))

@@ -1,10 +1,12 @@
 """Running a method's replicate: once on the whole sample, then under random row weights."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.resampling import Progress, Replicates, Resampler, bayesian_bootstrap
@@ -20,7 +22,7 @@ class Fit(NamedTuple):
     replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
     means: Floats | None = None  # the estimates, if not the mean of the replicates
     smoothed: bool = False  # whether Efron's standard error applies
-    chains: Floats | None = None  # (chain, sweep, column)
+    chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
 
 
 class Draws(NamedTuple):
@@ -32,16 +34,14 @@ class Draws(NamedTuple):
 
     def refitted(self, resampler: Resampler, study: Study) -> Replicates:
         """Redo the whole method in each draw."""
-        replicates = resampler.run(study, *self)
-        return replicates._replace(details=replicates.details.kept)
+        return resampler.run(study, *self, retain=attrgetter("kept"))
 
-    def reweighted(self, study: Study, logit: Floats, model: Model) -> Replicates:
+    def reweighted(self, study: Study, logit: Floats, model: Model, kept: Array) -> Replicates:
         """Hold the whole sample's models fixed, and draw only the rows' weights."""
         rows = _fixed_rows(study, np.ones(study.rows), logit, model)
         scheme, chunk = study.scheme(bayesian_bootstrap), chunk_size(study.rows, 1)
         replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *self)
-        kept = np.broadcast_to(model.kept, (self.size, len(model.kept)))
-        return replicates._replace(details=kept)
+        return replicates._replace(details=np.broadcast_to(kept, (self.size, len(kept))))
 
 
 def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, Model]:

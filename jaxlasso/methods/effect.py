@@ -1,5 +1,6 @@
 """From a propensity model to each arm's mean outcome."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -20,6 +21,7 @@ class Model(NamedTuple):
     kept: Array
     strengths: Array | None = None
     wamd: Array | None = None  # per candidate penalty
+    ridge: Array | None = None  # the generalised lasso's, if one was chosen
     censoring: Array | None = None  # the coefficients for an outcome's being observed
 
 
@@ -52,6 +54,9 @@ def effect(study: Study, weights: Array, coef: Array, model: Model) -> tuple[Arr
 def fit_rows(study: Study, weights: Array, logit: Array, model: Model) -> Rows:
     """Add the outcome model's predictions, if the estimator uses them."""
     kept = model.kept
+    if model.strengths is not None:
+        # A clear predictor belongs here even if weighting on it would cost too much.
+        kept |= study.size * model.strengths**2 > jnp.log(study.size)
     if model.censoring is not None:
         kept |= kept_terms(study, model.censoring[:-1])
     fitted = predict_arms(study, weights, kept) if study.augmented else None
@@ -61,25 +66,30 @@ def fit_rows(study: Study, weights: Array, logit: Array, model: Model) -> Rows:
 def means(study: Study, weights: Array, rows: Rows) -> Array:
     """Estimate each group's mean under control and under treatment."""
     logit, fitted, follow_up = rows
-    return arm_means(
-        weights, study.treated, logit, study.outcome, fitted, follow_up, study.target, study.groups
-    )
+    sample = weights, study.treated, logit, study.outcome
+    # What a cap leaves unbalanced is safe only where an outcome model adjusts for it.
+    return arm_means(*sample, fitted, follow_up, study.target, study.groups, cap=study.augmented)
 
 
 class FinalWeights(NamedTuple):
-    """Each row's weight in the estimate, what it would be with no censoring, and if it is cut."""
+    """Each row's weight in the estimate, with no censoring and with no cap; and if it is cut."""
 
     weights: Any
     uncensored: Any
+    uncapped: Any
     trimmed: Any
 
 
 @jax.jit
-def final_weights(study: Study, sampling: Array, logit: Array, model: Model) -> FinalWeights:
+def final_weights(study: Study, logit: Array, model: Model) -> FinalWeights:
     """Weigh the whole sample."""
-    uncensored = inverse_probability(sampling, study.treated, logit, study.target)
-    weights = uncensored * _follow_up(study, model)
-    return FinalWeights(weights, uncensored, ~study.target.holds(logit))
+    inverse = partial(
+        inverse_probability, study.weigh(jnp.ones_like(logit)), study.treated, logit, study.target
+    )
+    follow_up, scale = _follow_up(study, model), study.rows / study.size
+    uncensored, uncapped = scale * inverse(cap=study.augmented), scale * inverse()
+    trimmed = ~study.target.holds(logit)
+    return FinalWeights(uncensored * follow_up, uncensored, uncapped * follow_up, trimmed)
 
 
 def _follow_up(study: Study, model: Model) -> Array | float:

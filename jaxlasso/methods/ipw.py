@@ -35,6 +35,6 @@ def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
     if refit:
         replicates = draws.refitted(resampler, study.for_replicates(model.coef, model.censoring))
     else:
-        replicates = draws.reweighted(study, logit, model)
+        replicates = draws.reweighted(study, logit, model, model.kept)
     diagnosed = model._replace(strengths=program.result()(study, ones))
     return Fit(diagnosed, logit, replicates, means=estimates)

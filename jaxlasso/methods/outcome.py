@@ -29,9 +29,14 @@ def strengths(study: Study, weights: Array) -> Array:
         information = degrees / jnp.maximum(squares, 1e-12 * rows)
     else:
         information = weights @ study.family.variance(predictor) / rows
-    chi_square = rows * information * study.terms.total(coef[:-1] ** 2)
+    chi_square, sizes = rows * information * study.terms.total(coef[:-1] ** 2), study.terms.sizes
+    if study.augmented:
+        # A term that acts in a small arm alone has a weak pooled slope, and yet confounds.
+        control, treated = _deviations(study, weights, coef, jnp.ones_like(study.free))
+        share = weights @ study.treated / rows
+        modifies = rows * information * share * (1 - share) * (treated - control) ** 2
+        chi_square += jnp.maximum(study.terms.total(modifies) - sizes * jnp.log(rows), 0)
     # Discount a block for its size, but not so much as to hide one strong level among many.
-    sizes = study.terms.sizes
     discounted = jnp.maximum(chi_square - (sizes - 1), chi_square / sizes)
     return jnp.maximum(jnp.sqrt(discounted / rows), LEAST_STRENGTH)
 
@@ -40,22 +45,24 @@ def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
     """Predict every row's outcome under control and under treatment, from the ``kept`` terms."""
     weights = study.with_outcome(weights)
     coef = _regress(study, weights, kept)
-    pooled = study.covariates.predict(coef[:-1])
-    observed = pooled + coef[-1] * study.treated
-    residual = weights * (study.outcome - study.family.mean(observed))
-    information = weights * study.family.variance(observed)
+    by_arm = coef[None, :-1] + _deviations(study, weights, coef, kept)
+    return study.family.mean(study.covariates.predict(by_arm.at[1, 0].add(coef[-1])))
+
+
+def _deviations(study: Study, weights: Array, coef: Array, kept: Array) -> Array:
+    """Take one Newton step from the pooled fit towards each arm's own, under a ridge."""
+    predictor = study.with_treatment.predict(coef)
+    residual = weights * (study.outcome - study.family.mean(predictor))
+    information = weights * study.family.variance(predictor)
     ridge = jnp.full(len(coef) - 1, DEVIATION_RIDGE).at[0].set(study.ridge)
     shrinkage = jnp.diag(ridge * information.sum() / study.size)
 
-    def predict(arm: Array) -> Array:
-        # One Newton step from the pooled fit; for a continuous outcome, that is the whole fit.
-        rows = study.treated == arm
+    def deviate(rows: Array) -> Array:
         system = study.covariates.gram(information * rows) + shrinkage
         score = (residual * rows) @ study.covariates.matrix
-        deviation = solve_within(system, score, study.terms.spread(kept))
-        return study.family.mean(pooled + coef[-1] * arm + study.covariates.predict(deviation))
+        return solve_within(system, score, study.terms.spread(kept))
 
-    return jax.vmap(predict)(jnp.arange(2))
+    return jax.vmap(deviate)(jnp.stack([1 - study.treated, study.treated]))
 
 
 def _regress(study: Study, weights: Array, kept: Array) -> Array:

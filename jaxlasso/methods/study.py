@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from jaxlasso.core.batching import chunk_size
+from jaxlasso.core.batching import chunk_size, screened_chunk_size
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
@@ -35,6 +35,13 @@ class Sampling(NamedTuple):
     scheme: Scheme | None
 
 
+class Screen(NamedTuple):
+    """The bar for each term of a wide study, and the columns that the whole sample passes."""
+
+    thresholds: Array
+    passed: Array  # padded to the room that a replicate has
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Study:
@@ -56,6 +63,8 @@ class Study:
     tolerance: Array
     family: Family = field(metadata={"static": True})
     augmented: bool = field(metadata={"static": True})
+    collinear: bool = field(default=False, metadata={"static": True})
+    screen: Screen | None = None
 
     @classmethod
     def build(
@@ -105,6 +114,13 @@ class Study:
         return len(self.treated)
 
     @property
+    def candidates(self) -> NDArray[np.int_]:
+        """The columns that the whole sample's models choose among."""
+        columns = np.arange(len(self.start))
+        passed = columns if self.screen is None else np.asarray(self.screen.passed)
+        return passed[passed < len(columns)]
+
+    @property
     def ridge(self) -> Array:
         """The ridge that every model has."""
         return RIDGE_PER_ROW * self.size
@@ -133,6 +149,8 @@ class Study:
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits this study's models."""
         chunk = chunk_size(self.rows, len(self.start))
+        if self.screen is not None:
+            chunk = screened_chunk_size(self.rows, len(self.screen.passed))
         return Resampler(statistic, self.scheme(scheme), self.rows, chunk)
 
     def fit_propensity(self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0) -> Solution:
@@ -144,9 +162,10 @@ class Study:
         self, response: Array, weights: Array, penalty: Array, ridge: Array, start: Array
     ) -> Array:
         """Fit a logistic model to the terms and, unpenalised, the treatment; NaN if that fails."""
-        of_column, sizes = self.terms
-        terms = Terms(jnp.append(of_column, len(sizes)), jnp.append(sizes, 1))
-        problem = Problem(self.with_treatment, response, weights, ridge)
+        problem, terms = (
+            Problem(self.with_treatment, response, weights, ridge),
+            self.terms.extended(),
+        )
         fit = self._fit_logistic(problem, terms, jnp.append(penalty, 0)[None], start)
         return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 

@@ -100,7 +100,7 @@ def weights(effect: "Effect", place: Any) -> "Axes":
 
 def selection(effect: "Effect", place: Any) -> "Axes":
     """Draw each term's share of the draws, from the strongest predictor of the outcome down."""
-    table, shown = _largest(effect.terms().loc[effect.inclusion.index], ["score"])
+    table, shown = _largest(effect.terms().dropna(subset="score"), ["score"])
     table = table.sort_values("score", ascending=False, kind="stable")
     ax, rows = named_rows(place, table.index), np.arange(len(table))
     status = np.select(

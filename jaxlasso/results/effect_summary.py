@@ -85,8 +85,12 @@ def facts(effect: "Effect") -> dict[str, str]:
 
 
 def term_table(effect: "Effect") -> pd.DataFrame:
-    """Write each term's fate beside its largest standardised differences."""
+    """Write each term's fate beside its largest standardised differences.
+
+    Of the terms screened out, only those that a tenth of the draws kept are listed.
+    """
     balance, terms = effect.balance(), effect.terms()
+    terms = terms[(terms["reason"] != "screened out") | (terms["inclusion"] >= 0.1)]
     worst = balance[["before", "after"]].abs().groupby(balance["term"].to_numpy()).max()
 
     def write(column: pd.Series, style: str) -> pd.Series:
@@ -116,7 +120,8 @@ def _headline(effect: "Effect") -> str:
 
 
 def _terms(effect: "Effect") -> str:
-    table = term_table(effect).loc[effect.inclusion.index]
+    table = term_table(effect)
+    table = table[table.index.isin(effect.inclusion.index)]
     table.loc[effect.forced, "kept"] = "forced"
     brief = table.drop(columns=["why", "strength", "penalty"])
     return brief.to_string() if len(brief) else "No usable covariate."

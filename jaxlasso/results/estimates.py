@@ -16,7 +16,8 @@ class Estimates(NamedTuple):
     centre: Floats
     std_error: Floats
     draws: Floats  # (draws, quantities)
-    degrees: Floats | None  # of freedom, for t intervals; None asks for the draws' quantiles
+    degrees: Floats  # of freedom
+    quantiles: bool  # whether an interval has the draws' shape, or is symmetric
     logarithmic: bool
     limits: tuple[float, float] = (-math.inf, math.inf)  # of an interval
 
@@ -26,14 +27,16 @@ class Estimates(NamedTuple):
 
     def table(self, level: float) -> pd.DataFrame:
         """List each ``estimate``, its ``std_error``, and its interval's ``low`` and ``high``."""
-        from scipy.special import stdtrit  # noqa: PLC0415 - slow to import
+        from scipy.special import ndtri, stdtrit  # noqa: PLC0415 - slow to import
 
         tail = tail_share(level)
-        if self.degrees is None:
-            low, high = np.quantile(self.draws, [tail, 1 - tail], axis=0)
-        else:
-            margin = -stdtrit(np.minimum(self.degrees, 1e15), tail) * self.std_error
-            low, high = self.centre - margin, self.centre + margin
+        margin = -stdtrit(np.minimum(self.degrees, 1e15), tail) * self.std_error
+        low, high = self.centre - margin, self.centre + margin
+        if self.quantiles:
+            # Stretch the draws as a normal law would have to be stretched, to give that margin.
+            middle, spread = self.draws.mean(axis=0), self.draws.std(axis=0, ddof=1)
+            ends = np.quantile(self.draws, [tail, 1 - tail], axis=0, method="weibull")
+            low, high = middle - (ends - middle) * margin / ndtri(tail) / (spread + (spread == 0))
         estimate, low, high = map(self.natural, (self.centre, *np.clip([low, high], *self.limits)))
         columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
         return pd.DataFrame(columns, self.labels)

@@ -84,12 +84,18 @@ def _require_alike(fits: list[Effect]) -> None:
             "survey design": fit.survey == first.survey,
             "weights": fit.settings.get("weights") == first.settings.get("weights"),
             "subgroups": fit.subgroup_sizes.index.identical(first.subgroup_sizes.index),
-            "covariates": fit._terms.index.equals(first._terms.index),
+            "covariates": _given_terms(fit) == _given_terms(first),
         }
         for name in (name for name, same in alike.items() if not same):
             raise ValueError(
                 f"The effects differ in their {name}. Make the same call on each table."
             )
+
+
+def _given_terms(fit: Effect) -> Any:
+    """List the terms, unless a search has added some, which may differ from table to table."""
+    searched = fit.settings["flexible"] == "True"
+    return fit.settings.get("covariates") if searched else fit._terms.index.tolist()
 
 
 def _mean(tables: list[Any]) -> Any:
@@ -103,7 +109,7 @@ def _rubin(parts: list[Estimates]) -> Estimates:
     within = np.mean([part.std_error**2 for part in parts], axis=0)
     between = (1 + 1 / count) * centres.var(axis=0, ddof=1)
     share = between / np.maximum(within + between, np.finfo(float).tiny)
-    complete = np.inf if parts[0].degrees is None else parts[0].degrees
+    complete = np.mean([part.degrees for part in parts], axis=0)
     with np.errstate(divide="ignore"):
         observed = complete * (1 - 2 / (complete + 3)) * (1 - share)
         degrees = 1 / (share**2 / (count - 1) + 1 / observed)
@@ -112,4 +118,5 @@ def _rubin(parts: list[Estimates]) -> Estimates:
         std_error=np.sqrt(within + between),
         draws=np.concatenate([part.draws for part in parts]),
         degrees=degrees,
+        quantiles=False,
     )

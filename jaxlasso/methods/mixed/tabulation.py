@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 from jaxlasso.core.terms import Terms
+from jaxlasso.methods.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.curve_step import Atoms
-from jaxlasso.methods.mixed.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.form import Curve
 from jaxlasso.methods.mixed.selection import Rule, Strictness
 from jaxlasso.methods.study import Floats

@@ -28,7 +28,7 @@ class Domain(NamedTuple):
     @property
     def unit(self) -> Floats:
         """The grid, from 0 to 1."""
-        return np.linspace(0, 1, len(self.grid))
+        return (self.grid - self.grid[0]) / (self.grid[-1] - self.grid[0])
 
     @property
     def places(self) -> int:
@@ -81,6 +81,19 @@ def splines(intervals: int = 8) -> Dictionary:
         peaks = peaks % 1 if domain.periodic else peaks
         names = (f"spline of {intervals} at {domain.name(peak)}" for peak in peaks)
         return dict(zip(names, atoms, strict=True))
+
+    return Dictionary((family,))
+
+
+def steps(count: int = 32) -> Dictionary:
+    """Make steps from 0 to 1, at up to ``count`` even quantiles of the data."""
+    _require_count("count", count, 512)
+
+    def family(domain: Domain) -> dict[str, Floats]:
+        values, counts = np.unique(domain.observed, return_counts=True)
+        below, wanted = counts.cumsum()[:-1] / counts.sum(), np.arange(1, count + 1) / (count + 1)
+        nearest = np.interp(wanted, below, range(len(below))).round().astype(int)
+        return {f"above {edge:.6g}": 1.0 * (domain.grid > edge) for edge in values[nearest]}
 
     return Dictionary((family,))
 

@@ -1,0 +1,197 @@
+"""The calibration study: every method on many simulated data sets of each cell.
+
+Each batch of data sets is stored when it is done, so a run that is stopped goes on where it was.
+"""
+
+import multiprocessing
+import os
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from threadpoolctl import threadpool_limits
+
+import jaxlasso as jl
+from benchmarks import textbook
+from benchmarks.designs import DESIGNS, PREDICTORS
+
+BATCH = 50
+# The chains on the whole sample do not enter the effect's draws, so they can be short.
+METHODS = {
+    "bayesian_oal": partial(jl.bayesian_oal, chains=2, warmup=100, sweeps=250),
+    "oal": jl.oal,
+}
+ROLES = {"confounders": ["x1", "x2"], "predictors": ["x3", "x4"], "instruments": ["x5", "x6"]}
+# Where the outcome depends on other covariates than the scenarios' four.
+TRUE_PREDICTORS = {
+    "stand-in": "age|sex|education|income_60k|ethnicity|centre_[eiu][cqr]|bmi|supp|medic|activity",
+    "small-arm modifier": "x[1-5]$",
+}
+
+
+class Cell(NamedTuple):
+    """A design at one shape."""
+
+    design: str
+    n: int
+    p: int
+    correlation: float = 0.0
+    data_sets: int = 500
+    flexible: bool = False
+
+    def __str__(self) -> str:
+        """Name the cell."""
+        name = f"{self.design}, {self.n} x {self.p}" + f", r {self.correlation}" * bool(
+            self.correlation
+        )
+        return name + ", flexible" * self.flexible
+
+
+GROUPS = {
+    "Main cells": [
+        Cell("scenario 1", 200, 20),
+        Cell("scenario 1", 200, 20, 0.5),
+        Cell("scenario 2", 200, 20, 0.2),
+        Cell("scenario 3", 200, 20),
+        Cell("scenario 3", 200, 20, 0.5),
+        Cell("scenario 4", 200, 20, 0.2),
+        Cell("weak confounders", 200, 20, 0.2),
+        Cell("nonlinear outcome", 200, 20),
+        Cell("risk 30%", 200, 20, 0.2),
+        Cell("10% treated", 200, 20),
+        Cell("scenario 1", 1000, 20),
+        Cell("scenario 1", 1000, 20, 0.5),
+        Cell("scenario 2", 1000, 20, 0.5),
+        Cell("scenario 3", 1000, 20, 0.2),
+        Cell("scenario 4", 1000, 20),
+        Cell("weak confounders", 1000, 20),
+        Cell("nonlinear outcome", 1000, 20, 0.2),
+        Cell("risk 5%", 1000, 20),
+        Cell("10% treated", 1000, 20, 0.2),
+        Cell("stand-in", 1147, 26),
+        Cell("scenario 1", 200, 100),
+        Cell("scenario 2", 200, 100, 0.5),
+        Cell("scenario 3", 200, 100),
+        Cell("scenario 4", 200, 100, 0.2),
+        Cell("risk 30%", 200, 100),
+        Cell("scenario 1", 500, 200, 0.2, 200),
+        Cell("scenario 3", 500, 200, 0.5, 200),
+        Cell("weak confounders", 500, 200, 0.0, 200),
+        Cell("nonlinear outcome", 500, 200, 0.0, 200),
+        Cell("scenario 1", 300, 2000, 0.0, 200),
+    ],
+    "Designs held out": [
+        Cell("uneven noise", 300, 12, 0.2),
+        Cell("indicators", 300, 12, 0.2),
+        Cell("wrong outcome model", 300, 12),
+        Cell("wrong propensity model", 300, 12, 0.2),
+    ],
+    "At the limits": [
+        Cell("small-arm modifier", 1000, 20, 0.0, 200),
+        Cell("scenario 2", 200, 20, 0.9, 200),
+        Cell("risk 5%", 200, 20, 0.0, 200),
+        Cell("many weak confounders", 200, 60, 0.0, 100),
+        Cell("many weak confounders", 200, 400, 0.0, 100),
+        Cell("nonlinear confounding", 1000, 20, 0.0, 100),
+        Cell("nonlinear confounding", 1000, 20, 0.0, 100, flexible=True),
+        Cell("scenario 1", 1000, 20, 0.0, 100, flexible=True),
+    ],
+}
+
+
+def run(cells: list[Cell], folder: Path, draws: int, first_seed: int = 0) -> pd.DataFrame:
+    """Compute the batches that ``folder`` lacks, on every core; return a row for each analysis."""
+    folder.mkdir(parents=True, exist_ok=True)
+    batches = {
+        folder / f"{cell}, {draws} draws, from seed {first}.csv": (cell, first)
+        for cell in cells
+        for first in range(first_seed, first_seed + cell.data_sets, BATCH)
+    }
+    wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
+    # JAX does not survive a fork.
+    with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn")) as pool:
+        for file in pool.map(_store_batch, wanted):
+            print(file.stem, flush=True)
+    return pd.concat(map(pd.read_csv, batches), ignore_index=True)
+
+
+def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
+    file, cell, first, draws = job
+    with threadpool_limits(1):
+        rows = [
+            {"cell": str(cell), "seed": seed, **row}
+            for seed in range(first, first + BATCH)
+            for row in analyse(cell, seed, draws)
+        ]
+    pd.DataFrame(rows).to_csv(partial_file := file.with_suffix(".part"), index=False)
+    return partial_file.rename(file)
+
+
+def analyse(cell: Cell, seed: int, draws: int) -> Iterator[dict[str, Any]]:
+    """Run every method on one data set. One that refuses it gets a row with no error."""
+    table, covariates, truth = DESIGNS[cell.design](cell.n, cell.p, cell.correlation, seed)
+    options = {"treatment": "a", "covariates": covariates, "draws": draws, "seed": seed}
+    propensity = None
+    for name, method in METHODS.items():
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                effect = method(table, "y", **options, flexible=cell.flexible, progress=False)
+        except ValueError as error:
+            yield {"method": name, "refusal": str(error)}
+            continue
+        propensity = effect.propensity.to_numpy() if name == "bayesian_oal" else propensity
+        ends = np.subtract(effect.interval(), truth)
+        yield _row(name, effect.estimate - truth, effect.std_error, ends) | _findings(effect)
+    for name, (value, std_error) in _comparators(cell, table, covariates, propensity):
+        ends = value - truth + 1.96 * std_error * np.array([-1, 1])
+        yield _row(name, value - truth, std_error, ends)
+
+
+def _row(method: str, error: float, std_error: float, ends: Any) -> dict[str, Any]:
+    covered, width = float(ends[0] <= 0 <= ends[1]), ends[1] - ends[0]
+    return {
+        "method": method,
+        "error": error,
+        "std_error": std_error,
+        "covered": covered,
+        "width": width,
+    }
+
+
+def _findings(effect: jl.Effect) -> dict[str, Any]:
+    kept = effect.inclusion.index.to_series().isin(effect.selected)
+    roles = ROLES | {"noise": [name for name in kept.index if name not in sum(ROLES.values(), [])]}
+    rates = (
+        {role: kept.reindex(names).mean() for role, names in roles.items()} if "x1" in kept else {}
+    )
+    notes = " ".join(effect.notes)
+    warned = any(sign in notes for sign in ("overlap:", "too narrow", "be biased", "Nonlinear"))
+    flags = {"warned": warned, "overlap": "overlap:" in notes, "curvature": "Nonlinear" in notes}
+    return rates | {name: float(flag) for name, flag in flags.items()} | {"failed": effect.failed}
+
+
+def _comparators(
+    cell: Cell, table: pd.DataFrame, covariates: list[str], propensity: Any
+) -> Iterator[tuple[str, textbook.Estimate]]:
+    treated, outcome = table.a.to_numpy(float), table.y.to_numpy(float)
+
+    def models(columns: pd.DataFrame) -> tuple[Any, Any]:
+        x = np.c_[np.ones(len(table)), columns]
+        return expit(x @ textbook.logistic(x, treated)), textbook.predictions(x, treated, outcome)
+
+    if propensity is not None:
+        yield "thesis", textbook.weighted(treated, outcome, propensity)
+    if cell.p < cell.n:
+        everything = models(table[covariates])
+        yield "iptw", textbook.weighted(treated, outcome, everything[0])
+        yield "aipw", textbook.weighted(treated, outcome, *everything)
+    right = table.filter(regex=TRUE_PREDICTORS.get(cell.design, f"({'|'.join(PREDICTORS)})$"))
+    if cell.design == "many weak confounders":
+        right = table[covariates[: min(cell.p // 2, cell.n // 2)]]
+    yield "oracle", textbook.weighted(treated, outcome, *models(right), cap=True)

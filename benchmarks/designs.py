@@ -1,0 +1,154 @@
+"""Simulated studies that are hard in different ways. Each takes rows, columns and a correlation."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import jaxlasso as jl
+from jaxlasso.datasets import Simulation
+
+PREDICTORS = ["x1", "x2", "x3", "x4"]
+
+
+def scenario(number: int, n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Simulate one of Shortreed and Ertefaie's scenarios."""
+    return jl.datasets.scenario(number, n, p, correlation=correlation, seed=seed)
+
+
+def weak_confounders(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Cut the confounders' slopes in scenario 1 to a tenth."""
+    table, covariates, effect = scenario(1, n, p, correlation, seed)
+    return Simulation(table.assign(y=table.y - 0.54 * (table.x1 + table.x2)), covariates, effect)
+
+
+def nonlinear_outcome(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Add a square, a product and an effect that varies to scenario 2."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    bend = table.x1**2 / 2 + table.a * table.x1 + table.x2 * table.x3 / 2
+    return Simulation(table.assign(y=table.y + bend), covariates, effect)
+
+
+def stand_in(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Simulate the stand-in for PREDISE, whose columns are what they are."""
+    return jl.datasets.predise_stand_in(n, seed=seed)
+
+
+def binary_outcome(risk: float, n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Give scenario 2 a binary outcome of this mean ``risk``, and a log odds ratio of 0.5."""
+    table, covariates, _ = scenario(2, n, p, correlation, seed)
+    base, effect = _risks(risk, correlation)
+    events = _noise(seed).random(n) < expit(base + _signal(table) + table.a / 2)
+    return Simulation(table.assign(y=events.astype(int)), covariates, effect)
+
+
+def rare_treatment(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Treat a tenth of scenario 2."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    treated = _noise(seed).random(n) < expit(_rare_base(correlation) + _leaning(table))
+    return Simulation(table.assign(a=treated.astype(int)), covariates, effect)
+
+
+def small_arm_modifier(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Let an instrument of the rare treatment raise the outcome among the treated alone."""
+    table, covariates, effect = rare_treatment(n, p, correlation, seed)
+    return Simulation(table.assign(y=table.y + table.a * table.x5 / 2), covariates, effect)
+
+
+def many_weak_confounders(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Let half the covariates confound, each a little, and all in one direction."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    rng, index = _noise(seed), table[covariates[: p // 2]].sum(axis=1) / np.sqrt(p // 2)
+    treated = (rng.logistic(size=n) < index).astype(int)
+    return Simulation(table.assign(a=treated, y=rng.normal(index)), covariates, effect)
+
+
+def nonlinear_confounding(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Let a square and a product drive both the treatment and the outcome of scenario 2."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    bend = (table.x1**2 - 1 + table.x2 * table.x3) / 2
+    treated = (_noise(seed).logistic(size=n) < _leaning(table) + bend).astype(int)
+    return Simulation(table.assign(a=treated, y=table.y + bend), covariates, effect)
+
+
+def uneven_noise(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Give scenario 2 an effect of 2, and heavy-tailed noise that varies with `x1` and the arm."""
+    table, covariates, _ = scenario(2, n, p, correlation, seed)
+    noise = _noise(seed).standard_t(4, n) * np.exp(table.x1 / 3) * (1 + table.a) / 2
+    return Simulation(table.assign(y=_signal(table) + 2 * table.a + noise), covariates, 2.0)
+
+
+def indicators(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Rebuild scenario 2 on covariates that are 1 in a fifth of the rows, with skewed noise."""
+    table, covariates, _ = scenario(2, n, p, correlation, seed)
+    rng, flags = _noise(seed), ((table[covariates] > 0.84) - 0.2) / 0.4
+    treated = (rng.logistic(size=n) < _leaning(flags)).astype(int)
+    outcome = _signal(flags) + treated / 2 + rng.exponential(size=n)
+    return Simulation(flags.assign(a=treated, y=outcome), covariates, 0.5)
+
+
+def wrong_outcome_model(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Bend the outcome along the confounders of scenario 1, so that the weights must do the work."""
+    table, covariates, effect = scenario(1, n, p, correlation, seed)
+    bent = table.y + np.exp((table.x1 + table.x2) / 2) / 2
+    return Simulation(table.assign(y=bent), covariates, effect)
+
+
+def wrong_propensity_model(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Treat scenario 2 by steps and a product, so that the outcome model must do the work."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    leaning = np.sign(table.x1) + table.x2 * (table.x5 > 0) + table.x6
+    treated = (_noise(seed).normal(size=n) * 1.7 < leaning).astype(int)
+    return Simulation(table.assign(a=treated), covariates, effect)
+
+
+def _signal(table: pd.DataFrame) -> np.ndarray:
+    return 0.6 * table[PREDICTORS].to_numpy().sum(axis=1)
+
+
+def _leaning(table: pd.DataFrame) -> np.ndarray:
+    return (0.4 * (table.x1 + table.x2) + table.x5 + table.x6).to_numpy()
+
+
+def _noise(seed: int) -> np.random.Generator:
+    return np.random.default_rng([seed, 1])
+
+
+def _population(correlation: float) -> pd.DataFrame:
+    return scenario(2, 1_000_000, 6, correlation, 2**40).data
+
+
+@cache
+def _risks(risk: float, correlation: float) -> tuple[float, float]:
+    """Find the intercept that gives this risk, and the true risk difference."""
+    people = _population(correlation)
+    signal, treated = _signal(people), people.a.to_numpy()
+    base = brentq(lambda base: expit(base + signal + treated / 2).mean() - risk, -9, 9)
+    return base, (expit(base + signal + 0.5) - expit(base + signal)).mean()
+
+
+@cache
+def _rare_base(correlation: float) -> float:
+    leaning = _leaning(_population(correlation))
+    return brentq(lambda base: expit(base + leaning).mean() - 0.1, -9, 9)
+
+
+DESIGNS: dict[str, Callable[[int, int, float, int], Simulation]] = {
+    **{f"scenario {number}": partial(scenario, number) for number in (1, 2, 3, 4)},
+    "weak confounders": weak_confounders,
+    "nonlinear outcome": nonlinear_outcome,
+    "stand-in": stand_in,
+    "risk 5%": partial(binary_outcome, 0.05),
+    "risk 30%": partial(binary_outcome, 0.3),
+    "10% treated": rare_treatment,
+    "small-arm modifier": small_arm_modifier,
+    "many weak confounders": many_weak_confounders,
+    "nonlinear confounding": nonlinear_confounding,
+    "uneven noise": uneven_noise,
+    "indicators": indicators,
+    "wrong outcome model": wrong_outcome_model,
+    "wrong propensity model": wrong_propensity_model,
+}

@@ -1,0 +1,121 @@
+"""Nonlinear confounding: adding curves and interactions to the terms, or warning of the need."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.data.basis import Floats, standardise
+from jaxlasso.data.covariates import Block, Columns
+from jaxlasso.data.design import Design
+from jaxlasso.methods.curvature import find_curvature
+from jaxlasso.methods.expansion import Feature, Regression, search
+
+MOST_ROWS = 10_000
+MOST_CHECKED = 100
+CLEAR_IMBALANCE = 3  # standard errors
+
+
+def expand(design: Design, columns: Any) -> Design:
+    """Add what predicts the outcome beyond these ``columns`` of the basis.
+
+    A variable's curves join its own term. Each pair's products make one term.
+    """
+    owners = _owners(design)
+    features = {
+        block.name: [
+            Feature(name, block.variables, values.__getitem__)
+            for name, values in zip(block.shown.names, block.shown.values.T, strict=True)
+        ]
+        for block in owners.values()
+    }
+    parents = [feature for own in features.values() for feature in own]
+    numbers = [own[0] for own in features.values() if len(own) == 1]
+    additions = defaultdict(list)
+    for feature in search(_regression(design, columns), parents, numbers):
+        additions[tuple(sorted(feature.variables))].append(feature)
+
+    blocks, nothing = {block.factors: block for block in design.blocks}, _columns(design, [])
+    for variables, added in additions.items():
+        factors = frozenset().union(*(owners[variable].factors for variable in variables))
+        name = ":".join(owners[variable].name for variable in variables)
+        block = blocks.get(factors, Block(name, nothing, nothing, frozenset(variables), factors))
+        new = _columns(design, added)
+        blocks[factors] = block._replace(
+            model=_join(block.model, new), shown=_join(block.shown, new)
+        )
+    expanded = list(blocks.values())
+    basis = standardise(expanded, design.forced, design.sample.weights)
+    notes = [*design.notes, _describe(list(additions))]
+    return replace(design, blocks=expanded, basis=basis, notes=notes)
+
+
+def curvature_warnings(
+    design: Design, weights: Floats, terms: pd.DataFrame, std_error: float
+) -> list[str]:
+    """Warn if squares or products predict the outcome, and their imbalance would move the estimate.
+
+    ``std_error`` is that of the difference of the arms' means, in the standardised outcome.
+    """
+    owner = design.basis.owners
+    kept, scores = (terms[name].reindex(owner).to_numpy() for name in ("kept", "score"))
+    regression = _regression(design, np.r_[True, kept > 0])
+    checked = np.argsort(-scores, kind="stable")[:MOST_CHECKED]
+    arms = weights[regression.rows] * np.stack([1 - regression.treated, regression.treated])
+    if not (len(checked) and arms.any(axis=1).all()):
+        return []
+    contrast = np.diff(arms / arms.sum(axis=1, keepdims=True), axis=0)[0]
+    columns = design.basis.matrix[np.ix_(regression.rows, 1 + checked)]
+    found = find_curvature(regression, columns, contrast)
+    if found is None or abs(found.bias) < max(CLEAR_IMBALANCE * found.noise, std_error / 2):
+        return []
+    first, second = sorted(owner[checked[place]] for place in found.pair)
+    shape = f"a curve in `{first}`" if first == second else f"`{first}` times `{second}`"
+    return [
+        f"Nonlinear confounding: {shape} predicts the outcome, and the weights leave it unbalanced. "
+        f"The estimate may be off by {abs(found.bias) / std_error:.1f} standard errors or more. "
+        "Pass `flexible=True`, or add such terms to `covariates`."
+    ]
+
+
+def _regression(design: Design, columns: Any) -> Regression:
+    """Take the rows with an outcome: all, or of very many a sample that spares the smaller arm."""
+    sample, rng = design.sample, np.random.default_rng(0)
+    treated, weights = sample.treatment.values, sample.observed_weights
+    arms = [np.flatnonzero((weights > 0) & (treated == arm)) for arm in (0, 1)]
+    most = max(MOST_ROWS // 2, MOST_ROWS - min(map(len, arms)))
+    rows = np.concatenate([rng.choice(arm, min(len(arm), most), replace=False) for arm in arms])
+    rows.sort()
+    matrix, binary = design.basis.matrix[rows][:, columns], sample.outcome.event is not None
+    return Regression(
+        rows, matrix, treated[rows], sample.outcome.values[rows], weights[rows], binary
+    )
+
+
+def _owners(design: Design) -> dict[str, Block]:
+    """Choose each variable's plainest term."""
+    usable = (block for block in design.blocks if block.name in design.basis.terms)
+    own = [block for block in usable if len(block.variables) == len(block.factors) == 1]
+    own.sort(key=lambda block: (len(block.name), block.name), reverse=True)
+    return {min(block.variables): block for block in own}
+
+
+def _columns(design: Design, features: list[Feature]) -> Columns:
+    values = np.array([feature.at(slice(None)) for feature in features])
+    shape = len(features), len(design.sample.rows)
+    return Columns([feature.name for feature in features], values.reshape(shape).T)
+
+
+def _join(first: Columns, second: Columns) -> Columns:
+    return Columns(first.names + second.names, np.hstack([first.values, second.values]))
+
+
+def _describe(additions: list[tuple[str, ...]]) -> str:
+    names = {
+        kind: ", ".join(f"`{':'.join(names)}`" for names in sorted(additions) if len(names) == size)
+        for size, kind in enumerate(["curves in", "the interactions"], 1)
+    }
+    added = "; and ".join(f"{kind} {listed}" for kind, listed in names.items() if listed)
+    return f"`flexible` added {added}." if added else "`flexible` found nothing to add."

@@ -1,0 +1,72 @@
+"""From a request to the arrays that a method starts from: encoded, expanded and screened."""
+
+from dataclasses import replace
+
+from jaxlasso.api.flexible import expand
+from jaxlasso.api.request import Request
+from jaxlasso.api.running import computing
+from jaxlasso.core.resampling import survey_bootstrap
+from jaxlasso.core.weighting import EVERYONE, Target
+from jaxlasso.data.basis import MAX_FITTED, fittable
+from jaxlasso.data.design import Design
+from jaxlasso.methods.screen import leaves_confounding, with_screen
+from jaxlasso.methods.study import Study
+from jaxlasso.results.baseline import effective_size
+
+# With fewer rows than this per column, least squares says little about the strengths.
+ROWS_PER_COLUMN = 5
+
+
+def prepare(request: Request, *, selects: bool) -> tuple[Design, Study]:
+    """Build the design and its study, for a method that ``selects`` terms or one that does not."""
+
+    def with_study(design: Design) -> tuple[Design, Study]:
+        study = to_study(design, request.estimator == "aipw", request.population().target)
+        return _screen_if_wide(design, study) if selects else (design, study)
+
+    with computing():
+        design = request.design(selects=selects)
+        if request.flexible:
+            design = expand(design, with_study(design)[1].candidates)
+        return with_study(design)
+
+
+def to_study(design: Design, augmented: bool, target: Target = EVERYONE) -> Study:
+    """Keep the design's arrays."""
+    sample, basis = design.sample, design.basis
+    return Study.build(
+        basis.matrix,
+        sample.treatment.values,
+        sample.outcome.values,
+        sizes=[1, *basis.terms.values()],
+        free=[True, *(term in design.forced for term in basis.terms)],
+        binary=sample.outcome.event is not None,
+        augmented=augmented,
+        target=target,
+        subgroups=list(sample.subgroups.values()),
+        weights=sample.weights,
+        scheme=None if sample.clusters is None else survey_bootstrap(*sample.clusters),
+    )
+
+
+def _screen_if_wide(design: Design, study: Study) -> tuple[Design, Study]:
+    weights, columns = design.sample.observed_weights, len(study.start) - 1
+    if columns <= min(effective_size(weights) / ROWS_PER_COLUMN, MAX_FITTED):
+        return design, study
+    most = fittable(int((weights > 0).sum()))
+    screened = with_screen(study, 1 + min(most, columns))
+    passed = len(screened.candidates) - 1
+    widest = max(size * (term not in design.forced) for term, size in design.basis.terms.items())
+    dense = passed + widest > most or leaves_confounding(screened, weights)
+    if dense and columns <= most:
+        return design, study
+    note = (
+        f"The terms were screened in each draw; in the sample, {passed} of {columns} columns pass."
+    )
+    warning = (
+        "Many covariates seem to confound a little each, and there are too few rows to adjust for "
+        "them all. The estimate may be biased. Summarise them, as by principal components or a "
+        "known score, and `force` the summaries."
+    )
+    notes, warnings = [*design.notes, note], design.warnings + [warning] * dense
+    return replace(design, notes=notes, warnings=warnings), screened

@@ -1,0 +1,90 @@
+"""Forward selection of the terms that are tied to an outcome or to a treatment."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.terms import Terms
+
+# A column adds nothing once those entered leave less than this share of its variance.
+LEAST_NOVELTY = 1e-6
+
+
+class _Entered(NamedTuple):
+    count: Array
+    columns: Array  # (room,)
+    directions: Array  # (room, rows): orthonormal under the weights
+    unexplained: Array  # each column's sum of squares beyond the directions
+    scores: Array  # (2, columns): products with the responses' residuals
+    spread: Array  # (2, 2): products of those residuals
+    waiting: Array  # the columns of chosen terms that have yet to enter
+    chosen: Array  # per term
+
+
+def forward_selection(
+    regressors: Regressors,
+    terms: Terms,
+    responses: Array,
+    weights: Array,
+    thresholds: Array,
+    room: int,
+) -> Array:
+    """Enter terms in a least-squares fit of two ``responses``, the most telling first.
+
+    A term enters whole, if its score statistic for both responses passes its threshold and it fits
+    in the ``room``. Those of threshold 0 enter first. Under no association the statistic is
+    chi-square, with two degrees of freedom for each column.
+
+    Returns ``room`` column indices, term by term. Unused places hold the number of columns.
+    """
+    rows, width = regressors.matrix.shape
+    size = weights.sum() ** 2 / (weights @ weights)
+    squares = weights @ regressors.matrix**2
+    weighted = responses * weights[None]
+
+    def choose(state: _Entered) -> _Entered:
+        (aa, ay), (_, yy) = state.spread
+        first, second = state.scores
+        gain = first**2 / aa + (second - ay / aa * first) ** 2 / (yy - ay**2 / aa + 1e-12 * yy)
+        left = terms.total(state.unexplained)
+        statistic = (size - state.count) * terms.total(gain) * terms.sizes / left
+        open_ = ~state.chosen & (left > LEAST_NOVELTY * terms.total(squares))
+        open_ &= (terms.sizes <= room - state.count) & ~state.waiting.any()
+        excess = jnp.where(open_ & (statistic > thresholds), statistic - thresholds, 0)
+        best = (jnp.arange(len(excess)) == jnp.argmax(excess)) & (excess > 0)
+        waiting = state.waiting | terms.spread(best)
+        return state._replace(waiting=waiting, chosen=state.chosen | best)
+
+    def enter(state: _Entered) -> _Entered:
+        column = jnp.argmax(state.waiting)
+        values = regressors.transposed[column]
+        values -= (state.directions @ (weights * values)) @ state.directions
+        length = weights @ values**2
+        direction = jnp.where(length > LEAST_NOVELTY * squares[column], values / length**0.5, 0)
+        loadings, explained = (weights * direction) @ regressors.matrix, weighted @ direction
+        entered = _Entered(
+            count=state.count + 1,
+            columns=state.columns.at[state.count].set(column),
+            directions=state.directions.at[state.count].set(direction),
+            unexplained=state.unexplained - loadings**2,
+            scores=state.scores - jnp.outer(explained, loadings),
+            spread=state.spread - jnp.outer(explained, explained),
+            waiting=state.waiting.at[column].set(False),
+            chosen=state.chosen,
+        )
+        return choose(entered)
+
+    start = _Entered(
+        count=jnp.zeros((), int),
+        columns=jnp.full(room, width),
+        directions=jnp.zeros((room, rows)),
+        unexplained=squares,
+        scores=weighted @ regressors.matrix,
+        spread=weighted @ responses.T,
+        waiting=terms.spread(thresholds == 0),
+        chosen=thresholds == 0,
+    )
+    return jax.lax.while_loop(lambda state: state.waiting.any(), enter, start).columns
