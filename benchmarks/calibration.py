@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import jaxlasso as jl
 from benchmarks import textbook
-from benchmarks.designs import DESIGNS, PREDICTORS
+from benchmarks.designs import DESIGNS, right_columns
 
 BATCH = 50
 # The chains on the whole sample do not enter the effect's draws, so they can be short.
@@ -28,11 +28,6 @@ METHODS = {
     "oal": jl.oal,
 }
 ROLES = {"confounders": ["x1", "x2"], "predictors": ["x3", "x4"], "instruments": ["x5", "x6"]}
-# Where the outcome depends on other covariates than the scenarios' four.
-TRUE_PREDICTORS = {
-    "stand-in": "age|sex|education|income_60k|ethnicity|centre_[eiu][cqr]|bmi|supp|medic|activity",
-    "small-arm modifier": "x[1-5]$",
-}
 
 
 class Cell(NamedTuple):
@@ -166,7 +161,7 @@ def _row(method: str, error: float, std_error: float, ends: Any) -> dict[str, An
 
 def _findings(effect: jl.Effect) -> dict[str, Any]:
     kept = effect.inclusion.index.to_series().isin(effect.selected)
-    roles = ROLES | {"noise": [name for name in kept.index if name not in sum(ROLES.values(), [])]}
+    roles = ROLES | {"noise": kept.index.difference([f"x{j}" for j in range(1, 7)])}
     rates = (
         {role: kept.reindex(names).mean() for role, names in roles.items()} if "x1" in kept else {}
     )
@@ -191,7 +186,6 @@ def _comparators(
         everything = models(table[covariates])
         yield "iptw", textbook.weighted(treated, outcome, everything[0])
         yield "aipw", textbook.weighted(treated, outcome, *everything)
-    right = table.filter(regex=TRUE_PREDICTORS.get(cell.design, f"({'|'.join(PREDICTORS)})$"))
-    if cell.design == "many weak confounders":
-        right = table[covariates[: min(cell.p // 2, cell.n // 2)]]
-    yield "oracle", textbook.weighted(treated, outcome, *models(right), cap=True)
+    right = right_columns(cell.design, table, covariates)
+    if 2 * right.shape[1] <= cell.n:
+        yield "oracle", textbook.weighted(treated, outcome, *models(right), cap=True)

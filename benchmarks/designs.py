@@ -91,7 +91,7 @@ def indicators(n: int, p: int, correlation: float, seed: int) -> Simulation:
 
 
 def wrong_outcome_model(n: int, p: int, correlation: float, seed: int) -> Simulation:
-    """Bend the outcome along the confounders of scenario 1, so that the weights must do the work."""
+    """Bend the outcome along scenario 1's confounders, so that the weights must do the work."""
     table, covariates, effect = scenario(1, n, p, correlation, seed)
     bent = table.y + np.exp((table.x1 + table.x2) / 2) / 2
     return Simulation(table.assign(y=bent), covariates, effect)
@@ -103,6 +103,18 @@ def wrong_propensity_model(n: int, p: int, correlation: float, seed: int) -> Sim
     leaning = np.sign(table.x1) + table.x2 * (table.x5 > 0) + table.x6
     treated = (_noise(seed).normal(size=n) * 1.7 < leaning).astype(int)
     return Simulation(table.assign(a=treated), covariates, effect)
+
+
+def right_columns(design: str, table: pd.DataFrame, covariates: list[str]) -> pd.DataFrame:
+    """Give an oracle the covariates that the outcome depends on."""
+    if design == "stand-in":
+        idle = ["income_30k_60k", "income_over_90k", "centre_inaf", "desirability"]
+        unused = table.filter(regex="^(smoking|diet|computer)").columns
+        return table[covariates].drop(columns=[*idle, *unused])
+    if design == "nonlinear confounding":
+        return table[PREDICTORS].assign(square=table.x1**2, product=table.x2 * table.x3)
+    count = {"small-arm modifier": 5, "many weak confounders": len(covariates) // 2}
+    return table[covariates[: count.get(design, len(PREDICTORS))]]
 
 
 def _signal(table: pd.DataFrame) -> np.ndarray:

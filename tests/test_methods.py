@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 
 import jaxlasso as jl
 from benchmarks import baselines
-from jaxlasso.api.analysis import to_study
+from jaxlasso.api.preparation import to_study
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.data.design import build_design
 from jaxlasso.data.roles import Roles

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxlasso.data.basis import Floats, standardise
+from jaxlasso.data.basis import standardise
 from jaxlasso.data.covariates import Block, Columns
 from jaxlasso.data.design import Design
 from jaxlasso.methods.curvature import find_curvature
 from jaxlasso.methods.expansion import Feature, Regression, search
+from jaxlasso.results.balance import Weighting
 
 MOST_ROWS = 10_000
 MOST_CHECKED = 100
@@ -53,7 +54,7 @@ def expand(design: Design, columns: Any) -> Design:
 
 
 def curvature_warnings(
-    design: Design, weights: Floats, terms: pd.DataFrame, std_error: float
+    design: Design, weighting: Weighting, terms: pd.DataFrame, std_error: float
 ) -> list[str]:
     """Warn if squares or products predict the outcome, and their imbalance would move the estimate.
 
@@ -62,8 +63,11 @@ def curvature_warnings(
     owner = design.basis.owners
     kept, scores = (terms[name].reindex(owner).to_numpy() for name in ("kept", "score"))
     regression = _regression(design, np.r_[True, kept > 0])
+    if len(weighting.arms) == 1:  # that arm stands for itself, so only the other's outcome matters
+        own = regression.treated == weighting.arms[0]
+        regression = regression._replace(weights=regression.weights * np.where(own, 1e-6, 1))
     checked = np.argsort(-scores, kind="stable")[:MOST_CHECKED]
-    arms = weights[regression.rows] * np.stack([1 - regression.treated, regression.treated])
+    arms = weighting.after[regression.rows] * np.stack([1 - regression.treated, regression.treated])
     if not (len(checked) and arms.any(axis=1).all()):
         return []
     contrast = np.diff(arms / arms.sum(axis=1, keepdims=True), axis=0)[0]
@@ -74,9 +78,9 @@ def curvature_warnings(
     first, second = sorted(owner[checked[place]] for place in found.pair)
     shape = f"a curve in `{first}`" if first == second else f"`{first}` times `{second}`"
     return [
-        f"Nonlinear confounding: {shape} predicts the outcome, and the weights leave it unbalanced. "
-        f"The estimate may be off by {abs(found.bias) / std_error:.1f} standard errors or more. "
-        "Pass `flexible=True`, or add such terms to `covariates`."
+        f"Nonlinear confounding: {shape} predicts the outcome, and the weights leave it "
+        f"unbalanced. The estimate may be off by {abs(found.bias) / std_error:.1f} standard errors "
+        "or more. Pass `flexible=True`, or add such terms to `covariates`."
     ]
 
 

@@ -55,7 +55,9 @@ def label(
     warnings += subgroup_warnings(sample, weighting, balance) + failures
     warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
     if not request.flexible:
-        warnings += curvature_warnings(design, weights, terms, estimates["difference"].std_error[0])
+        warnings += curvature_warnings(
+            design, weighting, terms, estimates["difference"].std_error[0]
+        )
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),

@@ -58,15 +58,17 @@ def _screen_if_wide(design: Design, study: Study) -> tuple[Design, Study]:
     passed = len(screened.candidates) - 1
     widest = max(size * (term not in design.forced) for term, size in design.basis.terms.items())
     dense = passed + widest > most or leaves_confounding(screened, weights)
+    notes, warnings = [], []
     if dense and columns <= most:
-        return design, study
-    note = (
-        f"The terms were screened in each draw; in the sample, {passed} of {columns} columns pass."
-    )
-    warning = (
-        "Many covariates seem to confound a little each, and there are too few rows to adjust for "
-        "them all. The estimate may be biased. Summarise them, as by principal components or a "
-        "known score, and `force` the summaries."
-    )
-    notes, warnings = [*design.notes, note], design.warnings + [warning] * dense
-    return replace(design, notes=notes, warnings=warnings), screened
+        notes += ["Too many terms predict the outcome to screen them, so all were candidates."]
+        return replace(design, notes=design.notes + notes), study
+    notes += [f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."]
+    if dense:
+        warnings += [
+            "Many covariates seem to predict the outcome a little each, and there are too few rows "
+            "to adjust for them all. The estimate may be biased. Summarise them, as by principal "
+            "components or a known score, and `force` the summaries."
+        ]
+    return replace(
+        design, notes=design.notes + notes, warnings=design.warnings + warnings
+    ), screened

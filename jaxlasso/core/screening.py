@@ -14,7 +14,7 @@ LEAST_NOVELTY = 1e-6
 
 
 class _Entered(NamedTuple):
-    count: Array
+    filled: Array
     columns: Array  # (room,)
     directions: Array  # (room, rows): orthonormal under the weights
     unexplained: Array  # each column's sum of squares beyond the directions
@@ -50,9 +50,9 @@ def forward_selection(
         first, second = state.scores
         gain = first**2 / aa + (second - ay / aa * first) ** 2 / (yy - ay**2 / aa + 1e-12 * yy)
         left = terms.total(state.unexplained)
-        statistic = (size - state.count) * terms.total(gain) * terms.sizes / left
+        statistic = (size - state.filled) * terms.total(gain) * terms.sizes / left
         open_ = ~state.chosen & (left > LEAST_NOVELTY * terms.total(squares))
-        open_ &= (terms.sizes <= room - state.count) & ~state.waiting.any()
+        open_ &= (terms.sizes <= room - state.filled) & ~state.waiting.any()
         excess = jnp.where(open_ & (statistic > thresholds), statistic - thresholds, 0)
         best = (jnp.arange(len(excess)) == jnp.argmax(excess)) & (excess > 0)
         waiting = state.waiting | terms.spread(best)
@@ -66,9 +66,9 @@ def forward_selection(
         direction = jnp.where(length > LEAST_NOVELTY * squares[column], values / length**0.5, 0)
         loadings, explained = (weights * direction) @ regressors.matrix, weighted @ direction
         entered = _Entered(
-            count=state.count + 1,
-            columns=state.columns.at[state.count].set(column),
-            directions=state.directions.at[state.count].set(direction),
+            filled=state.filled + 1,
+            columns=state.columns.at[state.filled].set(column),
+            directions=state.directions.at[state.filled].set(direction),
             unexplained=state.unexplained - loadings**2,
             scores=state.scores - jnp.outer(explained, loadings),
             spread=state.spread - jnp.outer(explained, explained),
@@ -78,7 +78,7 @@ def forward_selection(
         return choose(entered)
 
     start = _Entered(
-        count=jnp.zeros((), int),
+        filled=jnp.zeros((), int),
         columns=jnp.full(room, width),
         directions=jnp.zeros((room, rows)),
         unexplained=squares,

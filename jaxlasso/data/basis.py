@@ -124,7 +124,7 @@ def _duplicates(directions: dict[str, Floats]) -> dict[str, str]:
     # Equal spans take equal shares of any vector, so only neighbours in that share are compared.
     probe = np.random.default_rng(0).normal(size=len(bases[0]) if bases else 0)
     lengths = np.array([np.linalg.norm(probe @ basis) for basis in bases])
-    order, notes = np.argsort(lengths), {}
+    order, notes = np.argsort(lengths), dict[str, str]()
     for run in np.split(order, 1 + np.flatnonzero(np.diff(lengths[order]) > 10 * RANK_TOLERANCE)):
         for first, later in combinations(sorted(run), 2):
             width = max(bases[first].shape[1], bases[later].shape[1])

@@ -102,6 +102,6 @@ def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sw
     else:
         replicates = draws.reweighted(passed, logit, narrow, mode.kept)
     columns = study.candidates
-    positions, mean = positions[..., : len(columns)], np.zeros(len(mode.coef))
+    positions, mean = positions[..., : len(columns)], jax.tree.map(np.zeros_like, mode.coef)
     mean[columns] = positions.mean(axis=(0, 1))
     return Fit(mode._replace(coef=mean), logit, replicates, chains=(columns, positions))

@@ -70,7 +70,7 @@ class Regression(NamedTuple):
 
 
 def search(regression: Regression, parents: list[Feature], numbers: list[Feature]) -> list[Feature]:
-    """Find the atoms of ``numbers``, and products of ``parents``, that predict either arm's outcome.
+    """Find the atoms of ``numbers``, and products of ``parents``, that predict the outcome.
 
     Each round refits the outcome on all that is found, shortlists the candidates that best fit its
     residuals, and takes some by forward selection. An atom that is found becomes a parent.

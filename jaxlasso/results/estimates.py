@@ -18,7 +18,7 @@ class Estimates(NamedTuple):
     draws: Floats  # (draws, quantities)
     degrees: Floats  # of freedom
     quantiles: bool  # whether an interval has the draws' shape, or is symmetric
-    logarithmic: bool
+    logarithmic: bool = False
     limits: tuple[float, float] = (-math.inf, math.inf)  # of an interval
 
     def natural(self, values: Floats) -> Floats:

@@ -110,8 +110,11 @@ class Mixed:
         kept = (self.coef != 0).to_numpy() | self.std_error.notna().to_numpy()
         draws, coef = self.draws.to_numpy()[:, kept], self.coef[kept]
         errors = draws.std(axis=0, ddof=1) if len(draws) else self.std_error[kept].to_numpy()
-        degrees = None if len(draws) else np.full(len(coef), len(self.effects) - 1)
-        return Estimates([*coef.index], coef.to_numpy(), errors, draws, degrees, False).table(level)
+        degrees = np.full(len(coef), np.inf if len(draws) else len(self.effects) - 1)
+        estimates = Estimates(
+            [*coef.index], coef.to_numpy(), errors, draws, degrees, len(draws) > 0
+        )
+        return estimates.table(level)
 
     def predict(self, data: Any) -> pd.Series:
         """Predict new rows: a known subject's by its ``effects``, any other's as a typical one."""
