@@ -2,30 +2,56 @@
 
 import argparse
 from functools import partial
+from pathlib import Path
 
-from benchmarks import coverage, mixed, options, paths, samplers, shapes, speed
+from benchmarks import (
+    calibration_report,
+    coverage,
+    mixed,
+    nonlinear,
+    options,
+    paths,
+    samplers,
+    shapes,
+    speed,
+)
 from benchmarks.jobs import JOBS
 
 TIMINGS = {name: partial(speed.report, name) for name in JOBS}
 TIMINGS |= {"options": options.report, "mixed": mixed.report}
 TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
+STUDIES = ["calibration", "nonlinear", "coverage", "shapes", "bands"]
+
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
     "names",
     nargs="*",
     default=list(TIMINGS),
-    help=f"any of: {', '.join(TIMINGS)} (by default, all of those), coverage, shapes, bands",
+    help=f"any of: {', '.join(TIMINGS)} (by default, all of those), {', '.join(STUDIES)}",
 )
 parser.add_argument(
     "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"
 )
 parser.add_argument("--data-sets", type=int, default=500, help="per design, for coverage")
-arguments = parser.parse_args()
-reports = TIMINGS | {"coverage": partial(coverage.report, arguments.designs, arguments.data_sets)}
-reports |= {"shapes": shapes.report, "bands": shapes.report_bands}
-if unknown := set(arguments.names) - reports.keys():
-    parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+parser.add_argument("--draws", type=int, default=250, help="for calibration and coverage")
+parser.add_argument("--quick", action="store_true", help="calibrate on 50 data sets of six cells")
+parser.add_argument("--folder", type=Path, default="calibration", help="where calibration is kept")
 
-for name in arguments.names:
-    reports[name]()
+if __name__ == "__main__":  # the calibration's workers import this module too
+    arguments = parser.parse_args()
+    reports = TIMINGS | {
+        "calibration": partial(
+            calibration_report.report, arguments.folder, arguments.draws, quick=arguments.quick
+        ),
+        "nonlinear": nonlinear.report,
+        "coverage": partial(
+            coverage.report, arguments.designs, arguments.data_sets, arguments.draws
+        ),
+        "shapes": shapes.report,
+        "bands": shapes.report_bands,
+    }
+    if unknown := set(arguments.names) - reports.keys():
+        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+    for name in arguments.names:
+        reports[name]()

@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the truth, on simulated data."""
+"""How often the 95% intervals hold the truth, under the study options."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -56,8 +56,6 @@ def _survey(seed: int, strata: int, clusters: int) -> Simulation:
 
 
 DESIGNS = {
-    "scenario": Design(partial(jl.datasets.scenario, 1, 500, 20), {}),
-    "stand-in": Design(jl.datasets.predise_stand_in, {}),
     "att": Design(varying_effect, {"estimand": "att"}),
     "risk-ratio": Design(binary_outcome, {"scale": "ratio"}),
     "survey-pairs": Design(partial(_survey, strata=20, clusters=2), SURVEY),
@@ -65,10 +63,11 @@ DESIGNS = {
 }
 
 
-def report(names: Iterable[str], data_sets: int) -> None:
+def report(names: Iterable[str], data_sets: int, draws: int) -> None:
     """Print each method's coverage and errors on each design; data set i uses seed i."""
     for name, method in product(names, (jl.bayesian_oal, jl.oal, jl.ipw)):
-        runs = pd.DataFrame(run(method, DESIGNS[name], seed) for seed in range(data_sets))
+        analyse = partial(run, method, DESIGNS[name], draws=draws)
+        runs = pd.DataFrame(map(analyse, range(data_sets)))
         print(
             f"{method.__name__}, {name}, {data_sets} data sets: coverage "
             f"{runs.covered.mean():.1%} (Monte Carlo SE {runs.covered.sem():.1%}), "

@@ -31,33 +31,27 @@ def label(
 ) -> tuple[Effect, list[str]]:
     """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
     sample, model, population = design.sample, fit.model, request.population()
-    weights, uncensored, uncapped, trimmed = final
+    weights, trimmed = final.weights, final.trimmed
     refuse_separation(sample.treatment, fit.logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
     usable = usable_draws(sample, fit, request.scale)
-    lost = (
-        "an arm" if request.scale in ("difference", "geometric_ratio") else "an arm or its events"
-    )
-    failures = failure_warnings(usable, lost)
-
+    lost = "an arm" + " or its events" * (request.scale in ("ratio", "odds_ratio"))
+    warnings += failure_warnings(usable, lost)
     estimates = estimate(design, fit, weights, request.scale, usable)
 
     terms = _terms(design, fit, usable)
-    fitted = terms[terms["inclusion"].notna()]
+    fitted, scores = terms[terms["inclusion"].notna()], terms["score"]
     coef, posterior = _coefficients(design, fit)
     treated = sample.treatment.values == 1
     weighting = Weighting(treated, sample.weights, weights, population.arms)
-    balance = balance_tables(design, weighting)
-    warnings += overlap_warnings(
-        design, fit, weighting._replace(after=uncapped), trimmed, balance[0], terms["score"]
-    )
-    warnings += follow_up_warnings(design, weighting._replace(before=uncensored), terms["score"])
-    warnings += subgroup_warnings(sample, weighting, balance) + failures
+    balance, uncapped = balance_tables(design, weighting), weighting._replace(after=final.uncapped)
+    warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], scores)
+    warnings += follow_up_warnings(design, weighting._replace(before=final.uncensored), scores)
+    warnings += subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
     if not request.flexible:
-        warnings += curvature_warnings(
-            design, weighting, terms, estimates["difference"].std_error[0]
-        )
+        std_error = estimates["difference"].std_error[0]
+        warnings += curvature_warnings(design, weighting, terms, std_error)
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),
@@ -128,8 +122,8 @@ def _check_trimmed(sample: Sample, trimmed: NDArray[np.bool_]) -> list[str]:
 
 def _terms(design: Design, fit: Fit, usable: NDArray[np.bool_]) -> pd.DataFrame:
     """Describe every term, in the user's order; those left out of the basis are NaN."""
-    weights, observed = design.sample.weights, ~np.isnan(design.sample.outcome.values)
-    size = weights.sum() * weights[observed].sum() / (weights @ weights)
+    weights = design.sample.weights
+    size = weights.sum() * design.sample.observed_weights.sum() / (weights @ weights)
     columns = {
         "kept": fit.model.kept,
         "strength": fit.model.strengths,

@@ -15,6 +15,11 @@ from jaxlasso.results.baseline import effective_size
 
 # With fewer rows than this per column, least squares says little about the strengths.
 ROWS_PER_COLUMN = 5
+DENSE_WARNING = (
+    "Many covariates seem to predict the outcome a little each, and there are too few rows to "
+    "adjust for them all. The estimate may be biased. Summarise them, as by principal components "
+    "or a known score, and `force` the summaries."
+)
 
 
 def prepare(request: Request, *, selects: bool) -> tuple[Design, Study]:
@@ -58,17 +63,9 @@ def _screen_if_wide(design: Design, study: Study) -> tuple[Design, Study]:
     passed = len(screened.candidates) - 1
     widest = max(size * (term not in design.forced) for term, size in design.basis.terms.items())
     dense = passed + widest > most or leaves_confounding(screened, weights)
-    notes, warnings = [], []
     if dense and columns <= most:
-        notes += ["Too many terms predict the outcome to screen them, so all were candidates."]
-        return replace(design, notes=design.notes + notes), study
-    notes += [f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."]
-    if dense:
-        warnings += [
-            "Many covariates seem to predict the outcome a little each, and there are too few rows "
-            "to adjust for them all. The estimate may be biased. Summarise them, as by principal "
-            "components or a known score, and `force` the summaries."
-        ]
-    return replace(
-        design, notes=design.notes + notes, warnings=design.warnings + warnings
-    ), screened
+        note = "Too many terms predict the outcome to screen them, so all were candidates."
+        return replace(design, notes=[*design.notes, note]), study
+    note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
+    warnings = design.warnings + [DENSE_WARNING] * dense
+    return replace(design, notes=[*design.notes, note], warnings=warnings), screened

@@ -73,19 +73,17 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
         parents = [own[other.name] for other in others if other.factors < block.factors]
         mixes[block.name] = _beyond(geometry, own[block.name], parents)
     # Among more columns than a regression could fit, the screen passes over the redundant.
-    checked = [name for name in mixes if name in forced or raw.shape[1] <= fittable(len(raw))]
-    notes |= _drop_redundant(
-        geometry, mixes, {*checked, *(n for n in mixes if not mixes[n].shares.size)}
-    )
+    wide = raw.shape[1] > fittable(len(raw))
+    checked = {name for name in mixes if name in forced or not (wide and mixes[name].shares.size)}
+    notes |= _drop_redundant(geometry, mixes, checked)
 
     mixing = _side_by_side(list(mixes.values()), raw.shape[1])
     slopes = sparse.csr_array(mixing.T * scale)
+    intercepts = -slopes @ centre[:, None]
     return Basis(
         matrix=np.column_stack([np.ones(len(raw)), scaled @ mixing]),
         terms={name: mix.shares.shape[1] for name, mix in mixes.items()},
-        to_data_units=sparse.block_array(
-            [[[[1]], None], [-slopes @ centre[:, None], slopes]]
-        ).tocsr(),
+        to_data_units=sparse.block_array([[np.eye(1), None], [intercepts, slopes]], format="csr"),
         notes=[f"`{name}` {note}." for name, note in notes.items()],
     )
 

@@ -25,7 +25,8 @@ def strengths(study: Study, weights: Array) -> Array:
     predictor = study.with_treatment.predict(coef)
     if study.family == GAUSSIAN:
         squares = weights @ (study.outcome - predictor) ** 2
-        degrees = jnp.maximum(rows - len(coef), rows / 4)  # uneven weights can leave few
+        # A screen's padding has no coefficient, and uneven weights can leave few rows.
+        degrees = jnp.maximum(rows - jnp.count_nonzero(coef), rows / 4)
         information = degrees / jnp.maximum(squares, 1e-12 * rows)
     else:
         information = weights @ study.family.variance(predictor) / rows

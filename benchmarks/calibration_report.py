@@ -1,0 +1,110 @@
+"""The calibration study's tables and figure."""
+
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks import calibration
+from jaxlasso.results.drawing import BLUE, GREEN, GREY, ORANGE
+
+OURS = list(calibration.METHODS)
+MARKS = {
+    "bayesian_oal": ("bayesian_oal", BLUE, "o"),
+    "oal": ("oal", ORANGE, "D"),
+    "thesis": ("The thesis's procedure", GREEN, "+"),
+    "aipw": ("AIPW on all covariates", GREY, "x"),
+    "iptw": ("IPTW on all covariates", GREY, "1"),
+}
+MEANS = ["error", "covered", "width", "std_error", *calibration.ROLES, "noise", "warned", "overlap"]
+
+
+def report(folder: Path, draws: int, *, quick: bool) -> None:
+    """Run what is missing, print the findings, and write `summary.csv` and `calibration.png`."""
+    groups = calibration.GROUPS
+    if quick:
+        groups = {"Quick": [cell._replace(data_sets=50) for cell in groups["Main cells"][:24:4]]}
+    summary = summarise(calibration.run([*chain(*groups.values())], folder, draws))
+    summary.to_csv(folder / "summary.csv", float_format="%.4g")
+    parts = {title: summary.loc[[*map(str, cells)]] for title, cells in groups.items()}
+    for title, part in parts.items():
+        print(f"\n{title}\n\n{markdown(by_cell(part))}\n\n{markdown(by_method(part))}")
+    draw(pd.concat(list(parts.values())[:2])).savefig(folder / "calibration.png", dpi=130)
+
+
+def summarise(rows: pd.DataFrame) -> pd.DataFrame:
+    """Average each cell's analyses by each method; a column ``_se`` is a Monte Carlo error."""
+    groups = rows.assign(square=rows["error"] ** 2).groupby(["cell", "method"], sort=False)
+    table = groups[MEANS].mean().join(groups[MEANS].sem().add_suffix("_se"))
+    table["rmse"] = np.sqrt(groups["square"].mean())
+    table["rmse_se"] = groups["square"].sem() / (2 * table["rmse"])
+    table["data_sets"], table["failed_draws"] = groups.size(), groups["failed"].sum()
+    table["refused"] = groups.size() - groups["error"].count()
+    return table.rename(columns={"error": "bias", "error_se": "bias_se"})
+
+
+def by_cell(summary: pd.DataFrame) -> pd.DataFrame:
+    """Give each cell a row. A pair of figures is ``bayesian_oal``'s, then ``oal``'s."""
+    wide = summary.unstack(sort=False)
+
+    def pair(values: pd.DataFrame, style: str) -> pd.Series:
+        first, second = (values[method].map(style.format) for method in OURS)
+        return (first + ", " + second).str.replace("-", "−")
+
+    columns = {
+        "Coverage, %": pair(100 * wide["covered"], "{:.1f}"),
+        "Bias over SE": pair(wide["bias"] / wide["std_error"], "{:.2f}"),
+        "RMSE": pair(wide["rmse"], "{:#.3g}"),
+        "Oracle's": wide["rmse"]["oracle"].map("{:#.3g}".format, na_action="ignore"),
+        "Width": pair(wide["width"], "{:#.2g}"),
+        "Warned, %": pair(100 * wide["warned"], "{:.0f}"),
+    }
+    return pd.DataFrame(columns).fillna("").rename_axis("Cell")
+
+
+def by_method(summary: pd.DataFrame) -> pd.DataFrame:
+    """Average over the cells. Ratios of RMSE leave out the stand-in, which has no instrument."""
+    wide = summary.unstack(sort=False)
+    coverage, rmse = 100 * wide["covered"], wide["rmse"].filter(regex="^(?!stand-in)", axis=0)
+    error = 100 * np.sqrt((wide["covered_se"] ** 2).sum()) / coverage.count()
+    columns = {
+        "Coverage, %": coverage.mean().map("{:.1f}".format) + error.map(" ± {:.1f}".format),
+        "Range": coverage.min().map("{:.1f}".format) + coverage.max().map(" to {:.1f}".format),
+    }
+    for peer, name in {"oracle": "the oracle's", "aipw": "AIPW's", "iptw": "IPTW's"}.items():
+        columns[f"RMSE over {name}"] = rmse.div(rmse[peer], axis=0).mean().map("{:.2f}".format)
+    for role in [*calibration.ROLES, "noise"]:
+        columns[f"Kept {role}"] = wide[role].mean().map("{:.0%}".format, na_action="ignore")
+    return pd.DataFrame(columns).fillna("").rename_axis("Method")
+
+
+def markdown(table: pd.DataFrame) -> str:
+    """Write a table of text."""
+    table = table.reset_index()
+    rows = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def draw(summary: pd.DataFrame) -> Figure:
+    """Plot each cell's coverage, and its RMSE over the oracle's."""
+    wide = summary.unstack(sort=False)
+    figure = Figure((9, 1.2 + 0.22 * len(wide)), layout="constrained")
+    coverage, accuracy = figure.subplots(1, 2, sharey=True)
+    coverage.axvspan(92.5, 97.5, color="0.92")
+    accuracy.axvline(1, color="0.8")
+    for method, (label, colour, marker) in MARKS.items():
+        style = {"color": colour, "marker": marker, "linestyle": "", "markersize": 4.5}
+        rows = np.arange(len(wide)) + {"bayesian_oal": -0.15, "oal": 0.15}.get(method, 0)
+        errors = 100 * wide["covered_se"][method] if method in OURS else None
+        share = np.maximum(100 * wide["covered"][method], 75)
+        coverage.errorbar(share, rows, xerr=errors, label=label, elinewidth=1, **style)
+        accuracy.plot(wide["rmse"][method] / wide["rmse"]["oracle"], rows, **style)
+    coverage.set_yticks(range(len(wide)), wide.index, fontsize=8)
+    coverage.set(ylim=(len(wide), -1), xlabel="Coverage, % (75: that or less)")
+    accuracy.set(xscale="log", xlabel="RMSE over the oracle's")
+    accuracy.set_xticks([1, 1.5, 2, 3, 5, 10], ["1", "1.5", "2", "3", "5", "10"], minor=False)
+    accuracy.tick_params(which="minor", bottom=False, labelbottom=False)
+    figure.legend(loc="outside upper center", ncols=5, frameon=False, fontsize=8)
+    return figure
