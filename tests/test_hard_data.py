@@ -13,11 +13,15 @@ from scipy import special, stats
 
 import jaxlasso as jl
 from benchmarks import calibration, calibration_report, designs
+from jaxlasso.api.preparation import to_study
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.core.terms import Terms
 from jaxlasso.core.weighting import Target, inverse_probability
+from jaxlasso.data.design import build_design
+from jaxlasso.data.roles import Roles
 from jaxlasso.methods.dictionaries import Domain
+from jaxlasso.methods.screen import leaves_confounding, with_screen
 
 select = jax.jit(forward_selection, static_argnames="room")
 
@@ -77,6 +81,8 @@ def test_a_wide_table(method, tmp_path):
     assert len(pickle.loads(pickle.dumps(effect)).summary().splitlines()) < 60
     assert "Each draw screened" in effect.report(tmp_path / "wide.html").read_text("utf-8")
 
+    assert jl.pool([effect, effect]).terms()["reason"].equals(reasons)
+
     changed = table.assign(site=table.site.cat.reorder_categories(list("cab")), x1=7 * table.x1 + 3)
     other = fit(method, changed, covariates[::-1], force=["x50"])
     slack = 1e-4 if method is jl.oal else 0.1
@@ -97,6 +103,18 @@ def test_many_weak_predictors_get_a_warning():
     table["y"] += 3 * table[noise].mean(axis=1)
     with pytest.warns(UserWarning, match="a little each"):
         fit(jl.oal, table, covariates, force=["x50"])
+
+
+def test_sampling_weights_do_not_make_a_sparse_table_look_dense():
+    alarms = []
+    for seed in range(10):
+        table, covariates, _ = jl.datasets.scenario(2, 200, 100, seed=seed)
+        roles = Roles("y", "a", weights=np.random.default_rng(seed).lognormal(0, 0.7, 200))
+        design = build_design(table, roles, covariates, selects=True)
+        with jax.enable_x64(True):
+            study = with_screen(to_study(design, augmented=True), 50)
+            alarms.append(leaves_confounding(study, np.ones(200, bool)))
+    assert sum(alarms) <= 2
 
 
 def test_width_is_refused_where_one_regression_must_hold_it():
@@ -175,7 +193,7 @@ def test_nonlinear_confounding_gets_a_warning_and_a_remedy():
     assert effect.forced == ["x1"]
     assert effect.baseline().index.equals(linear.baseline().index)
     assert effect.balance().query("term == 'x1'")["after"].abs().max() < 1e-6
-    changed = table.assign(x1=10 * table.x1 + 5, x3=1 - table.x3, y=table.y / 100)
+    changed = table.assign(x1=10 * table.x1 + 5, x3=2000 - table.x3, y=table.y / 100)
     other = fit(jl.ipw, changed, covariates[::-1], **options)
     assert 100 * other.estimate == pytest.approx(effect.estimate, abs=1e-6)
 

@@ -11,7 +11,7 @@ from jaxlasso.api.causal import bayesian_oal, ipw, oal
 from jaxlasso.api.lasso import lasso
 from jaxlasso.api.request import Estimator, Names
 from jaxlasso.api.running import warn
-from jaxlasso.data.covariates import as_list
+from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.design import Design, build_design
 from jaxlasso.data.roles import Roles
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
@@ -80,14 +80,10 @@ def compare(
 def _regression_arguments(design: Design, covariates: Names) -> dict[str, Any]:
     """Put the treatment, coded 0 and 1, first among the covariates of the design's rows."""
     sample, taken = design.sample, [*design.variables]
-    name = _unused(sample.treatment_name.replace("`", "'"), taken)
-    outcome = _unused(sample.outcome.name, [name, *taken])
+    name = unused(sample.treatment_name.replace("`", "'"), taken)
+    outcome = unused(sample.outcome.name, [name, *taken])
     table = design.variables.assign(**{name: sample.treatment.values, outcome: sample.outcome.raw})
     terms: Names = [name, *design.variables]
     if isinstance(covariates, str) and covariates not in design.variables:
         terms = f"`{name}` + {covariates.strip().removeprefix('~')}"
     return {"data": table, "outcome": outcome, "covariates": terms, "force": [name, *design.forced]}
-
-
-def _unused(name: str, taken: list[Any]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name

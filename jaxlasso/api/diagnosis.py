@@ -12,8 +12,9 @@ from jaxlasso.data.design import Design, Sample
 from jaxlasso.data.missing import MISSING
 from jaxlasso.data.overlap import LARGE_DIFFERENCE, check_balance, check_propensities, check_weights
 from jaxlasso.methods.draws import Fit
-from jaxlasso.results.balance import Floats, Weighting, balance_table, moments
+from jaxlasso.results.balance import Weighting, balance_table, moments
 from jaxlasso.results.baseline import Variable, describe, effective_size
+from jaxlasso.results.posterior import Floats
 
 CLEAR_SCORE = 3
 CLEAR_IMBALANCE = 3.5  # standard errors

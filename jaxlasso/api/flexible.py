@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.data.basis import standardise
-from jaxlasso.data.covariates import Block, Columns
+from jaxlasso.data.columns import listing
+from jaxlasso.data.covariates import Block, Columns, unused
 from jaxlasso.data.design import Design
 from jaxlasso.methods.curvature import find_curvature
 from jaxlasso.methods.expansion import Feature, Regression, search
@@ -27,7 +28,7 @@ def expand(design: Design, columns: Any) -> Design:
     owners = _owners(design)
     features = {
         block.name: [
-            Feature(name, block.variables, values.__getitem__)
+            Feature(name, block.variables, (values.__getitem__,))
             for name, values in zip(block.shown.names, block.shown.values.T, strict=True)
         ]
         for block in owners.values()
@@ -39,18 +40,18 @@ def expand(design: Design, columns: Any) -> Design:
         additions[tuple(sorted(feature.variables))].append(feature)
 
     blocks, nothing = {block.factors: block for block in design.blocks}, _columns(design, [])
-    for variables, added in additions.items():
+    changed = dict[str, int]()
+    for variables, added in sorted(additions.items()):
         factors = frozenset().union(*(owners[variable].factors for variable in variables))
         name = ":".join(owners[variable].name for variable in variables)
+        name = unused(name, [block.name for block in blocks.values()])
         block = blocks.get(factors, Block(name, nothing, nothing, frozenset(variables), factors))
-        new = _columns(design, added)
-        blocks[factors] = block._replace(
-            model=_join(block.model, new), shown=_join(block.shown, new)
-        )
+        model, shown = (_join(own, _columns(design, added)) for own in (block.model, block.shown))
+        blocks[factors] = block._replace(model=model, shown=shown)
+        changed[block.name] = len(variables)
     expanded = list(blocks.values())
     basis = standardise(expanded, design.forced, design.sample.weights)
-    notes = [*design.notes, _describe(list(additions))]
-    return replace(design, blocks=expanded, basis=basis, notes=notes)
+    return replace(design, blocks=expanded, basis=basis, notes=[*design.notes, _describe(changed)])
 
 
 def curvature_warnings(
@@ -80,7 +81,7 @@ def curvature_warnings(
     return [
         f"Nonlinear confounding: {shape} predicts the outcome, and the weights leave it "
         f"unbalanced. The estimate may be off by {abs(found.bias) / std_error:.1f} standard errors "
-        "or more. Pass `flexible=True`, or add such terms to `covariates`."
+        "or more. Add such terms to `covariates`; `flexible=True` finds most of them."
     ]
 
 
@@ -116,9 +117,10 @@ def _join(first: Columns, second: Columns) -> Columns:
     return Columns(first.names + second.names, np.hstack([first.values, second.values]))
 
 
-def _describe(additions: list[tuple[str, ...]]) -> str:
+def _describe(changed: dict[str, int]) -> str:
+    """List the terms that gained columns, given the number of variables in each."""
     names = {
-        kind: ", ".join(f"`{':'.join(names)}`" for names in sorted(additions) if len(names) == size)
+        kind: listing([f"`{name}`" for name, count in changed.items() if count == size])
         for size, kind in enumerate(["curves in", "the interactions"], 1)
     }
     added = "; and ".join(f"{kind} {listed}" for kind, listed in names.items() if listed)

@@ -49,9 +49,7 @@ def label(
     warnings += follow_up_warnings(design, weighting._replace(before=final.uncensored), scores)
     warnings += subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
-    if not request.flexible:
-        std_error = estimates["difference"].std_error[0]
-        warnings += curvature_warnings(design, weighting, terms, std_error)
+    warnings += curvature_warnings(design, weighting, terms, estimates["difference"].std_error[0])
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),
@@ -132,7 +130,7 @@ def _terms(design: Design, fit: Fit, usable: NDArray[np.bool_]) -> pd.DataFrame:
     }
     values = {name: np.asarray(column, float)[1:] for name, column in columns.items()}
     table = pd.DataFrame(values, list(design.basis.terms))
-    table.loc[np.isinf(table["penalty"]), "strength"] = np.nan  # screened out
+    table.loc[np.isinf(table["penalty"]), ["strength", "penalty"]] = np.nan  # screened out
     table["score"] = np.sqrt(size) * table["strength"]
     return table.reindex([block.name for block in design.blocks])
 

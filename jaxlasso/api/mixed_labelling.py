@@ -45,10 +45,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
             "or give the model a better `start`."
         )
     succeeded = np.asarray(np.isfinite(fit.replicates).all(axis=1))
-    warnings = [
-        *design.warnings,
-        *(failure_warnings(succeeded, "a level") if request.draws else []),
-    ]
+    warnings = [*design.warnings, *failure_warnings(succeeded, "a level")]
     coef = state.coef[data.population.active]
     curves, coef_draws = np.hsplit(fit.replicates[succeeded], [-len(coef)])
 

@@ -87,10 +87,7 @@ def _label(
             "fewer slopes random."
         )
     succeeded = np.asarray(np.isfinite(replicates).all(axis=1))
-    warnings = [
-        *design.warnings,
-        *(failure_warnings(succeeded, "a level") if request.draws else []),
-    ]
+    warnings = [*design.warnings, *failure_warnings(succeeded, "a level")]
 
     def in_data_units(standard: Floats) -> Floats:
         intercept, slopes = design.to_data_units(standard)

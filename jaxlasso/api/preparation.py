@@ -62,7 +62,7 @@ def _screen_if_wide(design: Design, study: Study) -> tuple[Design, Study]:
     screened = with_screen(study, 1 + min(most, columns))
     passed = len(screened.candidates) - 1
     widest = max(size * (term not in design.forced) for term, size in design.basis.terms.items())
-    dense = passed + widest > most or leaves_confounding(screened, weights)
+    dense = passed + widest > most or leaves_confounding(screened, weights > 0)
     if dense and columns <= most:
         note = "Too many terms predict the outcome to screen them, so all were candidates."
         return replace(design, notes=[*design.notes, note]), study

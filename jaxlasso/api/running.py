@@ -60,7 +60,7 @@ def failure_warnings(succeeded: NDArray[np.bool_], lost: str) -> list[str]:
         f"{failed} of {total} replicates failed: they lost {lost}, or did not converge. "
         "Merge rare levels, or use fewer covariates."
     )
-    if failed >= total / 2:
+    if failed >= max(total / 2, 1):
         raise ValueError(message)
     return [f"{message} The results use the other {total - failed}."] if failed else []
 

@@ -102,6 +102,11 @@ def as_list(names: Any) -> list[Any]:
     return [names] if is_name(names) else list(names)
 
 
+def unused(name: str, taken: list[Any]) -> str:
+    """Lengthen a name until it is not taken."""
+    return unused(f"{name}_", taken) if name in taken else name
+
+
 def _parts(term: str) -> set[str]:
     return set(term.replace(" ", "").split(":"))
 

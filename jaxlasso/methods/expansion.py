@@ -23,24 +23,31 @@ SHORTLIST = 256  # the atoms, and as many products, that a round weighs
 ROOM = 24  # those it may take
 FALSE_ENTRIES = 0.1  # those that a round takes by chance alone
 ROWS_PER_FEATURE = 10
+ATOMS_PER_NUMBER = 32  # roughly
 
 _select = jax.jit(forward_selection, static_argnames="room")
 
 
 class Feature(NamedTuple):
-    """A function of one variable or two, which ``at`` evaluates on the rows given."""
+    """A product of one function of a variable or two. Each is evaluated on the rows given."""
 
     name: str
     variables: frozenset[str]
-    at: Callable[[Any], Floats]
+    factors: tuple[Callable[[Any], Floats], ...]
+
+    def at(self, rows: Any) -> Floats:
+        """Evaluate it."""
+        return np.prod([factor(rows) for factor in self.factors], axis=0)
+
+    def centred(self, rows: Any) -> Floats:
+        """Evaluate it with each factor centred, so that no origin matters."""
+        values = [factor(rows) for factor in self.factors]
+        return np.prod([factor - factor.mean() for factor in values], axis=0)
 
     def times(self, other: "Feature") -> "Feature":
         """Multiply the two."""
-        name, variables = (
-            ":".join(sorted([self.name, other.name])),
-            self.variables | other.variables,
-        )
-        return Feature(name, variables, lambda rows: self.at(rows) * other.at(rows))
+        name = ":".join(sorted([self.name, other.name]))
+        return Feature(name, self.variables | other.variables, self.factors + other.factors)
 
 
 class Regression(NamedTuple):
@@ -63,7 +70,7 @@ class Regression(NamedTuple):
 
     def standardised(self, features: list[Feature]) -> Floats:
         """Evaluate the features, and give each mean 0 and variance 1."""
-        values = np.array([feature.at(self.rows) for feature in features])
+        values = np.array([feature.centred(self.rows) for feature in features])
         values = values.reshape(len(features), len(self.rows)).T
         spread = values.std(axis=0)
         return (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
@@ -78,27 +85,29 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     outcome = regression.outcome - regression.outcome.mean()
     ties = np.abs(outcome @ regression.standardised(parents))
     parents = [parents[j] for j in np.argsort(-ties)[:PARENTS]]
-    found: list[Feature] = []
+    rows, width = regression.columns.shape
+    found, most = list[Feature](), min(rows // ROWS_PER_FEATURE, rows // 2 - width)
     for _ in range(ROUNDS):
         pilot = regression.pilot(regression.standardised(found))
-        if pilot.residual.std() < 1e-6:
+        if len(found) >= most or pilot.residual.std() < 1e-6:
             break
         residuals = np.stack([1 - regression.treated, regression.treated]) * pilot.residual
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-12
         factors = [*parents, *(feature for feature in found if len(feature.variables) == 1)]
-        scored = (
-            _score_atoms(regression, pilot, residuals, numbers),
-            _score_products(regression, pilot, residuals, factors),
-        )
-        candidates = [
-            pair[1] for pairs in scored for pair in heapq.nlargest(SHORTLIST, pairs, itemgetter(0))
-        ]
-        tried = 32 * len(numbers) + len(factors) ** 2 / 2
-        chosen = _choose(pilot.novel(regression.standardised(candidates)), residuals, tried)
+        atoms = _score_atoms(regression, pilot, residuals, numbers)
+        candidates = _best(atoms) + _best(_score_products(regression, pilot, residuals, factors))
+        tried = max(ATOMS_PER_NUMBER * len(numbers) + len(factors) ** 2 / 2, 1)
+        # The selection does not know of the degrees of freedom that the pilot has used.
+        bar = 2 * np.log(tried / FALSE_ENTRIES) * rows / (rows - pilot.basis.shape[1])
+        chosen = _choose(pilot.novel(regression.standardised(candidates)), residuals, bar)
         if not len(chosen):
             break
-        found += [candidates[j] for j in chosen]
-    return found[: len(regression.rows) // ROWS_PER_FEATURE]
+        found += [candidates[j] for j in chosen[: most - len(found)]]
+    return found
+
+
+def _best(scored: Iterator[tuple[float, Feature]]) -> list[Feature]:
+    return [feature for _, feature in heapq.nlargest(SHORTLIST, scored, itemgetter(0))]
 
 
 def _score_atoms(
@@ -116,7 +125,7 @@ def _score_atoms(
         fits = residuals @ pilot.novel(np.array([*atoms.values()]).T[place])
         for score, (name, atom) in zip((fits**2).sum(axis=0), atoms.items(), strict=True):
             at = partial(_interpolate, number, grid, atom)
-            yield score, Feature(f"{number.name}[{name}]", number.variables, at)
+            yield score, Feature(f"{number.name}[{name}]", number.variables, (at,))
 
 
 def _interpolate(number: Feature, grid: Floats, atom: Floats, rows: Any) -> Floats:
@@ -132,11 +141,11 @@ def _score_products(
             yield scores[i, j], factors[i].times(factors[j])
 
 
-def _choose(candidates: Floats, residuals: Floats, tried: float) -> NDArray[np.int_]:
+def _choose(candidates: Floats, residuals: Floats, bar: float) -> NDArray[np.int_]:
     # Zeros fill the matrix to one shape. The first is free, and so starts the selection.
     rows, count = candidates.shape
     columns = np.pad(candidates, [(0, 0), (1, 2 * SHORTLIST - count)])
-    thresholds = np.r_[0, np.full(2 * SHORTLIST, 2 * np.log(max(tried, 1) / FALSE_ENTRIES))]
+    thresholds = np.r_[0, np.full(2 * SHORTLIST, bar)]
     regressors, terms = Regressors.prepare(columns), Terms.of_sizes([1] * len(thresholds))
     chosen = np.asarray(_select(regressors, terms, residuals, np.ones(rows), thresholds, 1 + ROOM))
     return chosen[(chosen > 0) & (chosen <= count)] - 1

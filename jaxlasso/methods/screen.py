@@ -9,12 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.effect import Model
 from jaxlasso.methods.outcome import LEAST_STRENGTH
-from jaxlasso.methods.study import Floats, Screen, Study
+from jaxlasso.methods.study import Screen, Study
 
 Replicate = Callable[[Study, Array, Array], tuple[Array, Model]]
 
@@ -40,17 +41,17 @@ def with_screen(study: Study, most: int) -> Study:
     return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
 
 
-def leaves_confounding(study: Study, weights: Floats) -> bool:
+def leaves_confounding(study: Study, observed: NDArray[np.bool_]) -> bool:
     """Test for many confounders that are each too weak to pass, and together strong.
 
     Two z scores are combined. One is Goeman's global test of the columns left out. The other is
     that of their sum, each weighted by its tie to the treatment, in the outcome's regression.
     """
-    root = np.sqrt(weights)
-    matrix = root[:, None] * np.asarray(study.with_treatment.matrix)
+    # Unweighted, since both tests take the rows to have equal variances.
+    matrix = np.asarray(study.with_treatment.matrix)[observed]
     basis = np.linalg.qr(matrix[:, [*study.candidates, -1]])[0]
-    degrees = np.count_nonzero(weights) - basis.shape[1]
-    left_out = np.column_stack([matrix[:, :-1], root * np.asarray(study.outcome)])
+    degrees = len(basis) - basis.shape[1]
+    left_out = np.column_stack([matrix[:, :-1], np.asarray(study.outcome)[observed]])
     left_out -= basis @ (basis.T @ left_out)
     left_out, noise = left_out[:, :-1], left_out[:, -1] / (np.linalg.norm(left_out[:, -1]) + 1e-9)
     ties, leanings = noise @ left_out, basis[:, -1] @ matrix[:, :-1]

@@ -7,13 +7,13 @@ import pandas as pd
 
 from jaxlasso.results.balance import (
     STAGES,
-    Floats,
     Moments,
     Weighting,
     factor_differences,
     moments,
     standardised_differences,
 )
+from jaxlasso.results.posterior import Floats
 from jaxlasso.results.summary import precise_to
 
 ARMS = ["control", "treated"]

@@ -162,7 +162,7 @@ class Effect:
         kept, predicts = table.index.isin(self.selected), table["score"] >= PREDICTIVE_SCORE
         reasons: dict[str, Any] = {
             "constant or redundant": table["inclusion"].isna(),
-            "screened out": np.isinf(table["penalty"]),
+            "screened out": table["strength"].isna(),
             "forced": table.index.isin(self.forced),
             "no selection": (table["penalty"].fillna(0) == 0).all() & kept,
             "predicts the outcome": kept & predicts,
