@@ -19,14 +19,14 @@ MAX_THREADS = 8
 SMALL_OPERATIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter"}
 
 
-def chunk_size(rows: int, columns: int) -> int:
+def chunk_size(rows: int, columns: int, most_on_cpu: int = 256) -> int:
     """Choose the replicates per chunk, for a statistic that fits models of this size."""
     replicate_bytes = 8 * (min(4 * columns, 24) * rows + 16 * columns**2)
     if jax.default_backend() != "cpu":
         return max(1, min(4 * MEMORY_BYTES // replicate_bytes, 4096))
     # Stay in cache, unless the rows dominate: then a chunk should share each pass over them.
     wanted = max(CACHE_BYTES // replicate_bytes, min(128 * rows // columns**2, 32))
-    return max(1, min(wanted, MEMORY_BYTES // replicate_bytes, 256))
+    return max(1, min(wanted, MEMORY_BYTES // replicate_bytes, most_on_cpu))
 
 
 def screened_chunk_size(rows: int, columns: int) -> int:

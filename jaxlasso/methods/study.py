@@ -148,7 +148,8 @@ class Study:
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits this study's models."""
-        chunk = chunk_size(self.rows, len(self.start))
+        # A chunk waits for its slowest replicate, so a large one gains nothing.
+        chunk = chunk_size(self.rows, len(self.start), most_on_cpu=50)
         if self.screen is not None:
             chunk = screened_chunk_size(self.rows, len(self.screen.passed))
         return Resampler(statistic, self.scheme(scheme), self.rows, chunk)
