@@ -69,7 +69,15 @@ JOBS = {
     ),
     "oal-small": _scenario(200, 6, draws=2000, timed=500),
     "oal-long": _scenario(20_000, 30, draws=2000, timed=50),
-    "oal-wide": _scenario(500, 200, draws=500, timed=100),
+    "oal-broad": _scenario(500, 100, draws=500, timed=100),
+    "oal-wide": _scenario(500, 200, draws=500, timed=100),  # we screen here, and R does not
+    **{
+        f"{method.__name__}-2000": Job(
+            f"{method.__name__}, defaults, scenario 1 (300 x 2,000)",
+            _call(method, partial(jl.datasets.scenario, 1, 300, 2000)),
+        )
+        for method in _METHODS[:2]
+    },
     **{
         f"{method.__name__}-default": Job(
             f"{method.__name__}, defaults, stand-in", _call(method, stand_in)

@@ -6,13 +6,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.options import (
-    MAX_DRAWS,
-    require_chains_fit,
-    require_choice,
-    require_count,
-    require_number,
-)
 from jaxlasso.api.regression import FamilyName, as_sample, check_model, describe
 from jaxlasso.api.request import Names
 from jaxlasso.api.running import computing, request_draws, warn
@@ -21,6 +14,13 @@ from jaxlasso.methods.bayesian_lasso import Request, Sampled, fit
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.sampling import Hyperprior
 from jaxlasso.methods.unpenalised import fit_unpenalised
+from jaxlasso.options import (
+    MAX_DRAWS,
+    require_chains_fit,
+    require_choice,
+    require_count,
+    require_number,
+)
 from jaxlasso.results.bayesian_lasso import Posterior
 
 DEFAULT_PRIOR = (0.1, 0.1)

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from jaxlasso.api.analysis import analyse
-from jaxlasso.api.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
 from jaxlasso.api.preparation import prepare
 from jaxlasso.api.request import Estimand, Estimator, Missing, Names, Request, Scale, Trim
 from jaxlasso.methods.bayesian_oal import fit as fit_bayesian_oal
 from jaxlasso.methods.ipw import fit as fit_ipw
 from jaxlasso.methods.oal import fit as fit_oal
+from jaxlasso.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
 from jaxlasso.results.effect import Effect
 
 
@@ -148,14 +148,13 @@ def oal(
     ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
     difference, ``Σ_t s_t |difference_t|``. Every step is repeated on ``draws`` bootstrap resamples.
     The estimate is their mean, and its variance lies midway between theirs and that of Efron's
-    smoothed bootstrap. Collinear terms also get a ridge, chosen with d.
+    smoothed bootstrap. Collinear terms also get Baldé et al.'s ridge, chosen with d.
 
     The strengths s and the parameters are those of :func:`bayesian_oal`.
 
     References
     ----------
     Shortreed and Ertefaie (2017), Outcome-adaptive lasso: variable selection for causal inference.
-    Baldé, Yang and Lefebvre (2023), Reader reaction to that paper, Biometrics 79.
 
     Examples
     --------

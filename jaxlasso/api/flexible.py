@@ -94,9 +94,8 @@ def _regression(design: Design, columns: Any) -> Regression:
     rows = np.concatenate([rng.choice(arm, min(len(arm), most), replace=False) for arm in arms])
     rows.sort()
     matrix, binary = design.basis.matrix[rows][:, columns], sample.outcome.event is not None
-    return Regression(
-        rows, matrix, treated[rows], sample.outcome.values[rows], weights[rows], binary
-    )
+    outcome = sample.outcome.values[rows]
+    return Regression(rows, matrix, treated[rows], outcome, weights[rows], binary)
 
 
 def _owners(design: Design) -> dict[str, Block]:

@@ -9,13 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.api.lasso_labelling import label
-from jaxlasso.api.options import (
-    MAX_CHAIN_VALUES,
-    MAX_DRAWS,
-    require_choice,
-    require_count,
-    require_number,
-)
 from jaxlasso.api.regression import FamilyName, as_sample, check_model
 from jaxlasso.api.request import Names
 from jaxlasso.api.running import computing, request_draws, require_seed, warn
@@ -24,6 +17,13 @@ from jaxlasso.methods.folds import assign
 from jaxlasso.methods.lasso import Request, fit
 from jaxlasso.methods.lasso_errors import resample, sandwich_root
 from jaxlasso.methods.sample import Sample
+from jaxlasso.options import (
+    MAX_CHAIN_VALUES,
+    MAX_DRAWS,
+    require_choice,
+    require_count,
+    require_number,
+)
 from jaxlasso.results.lasso import Lasso
 
 GAMMAS = (0.5, 1.0, 2.0)

@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from jaxlasso.api.options import require_choice, require_count, require_number
 from jaxlasso.api.request import Names
 from jaxlasso.api.running import request_draws
 from jaxlasso.data.covariates import as_list
@@ -14,7 +13,8 @@ from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
-from jaxlasso.methods.mixed.selection import Strictness
+from jaxlasso.methods.mixed.selection import UNIVERSAL_THRESHOLD, Strictness
+from jaxlasso.options import require_choice, require_count, require_number
 
 MAX_RANDOM = 10
 MAX_RESAMPLES = 10_000
@@ -96,7 +96,7 @@ class MixedRequest:
     def strictness(self, outcome_unit: float = 1.0) -> Strictness:
         """Fill in the defaults, for an outcome that was divided by its unit."""
         refit = self.penalty is None if self.refit is None else self.refit
-        threshold = self.threshold or (2 if refit else 1 / 3)
+        threshold = self.threshold or (UNIVERSAL_THRESHOLD if refit else 1 / 3)
         penalty = np.nan if self.penalty is None else self.penalty * outcome_unit
         return Strictness(np.float64(threshold), np.float64(penalty), np.bool_(refit))
 

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from jaxlasso.api.options import require_choice
 from jaxlasso.data.regression import Regression
 from jaxlasso.methods.sample import Sample
+from jaxlasso.options import require_choice
 
 FamilyName = Literal["gaussian", "binomial"]
 

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from jaxlasso.api.options import MAX_DRAWS, require_choice, require_count, require_number
 from jaxlasso.core.weighting import Target
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.design import Design, Sample, build_design
 from jaxlasso.data.roles import Roles
+from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
 
 Names = str | Iterable[Hashable] | None
 Estimator = Literal["aipw", "iptw"]

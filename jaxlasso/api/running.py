@@ -15,8 +15,8 @@ import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it 
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from jaxlasso.api.options import require_count
 from jaxlasso.methods.draws import Draws
+from jaxlasso.options import require_count
 
 # Finding the libraries takes milliseconds, as long as a small fit.
 _thread_pools = cache(ThreadpoolController)

@@ -1,14 +1,14 @@
-"""The functions that a curve is built from."""
+"""The functions that a curve is built from: a mixed model's, or a flexible term's."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxlasso.methods.study import Floats
+from jaxlasso.options import require_count
 
 MAX_ATOMS = 10_000
 
@@ -68,7 +68,7 @@ class Dictionary:
 
 def splines(intervals: int = 8) -> Dictionary:
     """Make cubic B-splines, with knots at the data's quantiles, or evenly over a period."""
-    _require_count("intervals", intervals, 256)
+    require_count("intervals", intervals, 1, 256)
 
     def family(domain: Domain) -> dict[str, Floats]:
         from scipy.interpolate import BSpline  # noqa: PLC0415 - slow to import
@@ -87,7 +87,7 @@ def splines(intervals: int = 8) -> Dictionary:
 
 def steps(count: int = 32) -> Dictionary:
     """Make steps from 0 to 1, at up to ``count`` even quantiles of the data."""
-    _require_count("count", count, 512)
+    require_count("count", count, 1, 512)
 
     def family(domain: Domain) -> dict[str, Floats]:
         values, counts = np.unique(domain.observed, return_counts=True)
@@ -103,8 +103,8 @@ def fourier(harmonics: int = 8, phases: int = 8) -> Dictionary:
 
     Two phases are the usual sine and cosine. With more, one atom can carry a whole harmonic.
     """
-    _require_count("harmonics", harmonics, 128)
-    _require_count("phases", phases, 32)
+    require_count("harmonics", harmonics, 1, 128)
+    require_count("phases", phases, 1, 32)
 
     def family(domain: Domain) -> dict[str, Floats]:
         angle, turns = 2 * np.pi * domain.unit, np.pi * np.arange(phases) / phases
@@ -120,7 +120,7 @@ def fourier(harmonics: int = 8, phases: int = 8) -> Dictionary:
 
 def spikes(count: int = 128, widths: Iterable[float] = (0.01, 0.02, 0.04)) -> Dictionary:
     """Make peaks ``exp(-distance / width)`` at ``count`` even places, in shares of the range."""
-    _require_count("count", count, 512)
+    require_count("count", count, 1, 512)
     widths = np.ravel(np.array(widths, float)).tolist()
     if not widths or not all(0.002 <= width <= 1 for width in widths):
         raise ValueError(f"`widths` is {widths}. Give shares of the range, from 0.002 to 1.")
@@ -144,7 +144,7 @@ def wavelets(name: str = "db4", levels: int = 6) -> Dictionary:
     """Make PyWavelets' orthogonal wavelets, such as ``"haar"``, at ``levels`` halving scales."""
     import pywt  # noqa: PLC0415 - only when asked for
 
-    _require_count("levels", levels, 8)
+    require_count("levels", levels, 1, 8)
     if name not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(name).orthogonal:
         raise ValueError(f'There is no orthogonal wavelet {name!r}. Try "haar" or "db4".')
     _, mother, support = pywt.Wavelet(name).wavefun(level=10)
@@ -200,8 +200,3 @@ def _knots(domain: Domain, intervals: int) -> Floats:
     step = (inner[-1] - inner[0]) / intervals
     before, after = (np.arange(1, np.ceil(gap / step) + 4) for gap in (inner[0], 1 - inner[-1]))
     return np.concatenate([inner[0] - step * before[::-1], inner, inner[-1] + step * after])
-
-
-def _require_count(name: str, value: Any, most: int) -> None:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise ValueError(f"`{name}` is {value!r}. Give a whole number from 1 to {most}.")

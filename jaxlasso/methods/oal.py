@@ -18,7 +18,7 @@ from jaxlasso.methods.study import Study
 
 # The authors' grid of d, from the strongest penalty to the weakest.
 EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
-# The generalised lasso's ridges on the summed loss (Baldé et al. 2023), for collinear terms.
+# The generalised lasso's ridges on the summed loss (Baldé et al.), for collinear terms.
 RIDGES = (0.0, 1.0, 10.0)
 COLLINEAR_INFLATION = 3
 

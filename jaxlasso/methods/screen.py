@@ -19,7 +19,7 @@ from jaxlasso.methods.study import Screen, Study
 
 Replicate = Callable[[Study, Array, Array], tuple[Array, Model]]
 
-# Chance alone passes one term for this many rows, which adds about 1% to the variance per term.
+# Chance alone passes one term for this many rows.
 ROWS_PER_FALSE_ENTRY = 100
 MOST_FALSE_ENTRIES = 50
 ROOM_STEP = 16

@@ -21,6 +21,8 @@ FIRST_CAPACITY = 48
 MAX_CAPACITY = 1600
 RELATIVE_RIDGE = 1e-9
 
+UNIVERSAL_THRESHOLD = 2
+
 
 class Strictness(NamedTuple):
     """How hard it is for a term to enter, and whether it is then refitted."""
@@ -32,7 +34,7 @@ class Strictness(NamedTuple):
     @staticmethod
     def by_default() -> "Strictness":
         """Use the universal threshold, and undo its shrinkage."""
-        return Strictness(np.float64(2), np.float64("nan"), np.True_)
+        return Strictness(np.float64(UNIVERSAL_THRESHOLD), np.float64("nan"), np.True_)
 
 
 class Rule(NamedTuple):
