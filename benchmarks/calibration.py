@@ -39,13 +39,14 @@ class Cell(NamedTuple):
     correlation: float = 0.0
     data_sets: int = 500
     flexible: bool = False
+    first_seed: int = 0
 
     def __str__(self) -> str:
         """Name the cell."""
         name = f"{self.design}, {self.n} x {self.p}" + f", r {self.correlation}" * bool(
             self.correlation
         )
-        return name + ", flexible" * self.flexible
+        return name + ", flexible" * self.flexible + ", again" * bool(self.first_seed)
 
 
 GROUPS = {
@@ -87,6 +88,14 @@ GROUPS = {
         Cell("wrong outcome model", 300, 12),
         Cell("wrong propensity model", 300, 12, 0.2),
     ],
+    "Fresh seeds": [
+        Cell("scenario 1", 200, 20, 0.5, first_seed=5000),
+        Cell("scenario 2", 200, 20, 0.2, first_seed=5000),
+        Cell("10% treated", 200, 20, first_seed=5000),
+        Cell("scenario 1", 1000, 20, 0.5, first_seed=5000),
+        Cell("scenario 3", 200, 100, first_seed=5000),
+        Cell("scenario 4", 200, 100, 0.2, first_seed=5000),
+    ],
     "At the limits": [
         Cell("small-arm modifier", 1000, 20, 0.0, 200),
         Cell("scenario 2", 200, 20, 0.9, 200),
@@ -100,13 +109,13 @@ GROUPS = {
 }
 
 
-def run(cells: list[Cell], folder: Path, draws: int, first_seed: int = 0) -> pd.DataFrame:
+def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
     """Compute the batches that ``folder`` lacks, on every core; return a row for each analysis."""
     folder.mkdir(parents=True, exist_ok=True)
     batches = {
         folder / f"{cell}, {draws} draws, from seed {first}.csv": (cell, first)
         for cell in cells
-        for first in range(first_seed, first_seed + cell.data_sets, BATCH)
+        for first in range(cell.first_seed, cell.first_seed + cell.data_sets, BATCH)
     }
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.

@@ -31,7 +31,7 @@ def report(folder: Path, draws: int, *, quick: bool) -> None:
     parts = {title: summary.loc[[*map(str, cells)]] for title, cells in groups.items()}
     for title, part in parts.items():
         print(f"\n{title}\n\n{markdown(by_cell(part))}\n\n{markdown(by_method(part))}")
-    draw(pd.concat(list(parts.values())[:2])).savefig(folder / "calibration.png", dpi=130)
+    draw(pd.concat(list(parts.values())[:3])).savefig(folder / "calibration.png", dpi=130)
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:

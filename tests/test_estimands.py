@@ -88,7 +88,8 @@ def test_scales_transform_the_same_draws(method):
     np.testing.assert_array_equal(ratio.draws > 1, difference.draws > 0)
     assert ratio.std_error == pytest.approx(np.log(ratio.draws).std(), rel=0.15)
     if method is jl.oal:
-        assert np.log(ratio.interval(0.9)).mean() == pytest.approx(np.log(ratio.estimate))
+        expected = stats.norm.interval(0.9, np.log(ratio.estimate), ratio.std_error)
+        np.testing.assert_allclose(np.log(ratio.interval(0.9)), expected)
     assert odds.e_value() == difference.e_value() == pytest.approx(ratio.e_value())
     low = ratio.interval()[0]
     expected = [value + np.sqrt(value * (value - 1)) for value in (ratio.estimate, low)]

@@ -103,11 +103,8 @@ def test_refused_designs(change, message):
         fit(TABLE.assign(**change))
 
 
-@pytest.mark.parametrize(
-    "method",
-    [jl.ipw, *(pytest.param(m, marks=pytest.mark.slow) for m in (jl.bayesian_oal, jl.oal))],
-)
-@pytest.mark.optimised
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [jl.ipw, jl.bayesian_oal, jl.oal])
 def test_intervals_cover(method):
     sets = 100
     runs = pd.DataFrame(coverage.run(method, PAIRS, seed, 0.8, draws=100) for seed in range(sets))

@@ -50,7 +50,7 @@ def estimate(
     means = draws.mean(axis=0) if fit.means is None else fit.means
     quantiles = sample.clusters is None and not fit.smoothed
     inflation = _inflation(design, fit) if quantiles else 1.0
-    degrees = _degrees(sample, weights)
+    degrees = _degrees(sample, weights, fit.smoothed)
 
     def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
         """Take (quantities, groups, 2) linear combinations of the transformed means."""
@@ -113,7 +113,7 @@ def _risk_link(sample: Sample) -> Link:
     return Link(lambda m: np.log(np.maximum(m, least)), lambda m: 1 / np.maximum(m, least), True)
 
 
-def _degrees(sample: Sample, weights: Floats) -> Callable[[Floats], Floats]:
+def _degrees(sample: Sample, weights: Floats, smoothed: bool) -> Callable[[Floats], Floats]:
     """Count the degrees of freedom of quantities with (quantities, groups, 2) gradients.
 
     Those of a survey are its design's. Otherwise they are Satterthwaite's for a weighted sum of
@@ -123,6 +123,8 @@ def _degrees(sample: Sample, weights: Floats) -> Callable[[Floats], Floats]:
     if sample.clusters is not None:
         own = [sample.clusters.degrees(rows) for rows in groups]
         return lambda gradients: np.where(gradients.any(axis=2), own, np.inf).min(axis=1)
+    if smoothed:  # a resample may lose a heavy row, as a jackknife does, and so allows for it
+        return lambda gradients: np.full(len(gradients), np.inf)
     by_arm = weights * (sample.treatment.values == np.arange(2)[:, None])
     totals, squares, fourths = (groups @ by_arm.T**power for power in (1, 2, 4))
 
