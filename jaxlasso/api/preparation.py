@@ -16,9 +16,9 @@ from jaxlasso.results.baseline import effective_size
 # With fewer rows than this per column, least squares says little about the strengths.
 ROWS_PER_COLUMN = 5
 DENSE_WARNING = (
-    "Many covariates seem to predict the outcome a little each, and there are too few rows to "
-    "adjust for them all. The estimate may be biased. Summarise them, as by principal components "
-    "or a known score, and `force` the summaries."
+    "Many covariates seem to predict the outcome a little each. With so few rows the selection "
+    "drops some, so the estimate may be biased. Summarise them, as by principal components or a "
+    "known score, and `force` the summaries."
 )
 
 
@@ -62,10 +62,11 @@ def _screen_if_wide(design: Design, study: Study) -> tuple[Design, Study]:
     screened = with_screen(study, 1 + min(most, columns))
     passed = len(screened.candidates) - 1
     widest = max(size * (term not in design.forced) for term, size in design.basis.terms.items())
-    dense = passed + widest > most or leaves_confounding(screened, weights > 0)
-    if dense and columns <= most:
+    full, dense = passed + widest > most, leaves_confounding(screened, weights > 0)
+    if (full or dense) and columns <= most:
         note = "Too many terms predict the outcome to screen them, so all were candidates."
-        return replace(design, notes=[*design.notes, note]), study
-    note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
+    else:
+        note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
+        study, dense = screened, dense or full
     warnings = design.warnings + [DENSE_WARNING] * dense
-    return replace(design, notes=[*design.notes, note], warnings=warnings), screened
+    return replace(design, notes=[*design.notes, note], warnings=warnings), study
