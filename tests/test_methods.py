@@ -134,6 +134,7 @@ def test_example_7_finds_the_model_without_the_instrument(method):
     assert excluded >= 4  # it gets through in about one data set in seven
 
 
+@pytest.mark.slow
 def test_strong_confounders_are_not_shrunk():
     study = jl.datasets.example7()
     study.data["y"] += 20 * study.data["confounder"]

@@ -105,6 +105,7 @@ def grown():
     return jl.mixed_lasso(growth(), ODD, time="age", group="id", **options)
 
 
+@pytest.mark.slow
 def test_a_covariate_shifts_a_growth_curve():
     mix, ages = grown(), np.linspace(9, 17, 801)
     estimate, error = mix.coef["shift:sex[T.m]"], mix.std_error["shift:sex[T.m]"]
