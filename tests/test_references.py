@@ -80,7 +80,7 @@ def load(outside, study, entry):
         *(pytest.param("rhc", entry, marks=pytest.mark.slow) for entry in ("ATE", "ATT", "ATO")),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Poor overlap. `re74`")
+@pytest.mark.filterwarnings("ignore:Poor overlap. `re74`", "ignore:Nonlinear.*`das2d3pc`")
 def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
     (table, covariates), answer = load(outside, study, entry), outside.answers()[study][entry]
     options = {"estimand": ESTIMANDS.get(entry, "ate"), "estimator": "iptw", "progress": False}
