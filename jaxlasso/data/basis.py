@@ -155,5 +155,5 @@ def _drop_redundant(
 def _side_by_side(mixes: list[_Mix], width: int) -> Any:
     """Make the sparse (model column, combination) matrix."""
     places = np.concatenate([np.empty(0, int), *(mix.places for mix in mixes)])
-    shares = sparse.block_diag([np.empty((0, 0)), *(mix.shares for mix in mixes)])
+    shares = sparse.block_diag([sparse.coo_array((0, 0)), *(mix.shares for mix in mixes)])
     return sparse.eye_array(width, format="csc")[:, places] @ shares
