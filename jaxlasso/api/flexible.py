@@ -50,7 +50,7 @@ def expand(design: Design, columns: Any) -> Design:
         blocks[factors] = block._replace(model=model, shown=shown)
         changed[block.name] = len(variables)
     expanded = list(blocks.values())
-    basis = standardise(expanded, design.forced, design.sample.weights)
+    basis = standardise(expanded, design.forced, design.sample.weights) if changed else design.basis
     return replace(design, blocks=expanded, basis=basis, notes=[*design.notes, _describe(changed)])
 
 

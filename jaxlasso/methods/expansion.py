@@ -88,8 +88,10 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     rows, width = regression.columns.shape
     found, most = list[Feature](), min(rows // ROWS_PER_FEATURE, rows // 2 - width)
     for _ in range(ROUNDS):
+        if len(found) >= most:
+            break
         pilot = regression.pilot(regression.standardised(found))
-        if len(found) >= most or pilot.residual.std() < 1e-6:
+        if pilot.residual.std() < 1e-6:
             break
         residuals = np.stack([1 - regression.treated, regression.treated]) * pilot.residual
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-12

@@ -148,9 +148,10 @@ class Study:
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits this study's models."""
-        # A chunk waits for its slowest replicate, so a large one gains nothing.
-        chunk = chunk_size(self.rows, len(self.start), most_on_cpu=50)
-        if self.screen is not None:
+        if self.screen is None:
+            # A chunk waits for its slowest replicate, so a large one gains nothing.
+            chunk = chunk_size(self.rows, len(self.start), most_on_cpu=50)
+        else:
             chunk = screened_chunk_size(self.rows, len(self.screen.passed))
         return Resampler(statistic, self.scheme(scheme), self.rows, chunk)
 
@@ -163,10 +164,8 @@ class Study:
         self, response: Array, weights: Array, penalty: Array, ridge: Array, start: Array
     ) -> Array:
         """Fit a logistic model to the terms and, unpenalised, the treatment; NaN if that fails."""
-        problem, terms = (
-            Problem(self.with_treatment, response, weights, ridge),
-            self.terms.extended(),
-        )
+        problem = Problem(self.with_treatment, response, weights, ridge)
+        terms = self.terms.extended()
         fit = self._fit_logistic(problem, terms, jnp.append(penalty, 0)[None], start)
         return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 
