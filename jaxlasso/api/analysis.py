@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 import jax
+import numpy as np
 
 from jaxlasso.api.labelling import label
 from jaxlasso.api.request import Request
 from jaxlasso.api.running import computing, request_draws, warn
+from jaxlasso.core.batching import compile_aside
 from jaxlasso.data.design import Design
 from jaxlasso.methods.draws import Draws, Fit
 from jaxlasso.methods.effect import final_weights
@@ -18,9 +20,14 @@ Method = Callable[[Study, Draws], Fit]
 
 def analyse(title: str, method: Method, request: Request, design: Design, study: Study) -> Effect:
     """Run a method in float64, label what it finds, and give its warnings."""
+    rows, censoring = len(design.sample.rows), None
     with computing():
-        fit = method(study, request_draws(request.draws, request.seed, request.progress))
-        final = jax.device_get(final_weights(study, fit.logit, fit.model))
+        if study.observed is not None:
+            censoring = np.zeros(study.with_treatment.width)
+        with compile_aside(final_weights.lower(study, np.zeros(study.rows), censoring)):
+            fit = method(study, request_draws(request.draws, request.seed, request.progress))
+        final = final_weights(study, fit.logit, fit.model.censoring)
+        fit, final = fit.unpadded(rows), jax.tree.map(lambda v: np.asarray(v)[:rows], final)
         title += " with fixed weights" * (request.refit is False)
         effect, warnings = label(title, request, design, fit, final)
     warn(warnings)

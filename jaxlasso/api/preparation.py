@@ -5,6 +5,7 @@ from dataclasses import replace
 from jaxlasso.api.flexible import expand
 from jaxlasso.api.request import Request
 from jaxlasso.api.running import computing
+from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.resampling import survey_bootstrap
 from jaxlasso.core.weighting import EVERYONE, Target
 from jaxlasso.data.basis import MAX_FITTED, fittable
@@ -38,7 +39,8 @@ def prepare(request: Request, *, selects: bool) -> tuple[Design, Study]:
 
 def to_study(design: Design, augmented: bool, target: Target = EVERYONE) -> Study:
     """Keep the design's arrays."""
-    sample, basis = design.sample, design.basis
+    sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
+    clusters = sample.clusters and (sample.clusters.sizes, pad(sample.clusters.of_row, rows))
     return Study.build(
         basis.matrix,
         sample.treatment.values,
@@ -50,7 +52,7 @@ def to_study(design: Design, augmented: bool, target: Target = EVERYONE) -> Stud
         target=target,
         subgroups=list(sample.subgroups.values()),
         weights=sample.weights,
-        scheme=None if sample.clusters is None else survey_bootstrap(*sample.clusters),
+        scheme=None if clusters is None else survey_bootstrap(*clusters),
     )
 
 

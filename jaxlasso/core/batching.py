@@ -1,53 +1,99 @@
-"""How many replicates to compute at once, and on how many threads."""
+"""How many rows and replicates to compute at once, and on how many threads."""
 
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
-from jax.stages import Compiled, Lowered
+import numpy as np
 
 T = TypeVar("T")
 
 CACHE_BYTES = 2**24
 MEMORY_BYTES = 2**28
+HOST_BYTES = 3 * 2**29  # for all the CPU's chunks together
 MAX_THREADS = 8
+MOST_ON_ACCELERATOR = 2048
 # For loops of operations so small that splitting each, among cores or into a tree of partial sums,
 # costs more than it saves.
-SMALL_OPERATIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter"}
+SMALL_OPERATIONS = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+    "xla_cpu_prefer_vector_width": 512,
+}
+
+
+def padded_rows(rows: int) -> int:
+    """Round up, by at most a sixteenth or 31 rows, so that near sizes share their programs."""
+    return rows + -rows % 2 ** max(rows.bit_length() - 5, 5)
+
+
+def pad(values: Any, rows: int) -> Any:
+    """Lengthen the first axis of a NumPy array with zeros."""
+    return np.pad(values, [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1))
+
+
+def on_cpu() -> bool:
+    """Say whether there is no accelerator."""
+    return jax.default_backend() == "cpu"
+
+
+def thread_count() -> int:
+    """Count the chunks in flight. An accelerator's second hides the host's share of the first."""
+    if not on_cpu():
+        return 2
+    return max(min(os.cpu_count() or 1, MAX_THREADS) // jax.local_device_count(), 1)
+
+
+def chunk_bytes() -> int:
+    """Give one chunk its share of a device's memory."""
+    if on_cpu():
+        return HOST_BYTES // (thread_count() * jax.local_device_count())
+    return jax.local_devices()[0].memory_stats()["bytes_limit"] // (4 * thread_count())
 
 
 def chunk_size(rows: int, columns: int, most_on_cpu: int = 256) -> int:
-    """Choose the replicates per chunk, for a statistic that fits models of this size."""
-    replicate_bytes = 8 * (min(4 * columns, 24) * rows + 16 * columns**2)
-    if jax.default_backend() != "cpu":
-        return max(1, min(4 * MEMORY_BYTES // replicate_bytes, 4096))
+    """Choose each device's replicates per chunk, for a statistic that fits models of this size."""
+    replicate_bytes = 8 * (min(4 * columns, 12) * rows + 16 * columns**2)
     # Stay in cache, unless the rows dominate: then a chunk should share each pass over them.
     wanted = max(CACHE_BYTES // replicate_bytes, min(128 * rows // columns**2, 32))
-    return max(1, min(wanted, MEMORY_BYTES // replicate_bytes, most_on_cpu))
+    return _fitting(min(wanted, most_on_cpu), replicate_bytes)
 
 
 def screened_chunk_size(rows: int, columns: int) -> int:
     """Do the same where each replicate has copies of its own columns."""
-    cpu, replicate_bytes = jax.default_backend() == "cpu", 64 * rows * columns
-    return max(1, min(MEMORY_BYTES * (1 if cpu else 4) // replicate_bytes, 25 if cpu else 1024))
+    return _fitting(min(MEMORY_BYTES // (64 * rows * columns), 25), 64 * rows * columns)
 
 
-def map_in_threads(function: Callable[[int], T], items: Sequence[int]) -> Generator[T, None, None]:
+def _fitting(wanted_on_cpu: int, replicate_bytes: int) -> int:
+    wanted = wanted_on_cpu if on_cpu() else MOST_ON_ACCELERATOR
+    return max(min(wanted, chunk_bytes() // replicate_bytes), 1)
+
+
+def map_in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:
     """Map a compiled function over ``items``, in order.
 
     A chunk's operations are too small for XLA to share among cores, so whole chunks are shared.
     """
-    in_same_precision = jax.enable_x64(jax.config.read("jax_enable_x64"))
-    threads = min(os.cpu_count() or 1, MAX_THREADS) if jax.default_backend() == "cpu" else 1
-    with ThreadPoolExecutor(threads, initializer=in_same_precision.__enter__) as pool:
+    with _threads(thread_count()) as pool:
         yield from pool.map(function, items)
 
 
 @contextmanager
-def compile_aside(program: Lowered) -> Iterator[Future[Compiled]]:
-    """Compile a float64 program on another core, while the block compiles its own."""
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(jax.enable_x64(True)(program.compile))
+def compile_aside(*programs: jax.stages.Lowered) -> Iterator[None]:
+    """Compile programs on another core, for later calls, while the block compiles its own."""
+    with _threads(1) as pool:
+        compiled = pool.map(jax.stages.Lowered.compile, programs)
+        yield
+        list(compiled)
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    in_same_precision = jax.enable_x64(jax.config.read("jax_enable_x64"))
+    pool = ThreadPoolExecutor(count, initializer=in_same_precision.__enter__)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for no chunk

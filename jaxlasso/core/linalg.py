@@ -1,8 +1,9 @@
 """Linear algebra that stays fast, and cannot deadlock, under vmap."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import reduce, wraps
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -15,11 +16,12 @@ from numpy.typing import NDArray
 # A field that jit may be given in NumPy, and moves to the device itself.
 AnyArray = Any
 
-PRODUCTS_BUDGET_BYTES = 2**27
+COPY_BUDGET_BYTES = 2**27
 PRODUCTS_MAX_COLUMNS = 128
+BLOCK_ROWS = 512
 
 
-def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
+def unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
     """Make vmap loop over ``function`` on the CPU.
 
     A batched LAPACK call blocks a pool thread while it waits for the same pool, so in JAX 0.10
@@ -38,14 +40,13 @@ def _cholesky(matrix: Array) -> Array:
     return jax.lax.linalg.cholesky(matrix.T, symmetrize_input=False)
 
 
-@_unbatched_on_cpu
+@unbatched_on_cpu
 def solve_positive(matrix: Array, vector: Array) -> Array:
     """Solve a positive definite system; an indefinite one gives NaN."""
-    factor = _cholesky(matrix)
-    return jax.scipy.linalg.cho_solve((factor, True), vector)
+    return jax.scipy.linalg.cho_solve((_cholesky(matrix), True), vector)
 
 
-@_unbatched_on_cpu
+@unbatched_on_cpu
 def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     """Stack ``matrix⁻¹ vector`` and white ``noise`` recoloured to covariance ``matrix⁻¹``."""
     factor = _cholesky(matrix)
@@ -53,16 +54,16 @@ def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     return solve_triangular(factor, jnp.stack([whitened, noise]).T, lower=True, trans="T").T
 
 
-factorise = _unbatched_on_cpu(_cholesky)
+factorise = unbatched_on_cpu(_cholesky)
 
 
-@_unbatched_on_cpu
+@unbatched_on_cpu
 def whiten(factor: Array, vector: Array) -> Array:
     """Apply the inverse of a lower Cholesky factor."""
     return solve_triangular(factor, vector, lower=True)
 
 
-@_unbatched_on_cpu
+@unbatched_on_cpu
 def colour(factor: Array, vector: Array) -> Array:
     """Apply the inverse of a lower Cholesky factor's transpose."""
     return solve_triangular(factor, vector, lower=True, trans="T")
@@ -94,42 +95,70 @@ def times(matrices: Array, vectors: Array) -> Array:
     )
 
 
-@_unbatched_on_cpu
 def _direct_gram(matrix: Array, weights: Array) -> Array:
-    return matrix.T @ (weights[:, None] * matrix)
+    return (weights[:, None] * matrix).T @ matrix
 
 
-class Regressors(NamedTuple):
+def _blocked_gram(matrix: Array, weights: Array) -> Array:
+    """Sum over blocks of rows, so that no weighted copy of the whole matrix is made."""
+
+    def add(index: Array, total: Array) -> Array:
+        cut = (jax.lax.dynamic_slice_in_dim(a, index * BLOCK_ROWS, BLOCK_ROWS) for a in arrays)
+        return total + _direct_gram(*cut)
+
+    arrays, zeros = (matrix, weights), jnp.zeros(2 * matrix.shape[1:], matrix.dtype)
+    return jax.lax.fori_loop(0, len(matrix) // BLOCK_ROWS, add, zeros)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Regressors:
     """A design matrix, prepared for many weighted Gram matrices.
 
     With the columns' pairwise products at hand, the Gram matrices of a whole batch of weight
-    vectors are one matrix product. The products are left out of large designs.
+    vectors are one matrix product. A large design does without them, and without the transposed
+    copy. The last ``omitted`` columns are ignored, so that nested models can share the arrays.
     """
 
     matrix: Array
-    transposed: Array  # a copy, since XLA would repack the matrix for every prediction
-    products: Array | None
+    transposed: Array | None = None  # a copy, since XLA would repack the matrix for each prediction
+    products: Array | None = None
+    omitted: int = field(default=0, metadata={"static": True})
 
     @classmethod
     def prepare(cls, matrix: Array | NDArray[np.floating]) -> Self:
         """Wrap a (rows, columns) matrix. A NumPy one is prepared with nothing to compile."""
-        left, right = np.triu_indices(matrix.shape[1])
-        size = len(matrix) * len(left) * matrix.dtype.itemsize
-        affordable = size <= PRODUCTS_BUDGET_BYTES and matrix.shape[1] <= PRODUCTS_MAX_COLUMNS
-        products = matrix[:, left] * matrix[:, right] if affordable else None
-        return cls(*jax.device_put((matrix, matrix.T.copy(), products)))
+        (rows, columns), products = matrix.shape, None
+        if matrix.nbytes * (columns + 1) / 2 <= COPY_BUDGET_BYTES and columns <= PRODUCTS_MAX_COLUMNS:
+            triangle = [matrix[:, : j + 1] * matrix[:, j : j + 1] for j in range(columns)]
+            products = matrix.__array_namespace__().concat(triangle, axis=1)
+        tall = rows > columns and matrix.nbytes > COPY_BUDGET_BYTES
+        return cls(*jax.device_put((matrix, None if tall else matrix.T.copy(), products)))
+
+    @property
+    def width(self) -> int:
+        """The number of columns used."""
+        return self.matrix.shape[1] - self.omitted
+
+    def take(self, columns: Array) -> Array:
+        """Return these columns, each as a row."""
+        return (self.matrix.T if self.transposed is None else self.transposed)[columns]
 
     def predict(self, coef: Array) -> Array:
         """Return ``X coef``."""
+        coef = jnp.pad(coef, [(0, 0)] * (coef.ndim - 1) + [(0, self.omitted)])
         # In this order vmap leaves the batch axis first; the other costs a transposition.
-        return coef @ self.transposed
+        return jnp.inner(coef, self.matrix) if self.transposed is None else coef @ self.transposed
+
+    def correlate(self, values: Array) -> Array:
+        """Return ``Xᵀ values``."""
+        return (values @ self.matrix)[..., : self.width]
 
     def gram(self, weights: Array) -> Array:
         """Return ``Xᵀ diag(weights) X``."""
-        if self.products is None:
-            return _direct_gram(self.matrix, weights)
-        columns = self.matrix.shape[1]
-        left, right = np.triu_indices(columns)
-        position = np.empty((columns, columns), np.int32)
-        position[left, right] = position[right, left] = np.arange(len(left))
-        return (weights @ self.products)[position]
+        if self.products is not None:
+            later, earlier = np.sort(np.indices(2 * [self.width]), axis=0)[::-1]
+            return (weights @ self.products)[later * (later + 1) // 2 + earlier]
+        blocks, rest = divmod(len(self.matrix), BLOCK_ROWS)
+        summed = _blocked_gram if blocks > 4 and not rest else unbatched_on_cpu(_direct_gram)
+        return summed(self.matrix, weights)[: self.width, : self.width]

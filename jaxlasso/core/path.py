@@ -148,7 +148,7 @@ def _solve_on_working_sets(
         attempts, solution, slopes = search
         columns = choose(solution.coef, slopes)
         chosen, origin, whole = terms.select(columns)
-        transposed = problem.regressors.transposed[columns]
+        transposed = problem.regressors.take(columns)
         part = _Batch(
             problem._replace(regressors=Regressors(transposed.T, transposed, None)),
             chosen,
@@ -159,7 +159,7 @@ def _solve_on_working_sets(
         fit, _ = _solve_whole(family, strategy, tolerance, part, slope)
         coefs = jnp.zeros_like(starts).at[:, columns].set(fit.coef)
         per_row = jax.vmap(partial(row_slopes, family, part.problem))(fit.coef)
-        slopes = per_row @ problem.regressors.matrix + ridges * coefs
+        slopes = problem.regressors.correlate(per_row) + ridges * coefs
         gap = jax.vmap(partial(kkt_violation, terms=terms))(coefs, slopes, bounds) / total_weight
         solution = Solution(coefs, gap, gap <= tolerance, solution.iterations + fit.iterations)
         return jnp.where(fit.converged.all(), attempts + 1, MAX_WORKING_SETS), solution, slopes

@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from jaxlasso.core.linalg import solve_within
+from jaxlasso.core.elimination import solve_active
 from jaxlasso.core.terms import Terms
 
 
@@ -122,12 +122,9 @@ def _propose(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, A
     points = jnp.stack([target, target, coef + arrival.min() * (target - coef)])
     points = jnp.where(jax.vmap(terms.spread)(zeroed), 0, points)
 
-    def model(point: Array) -> Array:
-        step = point - coef
-        smooth = step @ (state.gradient + state.curvature @ step / 2)
-        return smooth + _penalty_value(point, penalty, terms)
-
-    choice = jnp.argmin(jax.vmap(model)(points))
+    steps = points - coef[None]
+    smooth = jnp.vecdot(steps, state.gradient[None] + steps @ state.curvature / 2)
+    choice = jnp.argmin(smooth + jax.vmap(_penalty_value, (0, None, None))(points, penalty, terms))
     trial = jnp.where(jnp.isfinite(target).all(), points[choice], coef)
     return trial, crossed.any() & (state.barred | zeroed[choice])
 
@@ -152,4 +149,4 @@ def _newton_point(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Arr
         bend = terms.spread(jnp.where(curved, penalty * stiffness / excess, 0))
         same_term = terms.of_column[:, None] == terms.of_column[None, :]
         system += bend[:, None] * (identity - same_term * jnp.outer(direction, direction))
-    return solve_within(system, force, terms.spread(active)), direction, active
+    return solve_active(system, force, terms.spread(active)), direction, active

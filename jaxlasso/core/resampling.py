@@ -1,9 +1,7 @@
 """The one resampling engine. A replicate is a vector of row weights."""
 
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from functools import partial
-from itertools import chain
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -11,22 +9,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.tree_util import Partial
+from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads
+from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.conditionals import dirichlet
+from jaxlasso.core.devices import PADDING, Progress, Work, map_chunks, on_every_device, sharded
 
 # (key, rows) -> row weights with mean 1. Bind arrays to one with `jax.tree_util.Partial`.
 Scheme = Callable[[Array, int], Array]
 # (data, row weights, key) -> (estimates, details); unless all the estimates are finite, it failed
 Statistic = Callable[[Any, Array, Array], tuple[Array, Any]]
-# (chunks, their number) -> the same chunks, as tqdm does
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
-def bootstrap(key: Array, rows: int) -> Array:
-    """Count each row's appearances in a sample with replacement."""
-    return jnp.zeros(rows).at[_pick(key, rows, rows)].add(1, mode="clip")
+def bootstrap(key: Array, rows: int, used: ArrayLike | None = None) -> Array:
+    """Count each row's appearances in a sample with replacement; of the first ``used`` rows."""
+    used = rows if used is None else used
+    return jnp.zeros(rows).at[_pick(key, rows, used)].add(jnp.arange(rows) < used, mode="clip")
 
 
 def bayesian_bootstrap(key: Array, rows: int) -> Array:
@@ -52,7 +51,7 @@ def _rao_wu(
     return zeros.at[picks].add(size / (size - 1), mode="clip")[clusters]
 
 
-def _pick(key: Array, count: int, among: int | Array) -> Array:
+def _pick(key: Array, count: int, among: Any) -> Array:
     return (jax.random.bits(key, (count,), jnp.uint32) * (among / 2.0**32)).astype(jnp.int32)
 
 
@@ -71,7 +70,7 @@ class Replicates(NamedTuple):
 
 
 class Resampler(NamedTuple):
-    """Evaluates a statistic under random row weights, ``chunk`` replicates at a time.
+    """Evaluates a statistic under random row weights, ``chunk`` replicates to a device.
 
     Replicate ``i`` depends on the key and ``i`` alone. ``statistic`` and ``scheme`` are static,
     and ``data`` is any pytree, so new data of the same shape compiles nothing.
@@ -84,7 +83,9 @@ class Resampler(NamedTuple):
 
     def original(self, data: Any, key: Array) -> tuple[Any, Any]:
         """Evaluate the statistic on the sample itself, with the replicates' compiled program."""
-        results, _ = self._run_from(data, key, 0, 0, True)
+        # Padding has unit weights.
+        padding = np.full(self.chunk * jax.local_device_count(), PADDING)
+        ((results, _),) = map_in_threads(self._bind(data, key), [padding])  # open to Ctrl-C
         return jax.tree.map(lambda values: values[0], results)
 
     def run(
@@ -96,50 +97,47 @@ class Resampler(NamedTuple):
         retain: Callable[[Any], Any] = lambda details: details,
     ) -> Replicates:
         """Evaluate ``count`` replicates; ``retain`` picks the details to keep from each chunk's."""
-        firsts = range(0, count, self.chunk)
-        run_from = partial(self._run_from, data, key, count=count, original=False)
-        parts, moments = [], np.zeros(())
-        with closing(map_in_threads(run_from, firsts)) as running:
-            # The first may compile, which a progress bar would take for the pace of the rest.
-            chunks = chain([next(running)], running)
-            for part, part_moments in progress(chunks, len(firsts)) if progress else chunks:
-                parts.append((part[0], retain(part[1])))
-                moments = moments + part_moments
-        estimates, details = jax.tree.map(lambda *part: np.concatenate(part)[:count], *parts)
+        work = self._bind(data, key, retain)
+        (estimates, details), moments = map_chunks(work, count, self.chunk, progress)
         flat = estimates.reshape(count, -1)
         good = flat[np.isfinite(flat).all(axis=1)]
         means = moments / max(len(good), 1)
         covariance = means[1:] - np.outer(good.sum(axis=0) / max(len(good), 1), means[0])
         return Replicates(estimates, details, covariance.reshape(*estimates.shape[1:], self.rows))
 
-    def _run_from(self, data: Any, key: Array, first: int, count: int, original: bool) -> Any:
+    def _bind(
+        self, data: Any, key: Array, retain: Callable[[Any], Any] = lambda details: details
+    ) -> Work:
         scheme = self.scheme if isinstance(self.scheme, Partial) else Partial(self.scheme)
-        static = self.statistic, self.rows, self.chunk
-        return jax.device_get(_run_chunk(*static, scheme, data, key, first, count, original))
+        chunk, shared = _Chunk(self.statistic, self.rows), on_every_device((scheme, data, key))
+
+        def work(indices: NDArray[np.int_]) -> tuple[Any, Any]:
+            estimates, details, moments = sharded(chunk, shared, indices)
+            results, moments = jax.device_get(((estimates, retain(details)), moments))
+            return results, moments.sum(axis=0)
+
+        return work
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2), compiler_options=SMALL_OPERATIONS)
-def _run_chunk(
-    statistic: Statistic,
-    rows: int,
-    chunk: int,
-    scheme: Scheme,
-    data: Any,
-    key: Array,
-    first: int,
-    count: int,
-    original: bool,
-) -> tuple[tuple[Array, Any], Array]:
-    def replicate(index: Array) -> tuple[Array, tuple[Array, Any]]:
-        weight_key, statistic_key = (jax.random.fold_in(key, 2 * index + k) for k in range(2))
-        weights = jnp.where(original, 1, scheme(weight_key, rows))
-        return weights, statistic(data, weights, statistic_key)
+@dataclass(frozen=True)
+class _Chunk:
+    """One device's replicates, and the sums of their weights, alone and times each estimate."""
 
-    indices = first + jnp.arange(chunk)
-    weights, (estimates, details) = jax.vmap(replicate)(indices)
-    factors = jnp.column_stack([jnp.ones(chunk), estimates.reshape(chunk, -1)])
-    counted = jnp.isfinite(factors).all(axis=1) & (indices < count)
-    return (estimates, details), jnp.where(counted[:, None], factors, 0).T @ weights
+    statistic: Statistic
+    rows: int
+
+    def __call__(self, shared: tuple[Scheme, Any, Array], indices: Array) -> tuple[Any, ...]:
+        scheme, data, key = shared
+
+        def replicate(index: Array) -> tuple[Array, tuple[Array, Any]]:
+            weight_key, statistic_key = (jax.random.fold_in(key, 2 * index + k) for k in range(2))
+            weights = jnp.where(index == PADDING, 1, scheme(weight_key, self.rows))
+            return weights, self.statistic(data, weights, statistic_key)
+
+        weights, (estimates, details) = jax.vmap(replicate)(indices)
+        factors = jnp.column_stack([jnp.ones(len(indices)), estimates.reshape(len(indices), -1)])
+        counted = jnp.isfinite(factors).all(axis=1) & (indices != PADDING)
+        return estimates, details, (jnp.where(counted[:, None], factors, 0).T @ weights)[None]
 
 
 def smoothed_std_error(replicates: Replicates, most_noise: float = 0.05) -> float:

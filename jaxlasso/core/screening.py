@@ -40,9 +40,9 @@ def forward_selection(
 
     Returns ``room`` column indices, term by term. Unused places hold the number of columns.
     """
-    rows, width = regressors.matrix.shape
+    rows, width = len(weights), regressors.width
     size = weights.sum() ** 2 / (weights @ weights)
-    squares = weights @ regressors.matrix**2
+    squares = (weights @ regressors.matrix**2)[:width]
     weighted = responses * weights[None]
 
     def choose(state: _Entered) -> _Entered:
@@ -60,11 +60,11 @@ def forward_selection(
 
     def enter(state: _Entered) -> _Entered:
         column = jnp.argmax(state.waiting)
-        values = regressors.transposed[column]
+        values = regressors.take(column)
         values -= (state.directions @ (weights * values)) @ state.directions
         length = weights @ values**2
         direction = jnp.where(length > LEAST_NOVELTY * squares[column], values / length**0.5, 0)
-        loadings, explained = (weights * direction) @ regressors.matrix, weighted @ direction
+        loadings, explained = regressors.correlate(weights * direction), weighted @ direction
         entered = _Entered(
             filled=state.filled + 1,
             columns=state.columns.at[state.filled].set(column),
@@ -82,7 +82,7 @@ def forward_selection(
         columns=jnp.full(room, width),
         directions=jnp.zeros((room, rows)),
         unexplained=squares,
-        scores=weighted @ regressors.matrix,
+        scores=regressors.correlate(weighted),
         spread=weighted @ responses.T,
         waiting=terms.spread(thresholds == 0),
         chosen=thresholds == 0,

@@ -17,6 +17,7 @@ from jaxlasso.core.proximal_newton import kkt_violation, proximal_newton
 from jaxlasso.core.terms import Terms
 
 STEPS_PER_HESSIAN = 12
+MAX_STEPS = 500
 
 
 class Problem(NamedTuple):
@@ -59,7 +60,7 @@ def gradient(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the gradient of the smooth part of the objective."""
     if isinstance(problem, Moments):
         return coef @ problem.gram - problem.score + problem.ridge * coef
-    return row_slopes(family, problem, coef) @ problem.regressors.matrix + problem.ridge * coef
+    return problem.regressors.correlate(row_slopes(family, problem, coef)) + problem.ridge * coef
 
 
 def row_slopes(family: Family, problem: Problem, coef: Array) -> Array:
@@ -83,6 +84,7 @@ class _Search(NamedTuple):
 
 
 @partial(jax.jit, static_argnames="family")
+@jax.default_matmul_precision("highest")  # a GPU's TF32 would spoil the KKT conditions
 def solve_path(
     family: Family,
     problem: Problem | Moments,
@@ -91,7 +93,7 @@ def solve_path(
     start: Array,
     *,
     tolerance: ArrayLike = 1e-9,
-    max_iterations: ArrayLike = 500,
+    max_iterations: ArrayLike = MAX_STEPS,
 ) -> Solution:
     """Minimise the problem plus ``Σ_t penalty[t] ‖coef_t‖`` for each row of ``penalties``.
 
@@ -128,6 +130,7 @@ def solve_path(
     return jax.lax.while_loop(partial(_unfinished, budget), refresh_and_run, search).solution
 
 
+@jax.default_matmul_precision("highest")
 def descend(
     family: Family,
     problem: Problem | Moments,
@@ -186,7 +189,9 @@ def _runner(
         coef = jnp.where(improved[:, None], trial[None, :], solution.coef)
         solution = Solution(coef, gap, gap <= tolerance, solution.iterations + 1)
         current = jnp.argmin(solution.converged) if len(penalties) > 1 else 0
-        extra = {"penalty": penalties[current], "violation": violation[current]}
+        # With every term excluded, a finished member of a batch adds nothing to the solves.
+        penalty = jnp.where(solution.converged.all(), jnp.inf, penalties[current])
+        extra = {"penalty": penalty, "violation": violation[current]}
         updates, state = optimiser.update(slope, state, trial, **extra)
         return _Search(optax.apply_updates(trial, updates), state, solution)
 

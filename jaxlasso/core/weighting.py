@@ -117,8 +117,6 @@ def mean_differences(
     weights: Array, treated: Array, logit: Array, columns: Array, target: Target = EVERYONE
 ) -> Array:
     """Compare the weighted means of ``columns``: the treated arm's minus the control arm's."""
-    by_arm = [columns * arm[:, None] for arm in (1 - treated, treated)]
-    stacked = jnp.column_stack([1 - treated, by_arm[0], treated, by_arm[1]])
-    sums = (inverse_probability(weights, treated, logit, target) @ stacked).reshape(2, -1)
-    means = sums[:, 1:] / sums[:, :1]
-    return means[1] - means[0]
+    inverse = inverse_probability(weights, treated, logit, target)
+    control, exposed = jnp.inner(inverse, jnp.stack([1 - treated, treated]))
+    return (inverse * jnp.where(treated > 0, 1 / exposed, -1 / control)) @ columns

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
@@ -94,9 +93,7 @@ def _continue_by_nuts(
         squares = np.full((*start.coef.shape[:2], len(model.sizes) - 1), centre**2)
         squares[..., ~model.free[1:]] = start.penalty**2
         sites["penalty_squared"] = squares if adaptive else start.penalty[..., 0] ** 2
-    starts = [
-        jax.tree.map(lambda v, chain=chain: v[chain, 0], sites) for chain in range(request.chains)
-    ]
+    starts = {site: values[:, 0] for site, values in sites.items()}
     lengths = request.warmup, request.draws, request.thin
     sites, divergent = nuts.sample_sites(model, quadratic, start.hyperprior, starts, key, *lengths)
 

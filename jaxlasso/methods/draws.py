@@ -9,7 +9,8 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxlasso.core.batching import chunk_size
-from jaxlasso.core.resampling import Progress, Replicates, Resampler, bayesian_bootstrap
+from jaxlasso.core.devices import Progress
+from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
 from jaxlasso.methods.effect import Model, Rows, fit_rows, means
 from jaxlasso.methods.study import Floats, Study
 
@@ -23,6 +24,11 @@ class Fit(NamedTuple):
     means: Floats | None = None  # the estimates, if not the mean of the replicates
     smoothed: bool = False  # whether Efron's standard error applies
     chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
+
+    def unpadded(self, rows: int) -> "Fit":
+        """Keep what concerns the first ``rows``."""
+        replicates = self.replicates._replace(covariance=self.replicates.covariance[..., :rows])
+        return self._replace(logit=self.logit[:rows], replicates=replicates)
 
 
 class Draws(NamedTuple):
@@ -38,8 +44,8 @@ class Draws(NamedTuple):
 
     def reweighted(self, study: Study, logit: Floats, model: Model, kept: Array) -> Replicates:
         """Hold the whole sample's models fixed, and draw only the rows' weights."""
-        rows = _fixed_rows(study, np.ones(study.rows), logit, model)
-        scheme, chunk = study.scheme(bayesian_bootstrap), chunk_size(study.rows, 1)
+        rows = _fixed_rows(study, logit, model)
+        scheme, chunk = study.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
         replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *self)
         return replicates._replace(details=np.broadcast_to(kept, (self.size, len(kept))))
 
@@ -56,8 +62,8 @@ def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats
 
 
 @jax.jit
-def _fixed_rows(study: Study, ones: Array, logit: Array, model: Model) -> Rows:
-    return fit_rows(study, study.weigh(ones), logit, model)
+def _fixed_rows(study: Study, logit: Array, model: Model) -> Rows:
+    return fit_rows(study, study.weights, logit, model)
 
 
 def _reweight(fixed: tuple[Study, Rows], resampled: Array, key: Array) -> tuple[Array, None]:

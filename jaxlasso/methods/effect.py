@@ -60,7 +60,7 @@ def fit_rows(study: Study, weights: Array, logit: Array, model: Model) -> Rows:
     if model.censoring is not None:
         kept |= kept_terms(study, model.censoring[:-1])
     fitted = predict_arms(study, weights, kept) if study.augmented else None
-    return Rows(logit, fitted, _follow_up(study, model))
+    return Rows(logit, fitted, _follow_up(study, model.censoring))
 
 
 def means(study: Study, weights: Array, rows: Rows) -> Array:
@@ -81,19 +81,17 @@ class FinalWeights(NamedTuple):
 
 
 @jax.jit
-def final_weights(study: Study, logit: Array, model: Model) -> FinalWeights:
+def final_weights(study: Study, logit: Array, censoring: Array | None) -> FinalWeights:
     """Weigh the whole sample."""
-    inverse = partial(
-        inverse_probability, study.weigh(jnp.ones_like(logit)), study.treated, logit, study.target
-    )
-    follow_up, scale = _follow_up(study, model), study.rows / study.size
+    inverse = partial(inverse_probability, study.weights, study.treated, logit, study.target)
+    follow_up, scale = _follow_up(study, censoring), study.used / study.size
     uncensored, uncapped = scale * inverse(cap=study.augmented), scale * inverse()
     trimmed = ~study.target.holds(logit)
     return FinalWeights(uncensored * follow_up, uncensored, uncapped * follow_up, trimmed)
 
 
-def _follow_up(study: Study, model: Model) -> Array | float:
-    if study.observed is None or model.censoring is None:
+def _follow_up(study: Study, censoring: Array | None) -> Array | float:
+    if study.observed is None or censoring is None:
         return 1.0
-    logit = study.with_treatment.predict(model.censoring)
+    logit = study.with_treatment.predict(censoring)
     return inverse_probability(study.observed, study.observed, logit)

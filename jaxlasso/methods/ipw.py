@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxlasso.core.batching import compile_aside
@@ -22,19 +21,19 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
 
 
 @jax.jit
-def _sample_strengths(study: Study, ones: Array) -> Array:
-    return strengths(study, study.weigh(ones))
+def _sample_strengths(study: Study) -> Array:
+    return strengths(study, study.weights)
 
 
 def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
     """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
-    resampler, ones = study.resampler(replicate, bayesian_bootstrap), np.ones(study.rows)
-    with compile_aside(_sample_strengths.lower(study, ones)) as program:
+    resampler = study.resampler(replicate, bayesian_bootstrap)
+    with compile_aside(_sample_strengths.lower(study)):
         estimates, model = whole_sample(resampler, study, draws.key)
-    logit = np.dot(study.covariates.matrix, model.coef)
+    logit = study.logit(model.coef)
     if refit:
         replicates = draws.refitted(resampler, study.for_replicates(model.coef, model.censoring))
     else:
         replicates = draws.reweighted(study, logit, model, model.kept)
-    diagnosed = model._replace(strengths=program.result()(study, ones))
+    diagnosed = model._replace(strengths=_sample_strengths(study))
     return Fit(diagnosed, logit, replicates, means=estimates)

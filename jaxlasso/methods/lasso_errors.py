@@ -127,7 +127,7 @@ def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[A
         and refit.strategy.newton
         and refit.strategy.capacity == len(refit.start)
     ):
-        score = (weights * response) @ regressors.matrix
+        score = regressors.correlate(weights * response)
         problem = Moments(regressors.gram(weights), score, weights.sum())
 
     def solve(strategy: Strategy, penalty: Penalty, level: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """BlackJAX's NUTS on the NumPyro form of the Bayesian lasso."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,13 @@ import blackjax
 import jax
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 from numpyro.infer.util import constrain_fn, potential_energy
 
 from jaxlasso.core import models
-from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads
+from jaxlasso.core.batching import on_cpu
 from jaxlasso.core.chains import Kernel, continue_chain
+from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded
 from jaxlasso.core.gibbs import Quadratic
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.sample import Sample
@@ -26,7 +29,7 @@ def sample_sites(
     sample: Sample,
     quadratic: Quadratic | None,
     hyperprior: Hyperprior,
-    starts: list[dict[str, Floats]],
+    starts: dict[str, Floats],
     key: Array,
     warmup: int,
     draws: int,
@@ -42,48 +45,51 @@ def sample_sites(
     data: tuple[Any, ...] = sample.matrix[:, 1:], sample.response
     if quadratic is not None:
         model, data = models.quadratic_lasso, (quadratic,)
-    inputs = jax.device_put((data, options))
+    positive, count = {"noise_variance", "penalty_squared"}, len(starts["coef"])
+    starts = {site: np.log(v) if site in positive else v for site, v in starts.items()}
+    nuts, shared = _Nuts(model, adaptive, warmup, draws, thin), on_every_device((data, options, key))
 
-    def run(chain: int) -> Any:
-        positive = {"noise_variance", "penalty_squared"}
-        start = {site: np.log(v) if site in positive else v for site, v in starts[chain].items()}
-        lengths = warmup, draws * thin, thin
-        return jax.device_get(_chain(model, adaptive, *lengths, *inputs, start, key, chain))
+    def work(chains: NDArray[np.int_]) -> tuple[Any, float]:
+        own = {site: values[chains] for site, values in starts.items()}
+        return jax.device_get(sharded(nuts, shared, (chains, own))), 0.0
 
-    sites, divergent = zip(*map_in_threads(run, range(len(starts))), strict=True)
-    return jax.tree.map(lambda *chains: np.stack(chains), *sites), int(sum(divergent))
+    # Chains in one batch wait for each other's longest trajectory.
+    (sites, divergent), _ = map_chunks(work, count, 1 if on_cpu() else even_share(count))
+    return sites, int(divergent.sum())
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2, 3, 4), compiler_options=SMALL_OPERATIONS)
-def _chain(
-    model: Callable[..., None],
-    adaptive: bool,
-    warmup: int,
-    steps: int,
-    thin: int,
-    data: tuple[Any, ...],
-    options: dict[str, Any],
-    start: dict[str, Array],
-    key: Array,
-    chain: int,
-) -> tuple[dict[str, Array], Array]:
-    options = options | {"adaptive": adaptive}
-    warmup_key, sampling_key = jax.random.split(jax.random.fold_in(key, 2**31 + chain))
+@dataclass(frozen=True)
+class _Nuts:
+    """One device's chains, from warm-up to their last draws."""
 
-    def log_density(position: dict[str, Array]) -> Array:
-        return -potential_energy(model, data, options, position)
+    model: Callable[..., None]
+    adaptive: bool
+    warmup: int
+    draws: int
+    thin: int
 
-    adaptation = blackjax.window_adaptation(
-        blackjax.nuts,
-        log_density,
-        target_acceptance_rate=TARGET_ACCEPTANCE,
-        adaptation_info_fn=lambda *_: None,
-    )
-    (state, tuned), _ = adaptation.run(warmup_key, start, warmup)
-    sampler = blackjax.nuts(log_density, **tuned)
-    kernel = Kernel(sampler.init, jax.random.split, sampler.step)
-    states, infos = continue_chain(kernel, state, kernel.draw_noise(sampling_key, steps))
-    positions = jax.tree.map(lambda values: values[thin - 1 :: thin], states.position)
-    return jax.vmap(partial(constrain_fn, model, data, options))(
-        positions
-    ), infos.is_divergent.sum()
+    def __call__(self, shared: Any, items: Any) -> tuple[dict[str, Array], Array]:
+        return each(lambda item: self._chain(*shared, *item), items)
+
+    def _chain(
+        self, data: Any, options: dict[str, Any], key: Array, chain: Array, start: dict[str, Array]
+    ) -> tuple[dict[str, Array], Array]:
+        inputs = self.model, data, options | {"adaptive": self.adaptive}
+        warmup_key, sampling_key = jax.random.split(jax.random.fold_in(key, 2**31 + chain))
+
+        def log_density(position: dict[str, Array]) -> Array:
+            return -potential_energy(*inputs, position)
+
+        adaptation = blackjax.window_adaptation(
+            blackjax.nuts,
+            log_density,
+            target_acceptance_rate=TARGET_ACCEPTANCE,
+            adaptation_info_fn=lambda *_: None,
+        )
+        (state, tuned), _ = adaptation.run(warmup_key, start, self.warmup)
+        sampler = blackjax.nuts(log_density, **tuned)
+        kernel = Kernel(sampler.init, jax.random.split, sampler.step)
+        noise = kernel.draw_noise(sampling_key, self.draws * self.thin)
+        states, infos = continue_chain(kernel, state, noise)
+        positions = jax.tree.map(lambda values: values[self.thin - 1 :: self.thin], states.position)
+        return jax.vmap(partial(constrain_fn, *inputs))(positions), infos.is_divergent.sum()

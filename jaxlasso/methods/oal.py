@@ -1,26 +1,32 @@
 """The outcome-adaptive lasso of Shortreed and Ertefaie (2017)."""
 
 from dataclasses import replace
-from operator import itemgetter
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from jaxlasso.core.resampling import bootstrap
+from jaxlasso.core.solver import Solution
 from jaxlasso.core.weighting import mean_differences
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.screen import screened
-from jaxlasso.methods.study import Study
+from jaxlasso.methods.study import REPLICATE_TOLERANCE, Study
 
 # The authors' grid of d, from the strongest penalty to the weakest.
 EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
 # The generalised lasso's ridges on the summed loss (Baldé et al.), for collinear terms.
 RIDGES = (0.0, 1.0, 10.0)
 COLLINEAR_INFLATION = 3
+# Every candidate is first fitted in single precision, to this KKT violation, or for so many steps.
+ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 12
+# A violation of g moves a term's mean difference by about g / (e (1 - e)).
+DOUBT = 10
 
 
 def penalties(study: Study, strength: Array) -> Array:
@@ -30,53 +36,100 @@ def penalties(study: Study, strength: Array) -> Array:
     return jnp.where(study.free[None, :], 0, jnp.exp(logarithm))
 
 
+class _Contest(NamedTuple):
+    """Candidates, ridge by ridge and then d by d, and those that await an exact fit."""
+
+    coef: Array
+    wamd: Array
+    waiting: Array
+    failed: Array
+
+
 @screened
 def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
     """Estimate the arms' means under the penalty that best balances the outcome's predictors."""
     weights = study.weigh(resampled)
     strength = strengths(study, weights)
-    candidates = penalties(study, strength)
+    candidates, ridges = penalties(study, strength), jnp.array(RIDGES[: 1 + 2 * study.collinear])
+    shrinkages = jnp.outer(ridges, study.terms.spread(~study.free))
 
-    def imbalance(coef: Array) -> Array:
-        logit, columns = study.covariates.predict(coef), study.covariates.matrix
-        differences = mean_differences(weights, study.treated, logit, columns, study.target)
-        return study.terms.norms(differences) @ strength
+    def settle(contest: _Contest) -> _Contest:
+        index = jnp.argmax(contest.waiting)
+        ridge, d = jnp.divmod(index, len(EXPONENTS))
+        warm = replace(study, start=contest.coef[index])
+        fit = warm.fit_propensity(weights, candidates[d][None], shrinkages[ridge])
+        wamd = _imbalance(study, weights, strength, fit.coef[0])
+        found = _Contest(fit.coef[0], wamd, jnp.array(False), ~fit.converged[0])
+        return jax.tree.map(lambda every, one: every.at[index].set(one), contest, found)
 
-    def choose(ridge: Array | None) -> Model:
-        shrinkage = 0.0 if ridge is None else ridge * study.terms.spread(~study.free)
-        path = study.fit_propensity(weights, candidates, shrinkage)
-        wamd = jax.lax.map(imbalance, path.coef)
-        best = _least(wamd)
-        coef, converged = path.coef[best], path.converged.all()
-        kept = kept_terms(study, coef)
-        return Model(coef, converged, candidates[best], kept, strength, wamd, ridge)
-
-    if study.collinear:
-        models = jax.lax.map(choose, jnp.array(RIDGES))
-        wamd = jnp.where(models.converged, jnp.nanmin(models.wamd, axis=1), jnp.nan)
-        model = jax.tree.map(itemgetter(_least(wamd)), models)
-    else:
-        model = choose(None)
-    return effect(study, weights, model.coef, model)
+    start = _shortlist(study, weights, strength, candidates, shrinkages)
+    contest = jax.lax.while_loop(lambda contest: contest.waiting.any(), settle, start)
+    wamd = contest.wamd.reshape(len(ridges), -1)
+    failed = contest.failed.reshape(wamd.shape).any(axis=1)
+    eligible = start.waiting & ~failed.repeat(len(EXPONENTS))
+    # Of candidates that are the same but for rounding, take the first.
+    best = jnp.argmax(eligible & (contest.wamd <= _least(contest.wamd, eligible) + 1e-9))
+    (ridge, d), coef = jnp.divmod(best, len(EXPONENTS)), contest.coef[best]
+    chosen = ridges[ridge] if study.collinear else None
+    kept = kept_terms(study, coef)
+    model = Model(coef, eligible[best], candidates[d], kept, strength, wamd[ridge], chosen)
+    return effect(study, weights, coef, model)
 
 
-def _least(wamd: Array) -> Array:
-    return jnp.argmin(jnp.where(jnp.isnan(wamd), jnp.inf, wamd))  # trimming may empty an arm
+@jax.default_matmul_precision("highest")
+def _shortlist(
+    study: Study, weights: Array, strength: Array, candidates: Array, shrinkages: Array
+) -> _Contest:
+    """Fit every candidate roughly, and flag those that could be the best."""
+    regressors = study.single or study.with_treatment
+    rough = replace(study, with_treatment=regressors, tolerance=jnp.array(ROUGH_TOLERANCE))
+    rough, weights, strength, candidates = _single((rough, weights, strength, candidates))
+
+    def trace(shrinkage: Array) -> tuple[Solution, Array]:
+        path = rough.fit_propensity(weights, candidates, shrinkage, ROUGH_STEPS)
+        return path, jax.lax.map(lambda c: _imbalance(rough, weights, strength, c), path.coef)
+
+    paths, wamd = jax.lax.map(trace, _single(shrinkages))
+    wamd, solved = wamd.ravel().astype(float), paths.converged.ravel()
+    doubt = DOUBT * paths.gap.ravel() * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
+    waiting = ~(solved & (wamd - doubt > _least(wamd + doubt, solved)))
+    # One rough fit may serve several penalties. Only the whole sample tells those apart.
+    repeated = solved & (jnp.diff(wamd, prepend=jnp.inf) == 0)
+    waiting &= ~repeated | (study.tolerance < REPLICATE_TOLERANCE)
+    coef = paths.coef.reshape(len(wamd), -1).astype(float)
+    return _Contest(coef, wamd, waiting, jnp.zeros_like(waiting))
+
+
+def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
+    logit, columns = study.covariates.predict(coef), study.with_treatment.matrix
+    differences = mean_differences(weights, study.treated, logit, columns, study.target)
+    return study.terms.norms(differences[:-1]) @ strength
+
+
+def _least(wamd: Array, among: Array) -> Array:
+    return jnp.where(among & ~jnp.isnan(wamd), wamd, jnp.inf).min()  # trimming may empty an arm
+
+
+@jax.jit
+def _single(tree: Any) -> Any:
+    return jax.tree.map(lambda v: v.astype(jnp.float32) if v.dtype == float else v, tree)
 
 
 def fit(study: Study, draws: Draws) -> Fit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
-    study = replace(study, collinear=_is_collinear(study))
-    resampler = study.resampler(replicate, bootstrap)
+    single = None if study.screen else _single(study.with_treatment)
+    study = replace(study, collinear=_is_collinear(study), single=single)
+    resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
     _, model = whole_sample(resampler, study, draws.key)
-    logit = np.dot(study.covariates.matrix, model.coef)
+    logit = study.logit(model.coef)
     replicates = draws.refitted(resampler, study.for_replicates(censoring=model.censoring))
-    return Fit(model, logit, replicates, smoothed=resampler.scheme is bootstrap)
+    return Fit(model, logit, replicates, smoothed=study.survey is None)
 
 
 def _is_collinear(study: Study) -> bool:
     """Say whether the others inflate most columns' variance by ``COLLINEAR_INFLATION``."""
-    matrix = np.asarray(study.covariates.matrix)[:, study.candidates]
-    rows, columns = matrix.shape
-    precision = np.linalg.inv(matrix.T @ matrix / rows + 1e-9 * np.eye(columns))
+    matrix, columns = study.matrix, study.candidates
+    passed = matrix[:, :-1] if study.screen is None else matrix[:, columns]
+    rows, columns = passed.shape
+    precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(columns))
     return bool(np.median(precision.diagonal()) * (1 - columns / rows) > COLLINEAR_INFLATION)

@@ -6,7 +6,6 @@ from jax import Array
 
 from jaxlasso.core.families import GAUSSIAN
 from jaxlasso.core.linalg import solve_within
-from jaxlasso.core.solver import Problem, gradient, hessian
 from jaxlasso.methods.study import Study
 
 # Rare outcomes separate often. This is a normal prior with SD 3.2 on a standardised coefficient.
@@ -54,16 +53,23 @@ def _deviations(study: Study, weights: Array, coef: Array, kept: Array) -> Array
     """Take one Newton step from the pooled fit towards each arm's own, under a ridge."""
     predictor = study.with_treatment.predict(coef)
     residual = weights * (study.outcome - study.family.mean(predictor))
-    information = weights * study.family.variance(predictor)
+    information = weights if study.family == GAUSSIAN else weights * study.family.variance(predictor)
     ridge = jnp.full(len(coef) - 1, DEVIATION_RIDGE).at[0].set(study.ridge)
     shrinkage = jnp.diag(ridge * information.sum() / study.size)
 
-    def deviate(rows: Array) -> Array:
-        system = study.covariates.gram(information * rows) + shrinkage
-        score = (residual * rows) @ study.covariates.matrix
-        return solve_within(system, score, study.terms.spread(kept))
+    def deviate(gram: Array, rows: Array) -> Array:
+        score = study.covariates.correlate(residual * rows)
+        return solve_within(gram[:-1, :-1] + shrinkage, score, study.terms.spread(kept))
 
-    return jax.vmap(deviate)(jnp.stack([1 - study.treated, study.treated]))
+    return jax.vmap(deviate)(_arm_grams(study, information), _arms(study))
+
+
+def _arms(study: Study) -> Array:
+    return jnp.stack([1 - study.treated, study.treated])
+
+
+def _arm_grams(study: Study, weights: Array) -> Array:
+    return jax.vmap(study.with_treatment.gram)(weights[None] * _arms(study))
 
 
 def _regress(study: Study, weights: Array, kept: Array) -> Array:
@@ -72,8 +78,10 @@ def _regress(study: Study, weights: Array, kept: Array) -> Array:
     zeros = jnp.zeros(len(active))
     ridge = (zeros + study.ridge).at[0].set(0)
     if study.family == GAUSSIAN:
-        problem = Problem(study.with_treatment, study.outcome, weights, ridge)
-        slope = gradient(GAUSSIAN, problem, zeros)
-        return solve_within(hessian(GAUSSIAN, problem, zeros), -slope, active)
+        # The deviations need each arm's Gram matrix anyway, and XLA computes them once.
+        regressors = study.with_treatment
+        gram = _arm_grams(study, weights).sum(0) if study.augmented else regressors.gram(weights)
+        score = regressors.correlate(weights * study.outcome)
+        return solve_within(gram + jnp.diag(ridge), score, active)
     penalty, ridge = jnp.where(kept, 0, jnp.inf), ridge.at[1:-1].add(LOGISTIC_RIDGE)
     return study.fit_given_treatment(study.outcome, weights, penalty, ridge, zeros)

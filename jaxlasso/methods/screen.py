@@ -48,10 +48,10 @@ def leaves_confounding(study: Study, observed: NDArray[np.bool_]) -> bool:
     that of their sum, each weighted by its tie to the treatment, in the outcome's regression.
     """
     # Unweighted, since both tests take the rows to have equal variances.
-    matrix = np.asarray(study.with_treatment.matrix)[observed]
+    matrix = study.matrix[observed]
     basis = np.linalg.qr(matrix[:, [*study.candidates, -1]])[0]
     degrees = len(basis) - basis.shape[1]
-    left_out = np.column_stack([matrix[:, :-1], np.asarray(study.outcome)[observed]])
+    left_out = np.column_stack([matrix[:, :-1], np.asarray(study.outcome)[: len(observed)][observed]])
     left_out -= basis @ (basis.T @ left_out)
     left_out, noise = left_out[:, :-1], left_out[:, -1] / (np.linalg.norm(left_out[:, -1]) + 1e-9)
     ties, leanings = noise @ left_out, basis[:, -1] @ matrix[:, :-1]
@@ -104,12 +104,11 @@ def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
     """Keep these columns. The padding becomes zeros, which no model will keep."""
     terms, origin, real = study.terms.extended().select(columns)
     places = _Places(columns, jnp.where(real, origin, len(study.free)))
-    transposed = _take(study.covariates.transposed, columns)
-    with_treatment = jnp.vstack([transposed, study.treated])
+    real_columns = (columns < study.covariates.width)[:, None]
+    transposed = jnp.vstack([study.covariates.take(columns) * real_columns, study.treated])
     narrowed = replace(
         study,
-        covariates=Regressors(transposed.T, transposed, None),
-        with_treatment=Regressors(with_treatment.T, with_treatment, None),
+        with_treatment=Regressors(transposed.T, transposed),
         terms=terms,
         free=_take(study.free, places.terms),
         start=_take(study.start, columns),

@@ -1,5 +1,6 @@
 """The arrays that every causal method starts from."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -11,11 +12,11 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from jaxlasso.core.batching import chunk_size, screened_chunk_size
+from jaxlasso.core.batching import chunk_size, pad, padded_rows, screened_chunk_size
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
-from jaxlasso.core.solver import Problem, Solution, solve_path
+from jaxlasso.core.solver import MAX_STEPS, Problem, Solution, solve_path
 from jaxlasso.core.terms import Terms
 from jaxlasso.core.weighting import EVERYONE, Target
 
@@ -28,13 +29,6 @@ REPLICATE_TOLERANCE = 1e-6
 RIDGE_PER_ROW = 1e-11
 
 
-class Sampling(NamedTuple):
-    """Each row's sampling weight, and a survey's way to resample its clusters, if it has them."""
-
-    weights: Array
-    scheme: Scheme | None
-
-
 class Screen(NamedTuple):
     """The bar for each term of a wide study, and the columns that the whole sample passes."""
 
@@ -45,15 +39,19 @@ class Screen(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Study:
-    """A binary treatment, an outcome, and standardised covariates led by an intercept."""
+    """A binary treatment, an outcome, and standardised covariates led by an intercept.
 
-    covariates: Regressors
+    Weightless rows pad the arrays, so that near sizes share their compiled programs.
+    """
+
     with_treatment: Regressors  # the covariates, then the treatment
     treated: Array
     outcome: Array
     observed: Array | None  # whether each outcome is, if some are not
-    sampling: Sampling | None
-    size: Array  # the effective number of rows, and the sum of every replicate's weights
+    weights: Array  # the sampling weights
+    survey: Scheme | None  # the way to resample its clusters, if it has them
+    used: Array  # the number of rows before the padding
+    size: Array  # the effective number, and the sum of the weights and of every replicate's
     target: Target
     groups: Array  # (groups, rows): indicators of everybody, then of each subgroup
     terms: Terms
@@ -65,6 +63,7 @@ class Study:
     augmented: bool = field(metadata={"static": True})
     collinear: bool = field(default=False, metadata={"static": True})
     screen: Screen | None = None
+    single: Regressors | None = None  # a copy in single precision, for a method that wants one
 
     @classmethod
     def build(
@@ -85,23 +84,26 @@ class Study:
         """Move a design to the device. Its first column is the intercept; outcomes may be NaN."""
         observed, (rows, columns) = ~np.isnan(outcome), matrix.shape
         sampling = np.ones(rows) if weights is None else weights
-        plain = scheme is None and np.ptp(sampling) == 0
+        size, padded = sampling.sum() ** 2 / (sampling @ sampling), padded_rows(rows)
+        with_treatment = np.zeros((padded, columns + 1))
+        with_treatment[:rows, :-1], with_treatment[:rows, -1] = matrix, treated
         arrays = {
-            "treated": treated,
-            "outcome": np.nan_to_num(outcome),
-            "observed": None if observed.all() else observed * 1.0,
-            "sampling": None if plain else Sampling(jax.device_put(sampling), scheme),
-            "size": sampling.sum() ** 2 / (sampling @ sampling),
+            "treated": pad(treated, padded),
+            "outcome": pad(np.nan_to_num(outcome), padded),
+            "observed": None if observed.all() else pad(observed * 1.0, padded),
+            "weights": pad(sampling * (size / sampling.sum()), padded),
+            "used": np.array(rows),
+            "size": size,
             "target": Target(*map(np.asarray, target)),
-            "groups": np.vstack([np.ones(rows), *subgroups]),
+            "groups": pad(np.column_stack([np.ones(rows), *subgroups]), padded).T,
             "free": np.array(free),
             "start": np.zeros(columns),
             "censoring_start": np.zeros(columns + 1),
             "tolerance": np.array(SAMPLE_TOLERANCE),
         }
         return cls(
-            covariates=Regressors.prepare(matrix),
-            with_treatment=Regressors.prepare(np.column_stack([matrix, treated])),
+            with_treatment=Regressors.prepare(with_treatment),
+            survey=scheme,
             terms=Terms.of_sizes(sizes),
             family=BINOMIAL if binary else GAUSSIAN,
             augmented=augmented,
@@ -110,8 +112,18 @@ class Study:
 
     @property
     def rows(self) -> int:
-        """The sample size."""
+        """The length of the arrays."""
         return len(self.treated)
+
+    @property
+    def covariates(self) -> Regressors:
+        """The columns without the treatment."""
+        return replace(self.with_treatment, omitted=1)
+
+    @property
+    def matrix(self) -> Floats:
+        """The covariates and the treatment, on the host and with no padding."""
+        return np.asarray(self.with_treatment.matrix)[: int(self.used)]
 
     @property
     def candidates(self) -> NDArray[np.int_]:
@@ -125,11 +137,13 @@ class Study:
         """The ridge that every model has."""
         return RIDGE_PER_ROW * self.size
 
+    def logit(self, coef: Floats) -> Floats:
+        """Apply a propensity model on the host."""
+        return np.dot(self.with_treatment.matrix, np.append(coef, 0))
+
     def weigh(self, resampled: Array) -> Array:
         """Combine a replicate's weights with the sampling weights."""
-        if self.sampling is None:
-            return resampled
-        return resampled * self.sampling.weights * (self.size / (resampled @ self.sampling.weights))
+        return resampled * self.weights * (self.size / (resampled @ self.weights))
 
     def with_outcome(self, weights: Array) -> Array:
         """Take the weight from the rows whose outcome is missing."""
@@ -142,23 +156,21 @@ class Study:
         tolerance = jax.device_put(np.array(REPLICATE_TOLERANCE))
         return replace(self, tolerance=tolerance, **jax.device_put(changes))
 
-    def scheme(self, for_rows: Scheme) -> Scheme:
-        """Choose the survey's scheme, or else the method's own for independent rows."""
-        return (self.sampling and self.sampling.scheme) or for_rows
-
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
-        """Size the chunks for a statistic that refits this study's models."""
+        """Size the chunks for a statistic that refits the models. A survey has its own scheme."""
         if self.screen is None:
             # A chunk waits for its slowest replicate, so a large one gains nothing.
-            chunk = chunk_size(self.rows, len(self.start), most_on_cpu=50)
+            chunk = chunk_size(self.rows, len(self.start), most_on_cpu=int(os.environ.get('CH',64)))
         else:
             chunk = screened_chunk_size(self.rows, len(self.screen.passed))
-        return Resampler(statistic, self.scheme(scheme), self.rows, chunk)
+        return Resampler(statistic, self.survey or scheme, self.rows, chunk)
 
-    def fit_propensity(self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0) -> Solution:
+    def fit_propensity(
+        self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0, steps: int = MAX_STEPS
+    ) -> Solution:
         """Fit the treatment's logistic model under each row of ``penalties``."""
         problem = Problem(self.covariates, self.treated, weights, ridge + self.ridge)
-        return self._fit_logistic(problem, self.terms, penalties, self.start)
+        return self._fit_logistic(problem, self.terms, penalties, self.start, steps)
 
     def fit_given_treatment(
         self, response: Array, weights: Array, penalty: Array, ridge: Array, start: Array
@@ -166,14 +178,15 @@ class Study:
         """Fit a logistic model to the terms and, unpenalised, the treatment; NaN if that fails."""
         problem = Problem(self.with_treatment, response, weights, ridge)
         terms = self.terms.extended()
-        fit = self._fit_logistic(problem, terms, jnp.append(penalty, 0)[None], start)
+        fit = self._fit_logistic(problem, terms, jnp.append(penalty, 0)[None], start, MAX_STEPS)
         return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 
     def _fit_logistic(
-        self, problem: Problem, terms: Terms, penalties: Array, start: Array
+        self, problem: Problem, terms: Terms, penalties: Array, start: Array, steps: int
     ) -> Solution:
         # Finite even if the response is constant.
-        share = jnp.clip(problem.weights @ problem.response / problem.weights.sum(), 1e-9, 1 - 1e-9)
+        share = jnp.clip(problem.weights @ problem.response / problem.weights.sum(), 1e-7, 1 - 1e-7)
         null_model = jnp.zeros_like(start).at[0].set(jnp.log(share / (1 - share)))
         start = jnp.where(start.any(), start, null_model)
-        return solve_path(BINOMIAL, problem, terms, penalties, start, tolerance=self.tolerance)
+        limits = {"tolerance": self.tolerance, "max_iterations": steps}
+        return solve_path(BINOMIAL, problem, terms, penalties, start, **limits)

@@ -111,7 +111,7 @@ def _least_squares(
 ) -> Array:
     """Regress on the ``kept`` columns; what they leave undetermined stays as in ``near``."""
     columns = jax.lax.top_k(kept.astype(jnp.float32), capacity)[1]
-    transposed = problem.regressors.transposed[columns]
+    transposed = problem.regressors.take(columns)
     gram = jnp.inner(transposed * (problem.weights + caution)[None], transposed)
     gram += jnp.diag(RELATIVE_RIDGE * jnp.diagonal(gram) + 1e-300)
     score = transposed @ (problem.weights * (problem.response - near[columns] @ transposed))

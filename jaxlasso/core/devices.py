@@ -1,0 +1,81 @@
+"""Sharing independent items, such as replicates or chains, among threads, devices and hosts."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import cache, partial
+from itertools import chain
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental.multihost_utils import process_allgather
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
+
+from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads, thread_count
+
+# (chunks, their number) -> the same chunks, as tqdm does
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+# indices -> (results with one row for each, an array to be summed over all the chunks)
+Work = Callable[[NDArray[np.int_]], tuple[Any, Any]]
+
+PADDING = -1  # the index that fills a chunk's spare places
+
+
+@cache
+def _mesh() -> Mesh:
+    return Mesh(np.array(jax.local_devices()), "items")
+
+
+def on_every_device(shared: Any) -> Any:
+    """Copy a pytree to each of this host's devices, once for many calls of ``sharded``."""
+    return jax.device_put(shared, NamedSharding(_mesh(), PartitionSpec()))
+
+
+@partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
+def sharded(function: Callable[[Any, Any], Any], shared: Any, items: Any) -> Any:
+    """Split ``items`` along their first axis, and call ``function(shared, part)`` on each device.
+
+    The devices never wait for each other, so any number of threads may call this at once.
+    """
+    split = PartitionSpec("items")
+    layout = {"in_specs": (PartitionSpec(), split), "out_specs": split}
+    return jax.shard_map(function, mesh=_mesh(), check_vma=False, **layout)(shared, items)
+
+
+def each(function: Callable[[Any], Any], items: Any) -> Any:
+    """Apply vmap, but not to a single item, whose loops and branches stay plain."""
+    if len(jax.tree.leaves(items)[0]) > 1:
+        return jax.vmap(function)(items)
+    result = function(jax.tree.map(lambda values: values[0], items))
+    return jax.tree.map(lambda values: values[None], result)
+
+
+def even_share(count: int) -> int:
+    """Choose the items per device that keep every thread, device and host busy just once."""
+    return -(-count // (thread_count() * jax.device_count()))
+
+
+def map_chunks(
+    work: Work, count: int, per_device: int, progress: Progress | None = None
+) -> tuple[Any, Any]:
+    """Work through ``range(count)`` in chunks; return the results in order, and the sum.
+
+    Under ``jax.distributed`` each process takes one stretch, and all return the whole.
+    """
+    stretch, size = -(-count // jax.process_count()), per_device * jax.local_device_count()
+    first = stretch * jax.process_index()
+    indices = first + np.arange(stretch + -stretch % size)
+    indices[indices >= min(first + stretch, count)] = PADDING
+    chunks, parts, total = list(indices.reshape(-1, size)), [], 0.0
+    with closing(map_in_threads(work, chunks)) as running:
+        # The first may compile, which a progress bar would take for the pace of the rest.
+        finished = chain([next(running)], running)
+        for part, addend in progress(finished, len(chunks)) if progress else finished:
+            parts.append(part)
+            total = total + addend
+    results = jax.tree.map(lambda *part: np.concatenate(part)[:stretch], *parts)
+    if jax.process_count() > 1:
+        results = process_allgather(results, tiled=True)
+        total = process_allgather(np.asarray(total)).sum(axis=0)
+    return jax.tree.map(lambda values: values[:count], results), total

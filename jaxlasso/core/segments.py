@@ -1,0 +1,80 @@
+"""Driving chains a segment at a time, so that they can be stopped, and any length compiles once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxlasso.core.chains import Kernel, continue_chain
+from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded
+from jaxlasso.core.gibbs import GibbsState
+
+# ((chain, sweep) states and infos of one segment, its number in the run) -> what to keep of it
+Keep = Callable[[Any, int], Any]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """So many sweeps of the kernel made from some data. Both are static, and the data is not."""
+
+    make_kernel: Callable[[Any], Kernel]
+    sweeps: int
+
+    def run(
+        self, data: Any, key: Array, states: Any, numbers: range, keep: Keep
+    ) -> tuple[Any, Any]:
+        """Run these segments from the chains' ``states``; return the last, and all that is kept.
+
+        A chain's noise depends on the key, its index and the segment's number alone.
+        """
+        shared, stopped = on_every_device((data, key)), Event()
+
+        def work(chains: NDArray[np.int_]) -> tuple[Any, float]:
+            own, kept = _rows(states, chains), []
+            for index, number in enumerate(numbers):
+                if stopped.is_set():
+                    break
+                own, history = jax.device_get(sharded(self, shared, (_stream(chains, number), own)))
+                kept.append(keep(history, index))
+            return (own, jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *kept)), 0.0
+
+        count = len(jax.tree.leaves(states)[0])
+        try:
+            return map_chunks(work, count, even_share(count))[0]
+        finally:
+            stopped.set()
+
+    def lower(self, data: Any, key: Array, states: Any) -> jax.stages.Lowered:
+        """Prepare the program that ``run`` would compile for these shapes."""
+        count = even_share(len(jax.tree.leaves(states)[0])) * jax.local_device_count()
+        chains = np.zeros(count, int)
+        items = _stream(chains, 0), _rows(states, chains)
+        return sharded.lower(self, on_every_device((data, key)), items)
+
+    def __call__(self, shared: tuple[Any, Array], items: tuple[Array, Any]) -> tuple[Any, Any]:
+        """Advance one device's chains."""
+        data, key = shared
+        kernel = self.make_kernel(data)
+
+        def advance(item: tuple[Array, Any]) -> tuple[Any, Any]:
+            stream, state = item
+            if isinstance(state, GibbsState):  # tuning may have replaced the remainder's quadratic
+                state = state._replace(remainder=kernel.init(state.position).remainder)
+            noise = kernel.draw_noise(jax.random.fold_in(key, stream), self.sweeps)
+            history = continue_chain(kernel, state, noise)
+            return jax.tree.map(lambda values: values[-1], history[0]), history
+
+        return each(advance, items)
+
+
+def _rows(states: Any, chains: NDArray[np.int_]) -> Any:
+    return jax.tree.map(lambda values: values[chains], states)
+
+
+def _stream(chains: NDArray[np.int_], number: int) -> NDArray[np.uint32]:
+    return (chains + (number << 10)).astype(np.uint32)
