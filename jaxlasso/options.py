@@ -5,6 +5,8 @@ from collections.abc import Hashable
 from numbers import Integral, Real
 from typing import Any
 
+import psutil
+
 MAX_DRAWS = 1_000_000
 MAX_CHAIN_VALUES = 30_000_000
 
@@ -42,4 +44,13 @@ def require_chains_fit(chains: int, length: int, columns: int, remedy: str) -> N
         raise ValueError(
             f"{chains} chains of {length:,} sweeps over {columns} columns exceed the limit of "
             f"{MAX_CHAIN_VALUES:,} values. {remedy}"
+        )
+
+
+def require_memory(needed: float, job: str, remedy: str) -> None:
+    """Refuse a job that needs more bytes than the machine has."""
+    if needed > (total := psutil.virtual_memory().total):
+        raise ValueError(
+            f"{job} need about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{total / 1e9:,.1f}. {remedy}"
         )

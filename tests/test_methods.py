@@ -168,7 +168,7 @@ def test_strengths_of_a_binary_outcome_and_a_factor():
     table["a"] = rng.binomial(1, 0.5, n)
     table["y"] = rng.binomial(1, special.expit(-1 + 0.2 * table.x + 0.9 * (table.site == "c")))
     names, study = arrays(table, ["x", "site"])
-    ours = dict(zip(names, n * strengths(study, np.ones(n))[1:] ** 2, strict=True))
+    ours = dict(zip(names, n * strengths(study, study.weights)[1:] ** 2, strict=True))
     wald = sm.Logit.from_formula("y ~ a + x + site", table).fit(disp=False)
     chi_square = wald.wald_test_terms(scalar=True).table["statistic"]
     # The strength takes p (1 - p) as constant; here it varies by up to 25%.

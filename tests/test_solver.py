@@ -1,5 +1,7 @@
 """The solver against its optimality conditions, worked out in NumPy, and against scikit-learn."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.linear_model import Lasso
 
+from jaxlasso.core.elimination import solve_active
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.proximal_newton import proximal_newton
@@ -121,10 +124,29 @@ def test_an_optax_loop_finds_the_group_soft_threshold():
 
 
 @pytest.mark.usefixtures("float64")
-def test_both_routes_to_the_gram_matrix_agree():
+@pytest.mark.parametrize("rows", [30, 2560])  # the second is summed in blocks
+def test_every_route_to_the_gram_matrix_agrees(rows):
     rng = np.random.default_rng(3)
-    x, weights = rng.normal(size=(30, 5)), rng.random((4, 30))
+    x, weights = rng.normal(size=(rows, 5)), rng.random((4, rows))
     prepared = Regressors.prepare(x)
-    for regressors in (prepared, prepared._replace(products=None)):
+    for regressors in (prepared, Regressors(x)):
         expected = np.einsum("bn,ni,nj->bij", weights, x, x)
         np.testing.assert_allclose(jax.vmap(regressors.gram)(weights), expected)
+        leading = replace(regressors, omitted=1)
+        np.testing.assert_allclose(leading.gram(weights[0]), expected[0, :-1, :-1])
+        np.testing.assert_allclose(leading.predict(np.ones(4)), x[:, :-1].sum(axis=1))
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("count", [5, 64])  # by LAPACK, and by elimination
+def test_a_batch_of_solves_keeps_to_each_active_set(count):
+    rng = np.random.default_rng(4)
+    roots, vectors = rng.normal(size=(count, 20, 9)), rng.normal(size=(count, 9))
+    matrices, active = roots.mT @ roots, rng.random((count, 9)) < np.linspace(0, 1, 9)
+    active[0], active[1, -1], matrices[1, -1, -1] = False, True, -1
+    found = np.asarray(jax.jit(jax.vmap(solve_active))(matrices, vectors, active))
+    assert np.isnan(found[1]).any()  # indefinite
+    for member in (0, *range(2, count)):
+        own, expected = active[member], np.zeros(9)
+        expected[own] = np.linalg.solve(matrices[member][np.ix_(own, own)], vectors[member, own])
+        np.testing.assert_allclose(found[member], expected, rtol=1e-10)

@@ -12,10 +12,12 @@ from jaxlasso.data.basis import MAX_FITTED, fittable
 from jaxlasso.data.design import Design
 from jaxlasso.methods.screen import leaves_confounding, with_screen
 from jaxlasso.methods.study import Study
+from jaxlasso.options import require_memory
 from jaxlasso.results.baseline import effective_size
 
 # With fewer rows than this per column, least squares says little about the strengths.
 ROWS_PER_COLUMN = 5
+BYTES_PER_KEPT = 3  # copies of the flag that says if a draw kept a term
 DENSE_WARNING = (
     "Many covariates seem to predict the outcome a little each. With so few rows the selection "
     "drops some, so the estimate may be biased. Summarise them, as by principal components or a "
@@ -32,6 +34,9 @@ def prepare(request: Request, *, selects: bool) -> tuple[Design, Study]:
 
     with computing():
         design = request.design(selects=selects)
+        terms = len(design.blocks)
+        job = f"{request.draws:,} draws of {terms:,} terms"
+        require_memory(BYTES_PER_KEPT * request.draws * terms, job, "Lower `draws`.")
         if request.flexible:
             design = expand(design, with_study(design)[1].candidates)
         return with_study(design)

@@ -1,5 +1,6 @@
 """What surrounds every computation: precision, threads, seeds, progress and warnings."""
 
+import gc
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator
@@ -24,10 +25,16 @@ _thread_pools = cache(ThreadpoolController)
 
 @contextmanager
 def computing() -> Iterator[None]:
-    """Compute in float64, with BLAS on one thread."""
-    # The engine keeps every core busy; LAPACK's own threads made wide designs four times slower.
-    with jax.enable_x64(True), _thread_pools().limit(limits=1, user_api="blas"):
-        yield
+    """Compute in float64, with BLAS on one thread and the cycle collector paused."""
+    collecting = gc.isenabled()
+    gc.disable()  # its passes over what JAX traces add half a second to a first call
+    try:
+        # The engine keeps every core busy; LAPACK's own threads made wide designs much slower.
+        with jax.enable_x64(True), _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def require_seed(seed: Any) -> None:

@@ -39,8 +39,9 @@ def sharded(function: Callable[[Any, Any], Any], shared: Any, items: Any) -> Any
     The devices never wait for each other, so any number of threads may call this at once.
     """
     split = PartitionSpec("items")
-    layout = {"in_specs": (PartitionSpec(), split), "out_specs": split}
-    return jax.shard_map(function, mesh=_mesh(), check_vma=False, **layout)(shared, items)
+    return jax.shard_map(
+        function, mesh=_mesh(), in_specs=(PartitionSpec(), split), out_specs=split, check_vma=False
+    )(shared, items)
 
 
 def each(function: Callable[[Any], Any], items: Any) -> Any:

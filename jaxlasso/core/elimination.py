@@ -6,9 +6,9 @@ from jax import Array
 from jax.custom_batching import custom_vmap
 
 from jaxlasso.core.linalg import solve_within, unbatched_on_cpu
-import os
+
 # A batch of at least so many systems, each of at most so many bytes, is solved without LAPACK.
-LEAST_BATCH, MOST_BYTES = 48, int(os.environ.get("EB",2**13))
+LEAST_BATCH, MOST_BYTES = 48, 2**13
 
 
 @unbatched_on_cpu

@@ -18,8 +18,8 @@ from jaxlasso.core.solver import Problem, gradient, hessian, loss
 class Quadratic(NamedTuple):
     """The log-likelihood ``score · coef - coef · information · coef / 2``."""
 
-    information: Array
-    score: Array
+    information: AnyArray
+    score: AnyArray
 
     def value(self, coef: Array) -> Array:
         """Evaluate it."""

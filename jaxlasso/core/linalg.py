@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce, wraps
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,10 +15,16 @@ from numpy.typing import NDArray
 
 # A field that jit may be given in NumPy, and moves to the device itself.
 AnyArray = Any
+F = TypeVar("F", bound=Callable[..., Any])
 
 COPY_BUDGET_BYTES = 2**27
 PRODUCTS_MAX_COLUMNS = 128
 BLOCK_ROWS = 512
+
+
+def with_full_products(function: F) -> F:
+    """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions."""
+    return jax.default_matmul_precision("highest")(function)
 
 
 def unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -129,7 +135,8 @@ class Regressors:
     def prepare(cls, matrix: Array | NDArray[np.floating]) -> Self:
         """Wrap a (rows, columns) matrix. A NumPy one is prepared with nothing to compile."""
         (rows, columns), products = matrix.shape, None
-        if matrix.nbytes * (columns + 1) / 2 <= COPY_BUDGET_BYTES and columns <= PRODUCTS_MAX_COLUMNS:
+        affordable = matrix.nbytes * (columns + 1) / 2 <= COPY_BUDGET_BYTES
+        if affordable and columns <= PRODUCTS_MAX_COLUMNS:
             triangle = [matrix[:, : j + 1] * matrix[:, j : j + 1] for j in range(columns)]
             products = matrix.__array_namespace__().concat(triangle, axis=1)
         tall = rows > columns and matrix.nbytes > COPY_BUDGET_BYTES

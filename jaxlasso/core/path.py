@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import AnyArray, Regressors
+from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
 from jaxlasso.core.proximal_newton import kkt_violation
 from jaxlasso.core.solver import (
     Moments,
@@ -43,6 +43,7 @@ class Strategy(NamedTuple):
     newton: bool
 
 
+@with_full_products
 def trace_path(
     family: Family,
     strategy: Strategy,
@@ -150,7 +151,7 @@ def _solve_on_working_sets(
         chosen, origin, whole = terms.select(columns)
         transposed = problem.regressors.take(columns)
         part = _Batch(
-            problem._replace(regressors=Regressors(transposed.T, transposed, None)),
+            problem._replace(regressors=Regressors(transposed.T, transposed)),
             chosen,
             jnp.where(whole[None], bounds[:, origin], jnp.inf),
             ridges[:, columns],

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.terms import Terms
@@ -31,12 +33,13 @@ def forward_selection(
     weights: Array,
     thresholds: Array,
     room: int,
+    most: ArrayLike = np.inf,
 ) -> Array:
     """Enter terms in a least-squares fit of two ``responses``, the most telling first.
 
     A term enters whole, if its score statistic for both responses passes its threshold and it fits
-    in the ``room``. Those of threshold 0 enter first. Under no association the statistic is
-    chi-square, with two degrees of freedom for each column.
+    in the ``room``, and in ``most``, which need not be static. Those of threshold 0 enter first.
+    Under no association the statistic is chi-square, with two degrees of freedom for each column.
 
     Returns ``room`` column indices, term by term. Unused places hold the number of columns.
     """
@@ -52,7 +55,7 @@ def forward_selection(
         left = terms.total(state.unexplained)
         statistic = (size - state.filled) * terms.total(gain) * terms.sizes / left
         open_ = ~state.chosen & (left > LEAST_NOVELTY * terms.total(squares))
-        open_ &= (terms.sizes <= room - state.filled) & ~state.waiting.any()
+        open_ &= (terms.sizes <= jnp.minimum(room, most) - state.filled) & ~state.waiting.any()
         excess = jnp.where(open_ & (statistic > thresholds), statistic - thresholds, 0)
         best = (jnp.arange(len(excess)) == jnp.argmax(excess)) & (excess > 0)
         waiting = state.waiting | terms.spread(best)

@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import AnyArray, Regressors
+from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
 from jaxlasso.core.proximal_gradient import proximal_gradient
 from jaxlasso.core.proximal_newton import kkt_violation, proximal_newton
 from jaxlasso.core.terms import Terms
@@ -84,7 +84,7 @@ class _Search(NamedTuple):
 
 
 @partial(jax.jit, static_argnames="family")
-@jax.default_matmul_precision("highest")  # a GPU's TF32 would spoil the KKT conditions
+@with_full_products
 def solve_path(
     family: Family,
     problem: Problem | Moments,
@@ -130,7 +130,7 @@ def solve_path(
     return jax.lax.while_loop(partial(_unfinished, budget), refresh_and_run, search).solution
 
 
-@jax.default_matmul_precision("highest")
+@with_full_products
 def descend(
     family: Family,
     problem: Problem | Moments,

@@ -1,5 +1,6 @@
 """Turning a list of columns, or a formula, into blocks of numbers."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 from jaxlasso.data.binary import label
 from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
 from jaxlasso.data.table import Table, is_name
+from jaxlasso.options import require_memory
 
+BYTES_PER_CELL = 6 * 8  # the copies that checking, standardising and fitting hold at once
 # A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
 _VARIABLE = re.compile(
     r"""`([^`]+)` | \bQ\(['"](.+?)['"]\) | '[^']*' | "[^"]*"
@@ -52,7 +55,21 @@ class Covariates(NamedTuple):
             frame[name] = frame[name].cat.remove_unused_categories()
         # As integers, their levels read 1 and not 1.0.
         whole = [c for c in self.codes if frame[c].dtype == float and (frame[c] % 1 == 0).all()]
+        self._require_room(frame)
         return frame.astype(dict.fromkeys(whole, int)) if whole else frame
+
+    def _require_room(self, frame: pd.DataFrame) -> None:
+        """Count the columns before they are made. A spline or the like counts as one."""
+        levels = {name: frame[name].nunique() for name in {*factor_names(frame), *self.codes}}
+        columns = frame.shape[1] + sum(levels.values()) - len(levels)
+        if self.formula is not None:
+            terms = ({v for f in term.factors for v in _variables(f)} for term in self.formula)
+            columns = sum(math.prod(levels.get(name, 1) for name in term) for term in terms) - 1
+        require_memory(
+            BYTES_PER_CELL * len(frame) * columns,
+            f"{len(frame):,} rows of {columns:,} columns",
+            "Use fewer covariates, merge levels, or sample the rows.",
+        )
 
     def blocks(self, used: NDArray[np.bool_]) -> list[Block]:
         """Encode the ``used`` rows."""

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.linalg
 from jax import Array
+from jax.tree_util import Partial
 
-from jaxlasso.core.batching import chunk_size
+from jaxlasso.core.batching import chunk_size, pad, padded_rows
 from jaxlasso.core.families import GAUSSIAN, Family
 from jaxlasso.core.linalg import AnyArray, Regressors, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
@@ -87,29 +88,28 @@ class _Refit:
 def resample(fit: LassoFit, draws: Draws) -> Replicates:
     """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
     fitter, sample = fit.fitter, fit.fitter.sample
-    rows, columns = sample.matrix.shape
+    used, columns = sample.matrix.shape
+    rows, scheme = padded_rows(used), Partial(bootstrap, used=used)
     # Resamples share one product with all the columns, while each would have its own working set.
     capacity = capacity_for(int(np.count_nonzero(fit.coef)), columns)
     capacity = columns if columns <= 8 * capacity else capacity
-    regressors = Regressors.prepare(sample.matrix)
+    regressors = Regressors.prepare(pad(sample.matrix, rows))
     refit = _Refit(
-        Problem(regressors, sample.response, sample.weights),
+        Problem(regressors, pad(sample.response, rows), pad(sample.weights, rows)),
         fitter.penalty(0),
         np.array([fit.level]),
         fit.coef,
         fitter.pilot_penalty,
         np.array([fitter.pilot_level]),
         fitter.pilot_scale,
-        fit.free_basis,
+        pad(fit.free_basis, rows),
         fit.gamma,
         sample.family,
         Strategy(1, capacity, newton=regressors.products is not None),
     )
     while True:
         chunk = chunk_size(rows, refit.strategy.capacity // (1 if refit.strategy.newton else 8) + 1)
-        replicates = Resampler(_replicate, bootstrap, rows, chunk).run(
-            jax.device_put(refit), *draws
-        )
+        replicates = Resampler(_replicate, scheme, rows, chunk).run(refit, *draws)
         coef, stuck = replicates.details
         strategy = escalate(refit.strategy, coef[stuck]) if stuck.any() else None
         # Newton's steps on many columns cost too much to redo every resample for a few.

@@ -47,7 +47,10 @@ def sample_sites(
         model, data = models.quadratic_lasso, (quadratic,)
     positive, count = {"noise_variance", "penalty_squared"}, len(starts["coef"])
     starts = {site: np.log(v) if site in positive else v for site, v in starts.items()}
-    nuts, shared = _Nuts(model, adaptive, warmup, draws, thin), on_every_device((data, options, key))
+    nuts, shared = (
+        _Nuts(model, adaptive, warmup, draws, thin),
+        on_every_device((data, options, key)),
+    )
 
     def work(chains: NDArray[np.int_]) -> tuple[Any, float]:
         own = {site: values[chains] for site, values in starts.items()}

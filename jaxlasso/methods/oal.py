@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxlasso.core.linalg import with_full_products
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.core.solver import Solution
 from jaxlasso.core.weighting import mean_differences
@@ -76,7 +77,7 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
     return effect(study, weights, coef, model)
 
 
-@jax.default_matmul_precision("highest")
+@with_full_products
 def _shortlist(
     study: Study, weights: Array, strength: Array, candidates: Array, shrinkages: Array
 ) -> _Contest:

@@ -53,7 +53,7 @@ def _deviations(study: Study, weights: Array, coef: Array, kept: Array) -> Array
     """Take one Newton step from the pooled fit towards each arm's own, under a ridge."""
     predictor = study.with_treatment.predict(coef)
     residual = weights * (study.outcome - study.family.mean(predictor))
-    information = weights if study.family == GAUSSIAN else weights * study.family.variance(predictor)
+    information = weights * study.family.variance(predictor)
     ridge = jnp.full(len(coef) - 1, DEVIATION_RIDGE).at[0].set(study.ridge)
     shrinkage = jnp.diag(ridge * information.sum() / study.size)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxlasso.core.batching import SMALL_OPERATIONS
+from jaxlasso.core.batching import SMALL_OPERATIONS, pad, padded_rows
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
@@ -80,11 +80,11 @@ def capacity_for(active: int, columns: int) -> int:
 def by_rows(sample: Sample) -> Problem:
     """Move the sample to the device, with weightless rows added so that near sizes compile once."""
     rows = len(sample.response)
-    # Small tables cost nothing to pad; larger ones grow by a sixteenth at most.
-    spare = -rows % (256 if sample.matrix.size <= 2**11 else 2 ** max(rows.bit_length() - 5, 0))
-    matrix = jax.device_put(np.pad(sample.matrix, [(0, spare), (0, 0)]))
-    response, weights = (np.pad(values, (0, spare)) for values in (sample.response, sample.weights))
-    return Problem(Regressors(matrix, matrix.T, None), response, weights)
+    # Tiny tables cost nothing to pad further.
+    rows = rows + -rows % 256 if sample.matrix.size <= 2**11 else padded_rows(rows)
+    matrix = jax.device_put(pad(sample.matrix, rows))
+    response, weights = pad(sample.response, rows), pad(sample.weights, rows)
+    return Problem(Regressors(matrix, matrix.T), response, weights)
 
 
 def by_moments(matrix: Floats, response: Floats, weights: Floats) -> Moments:

@@ -11,7 +11,7 @@ from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs, expand
-from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.segments import Segment
 from jaxlasso.core.solver import Problem
@@ -39,7 +39,7 @@ class Posterior(NamedTuple):
     chains: int
 
     def sample(
-        self, mode: Floats, strength: Floats, warmup: int, sweeps: int
+        self, mode: AnyArray, strength: AnyArray, warmup: int, sweeps: int
     ) -> tuple[Floats, Floats]:
         """Return the (chain, sweep, column) draws, and the logit of each row's mean probability."""
         study, segment = self.study, self._segment
@@ -73,8 +73,8 @@ class Posterior(NamedTuple):
         return Segment(_kernel, next((s for s in (500, 100, 20) if s <= affordable), 10))
 
     def _starts(self, mode: Floats, penalty: Floats) -> GibbsState:
-        rows = (np.tile(values, (self.chains, 1)) for values in (mode, penalty))
-        return GibbsState(*rows, np.zeros(self.chains))
+        each = self.chains, 1
+        return GibbsState(np.tile(mode, each), np.tile(penalty, each), np.zeros(self.chains))
 
 
 def _problem(study: Study) -> Problem:

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxlasso.core.batching import padded_rows
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.effect import Model
@@ -33,7 +34,7 @@ def with_screen(study: Study, most: int) -> Study:
     sizes, free, size = jax.device_get((study.terms.sizes, study.free, study.size))
     tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, len(sizes) / 2) / len(sizes)
     thresholds = jax.device_put(np.where(free, 0, chdtri(2 * sizes, tail)))
-    passed = np.asarray(_screen(study, thresholds, np.ones(study.rows), most))
+    passed = np.asarray(_screen(study, thresholds, np.ones(study.rows), padded_rows(most), most))
     passed = passed[passed < sizes.sum()]
     # A replicate may pass more. Rounding up lets similar tables share a compilation.
     room = ROOM_STEP * int(np.ceil((1.25 * len(passed) + sizes.max()) / ROOM_STEP))
@@ -51,7 +52,8 @@ def leaves_confounding(study: Study, observed: NDArray[np.bool_]) -> bool:
     matrix = study.matrix[observed]
     basis = np.linalg.qr(matrix[:, [*study.candidates, -1]])[0]
     degrees = len(basis) - basis.shape[1]
-    left_out = np.column_stack([matrix[:, :-1], np.asarray(study.outcome)[: len(observed)][observed]])
+    outcome = np.asarray(study.outcome)[: len(observed)]
+    left_out = np.column_stack([matrix[:, :-1], outcome[observed]])
     left_out -= basis @ (basis.T @ left_out)
     left_out, noise = left_out[:, :-1], left_out[:, -1] / (np.linalg.norm(left_out[:, -1]) + 1e-9)
     ties, leanings = noise @ left_out, basis[:, -1] @ matrix[:, :-1]
@@ -63,10 +65,11 @@ def leaves_confounding(study: Study, observed: NDArray[np.bool_]) -> bool:
 
 
 @partial(jax.jit, static_argnames="room")
-def _screen(study: Study, thresholds: Array, resampled: Array, room: int) -> Array:
+def _screen(study: Study, thresholds: Array, resampled: Array, room: int, most: int) -> Array:
     responses = jnp.stack([study.treated, study.outcome])
     weights = study.with_outcome(study.weigh(resampled))
-    return forward_selection(study.covariates, study.terms, responses, weights, thresholds, room)
+    problem = study.covariates, study.terms, responses, weights
+    return forward_selection(*problem, thresholds, room, most)
 
 
 def screened(replicate: Replicate) -> Replicate:
@@ -77,7 +80,8 @@ def screened(replicate: Replicate) -> Replicate:
         if study.screen is None:
             return replicate(study, resampled, key)
         thresholds, passed = study.screen
-        narrowed, places = _narrow(study, _screen(study, thresholds, resampled, len(passed)))
+        columns = _screen(study, thresholds, resampled, len(passed), len(passed))
+        narrowed, places = _narrow(study, columns)
         estimates, model = replicate(narrowed, resampled, key)
         return estimates, _widen(study, places, model)
 

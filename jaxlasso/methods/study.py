@@ -1,6 +1,5 @@
 """The arrays that every causal method starts from."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from jaxlasso.core.batching import chunk_size, pad, padded_rows, screened_chunk_size
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
-from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.core.solver import MAX_STEPS, Problem, Solution, solve_path
 from jaxlasso.core.terms import Terms
@@ -137,7 +136,7 @@ class Study:
         """The ridge that every model has."""
         return RIDGE_PER_ROW * self.size
 
-    def logit(self, coef: Floats) -> Floats:
+    def logit(self, coef: AnyArray) -> Floats:
         """Apply a propensity model on the host."""
         return np.dot(self.with_treatment.matrix, np.append(coef, 0))
 
@@ -160,7 +159,7 @@ class Study:
         """Size the chunks for a statistic that refits the models. A survey has its own scheme."""
         if self.screen is None:
             # A chunk waits for its slowest replicate, so a large one gains nothing.
-            chunk = chunk_size(self.rows, len(self.start), most_on_cpu=int(os.environ.get('CH',64)))
+            chunk = chunk_size(self.rows, len(self.start), most_on_cpu=64)
         else:
             chunk = screened_chunk_size(self.rows, len(self.screen.passed))
         return Resampler(statistic, self.survey or scheme, self.rows, chunk)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jaxlasso.results.posterior import Floats
 
 STAGES = ["before", "after"]
+SLAB_CELLS = 2**23  # a large table is summarised a few columns at a time, to spare copies of it
 
 
 class Weighting(NamedTuple):
@@ -39,6 +40,11 @@ class Moments(NamedTuple):
 
 def moments(values: Floats, weighting: Weighting) -> Moments:
     """Summarise the values that are not NaN. A two-valued column's variance is ``p (1 - p)``."""
+    slabs = np.array_split(values, min(1 + values.size // SLAB_CELLS, values.shape[1] or 1), axis=1)
+    return Moments(*np.concatenate([_moments(slab, weighting) for slab in slabs], axis=-1))
+
+
+def _moments(values: Floats, weighting: Weighting) -> Floats:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     binary = ~((low < values) & (values < high)).any(axis=0)
     by_arm = []
@@ -51,7 +57,7 @@ def moments(values: Floats, weighting: Weighting) -> Moments:
             variance = np.maximum(weights @ shifted**2 / total - mean**2, 0)
             variance /= np.where(binary | (variance == 0), 1, 1 - weights**2 @ seen / total**2)
         by_arm.append((total, first + mean, variance))
-    return Moments(*np.transpose(by_arm, (1, 2, 0, 3)))
+    return np.transpose(by_arm, (1, 2, 0, 3))
 
 
 def scale_shares(variance: Floats, arms: tuple[int, ...]) -> Floats:

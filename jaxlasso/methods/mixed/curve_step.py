@@ -60,7 +60,7 @@ def fit_curve(
     bounds = jnp.where((squares < LEAST_VISIBLE * total) & (atoms.rule.factor > 0), jnp.inf, bounds)
 
     unit = jnp.sqrt((weights @ response**2 + noise_variance) / total)  # the solver expects 1
-    problem = Problem(Regressors(atoms.table.T, atoms.table, None), response / unit, weights)
+    problem = Problem(Regressors(atoms.table.T, atoms.table), response / unit, weights)
     tolerance = TOLERANCE * jnp.sqrt(noise_variance / total) / unit
     settings = settled, capacity, tolerance, CAUTION * weights.mean()
     fit = select(problem, atoms.rule, bounds / unit, start / unit, *settings)

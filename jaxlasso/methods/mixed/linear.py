@@ -81,7 +81,7 @@ def fit(linear: Linear, draws: Draws) -> tuple[Fit, Floats]:
     if not draws.size:
         return found, np.zeros((0, columns))
     resampler = Resampler(_Replicate(capacity), bootstrap, subjects, chunk=1)
-    return found, resampler.run(jax.device_put((linear, found)), *draws).estimates
+    return found, resampler.run((linear, found), *draws).estimates
 
 
 def coefficient_information(linear: Linear, variances: Variances, columns: Floats) -> Floats:
@@ -110,7 +110,7 @@ def alternate(capacity: int, linear: Linear, weights: Array, start: Fit) -> Fit:
         predicted = times((factor @ standard)[linear.subject].mT, linear.random)
         rows = jnp.concatenate([both - predicted, standard.reshape(-1, both.shape[1])])
         matrix = rows[:, :-1]
-        problem = Problem(Regressors(matrix, matrix.T, None), rows[:, -1], row_weights)
+        problem = Problem(Regressors(matrix, matrix.T), rows[:, -1], row_weights)
         bounds = linear.rule.bounds(fit.variances.noise_variance, row_weights @ matrix**2)
         settled, accuracy = fit.lassos > SETTLED_AFTER, 1e-9 * fit.variances.noise_variance**0.5
         chosen = select(

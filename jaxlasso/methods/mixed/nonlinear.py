@@ -80,7 +80,7 @@ def fit(
     if not draws.size or not np.isfinite(found.log_likelihood):
         return found
     resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk=1)
-    inputs = jax.device_put((data, found.run.state, plan(iterations // 3, cool=False)))
+    inputs = data, found.run.state, plan(iterations // 3, cool=False)
     return found._replace(replicates=resampler.run(inputs, *draws).estimates)
 
 
