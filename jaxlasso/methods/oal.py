@@ -17,7 +17,7 @@ from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.screen import screened
-from jaxlasso.methods.study import REPLICATE_TOLERANCE, Study
+from jaxlasso.methods.study import REPLICATE_TOLERANCE, SAMPLE_TOLERANCE, Study
 
 # The authors' grid of d, from the strongest penalty to the weakest.
 EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
@@ -41,6 +41,7 @@ class _Contest(NamedTuple):
     """Candidates, ridge by ridge and then d by d, and those that await an exact fit."""
 
     coef: Array
+    gap: Array
     wamd: Array
     waiting: Array
     failed: Array
@@ -57,10 +58,13 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
     def settle(contest: _Contest) -> _Contest:
         index = jnp.argmax(contest.waiting)
         ridge, d = jnp.divmod(index, len(EXPONENTS))
-        warm = replace(study, start=contest.coef[index])
+        # A start that passes as it is would keep its single-precision rounding, so ask for more.
+        passes = contest.gap[index] < 2 * study.tolerance
+        tolerance = jnp.where(passes, SAMPLE_TOLERANCE, study.tolerance)
+        warm = replace(study, start=contest.coef[index], tolerance=tolerance)
         fit = warm.fit_propensity(weights, candidates[d][None], shrinkages[ridge])
         wamd = _imbalance(study, weights, strength, fit.coef[0])
-        found = _Contest(fit.coef[0], wamd, jnp.array(False), ~fit.converged[0])
+        found = _Contest(fit.coef[0], fit.gap[0], wamd, jnp.array(False), ~fit.converged[0])
         return jax.tree.map(lambda every, one: every.at[index].set(one), contest, found)
 
     start = _shortlist(study, weights, strength, candidates, shrinkages)
@@ -91,14 +95,15 @@ def _shortlist(
         return path, jax.lax.map(lambda c: _imbalance(rough, weights, strength, c), path.coef)
 
     paths, wamd = jax.lax.map(trace, _single(shrinkages))
-    wamd, solved = wamd.ravel().astype(float), paths.converged.ravel()
-    doubt = DOUBT * paths.gap.ravel() * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
+    wamd, gap = wamd.ravel().astype(float), paths.gap.ravel().astype(float)
+    solved = paths.converged.ravel()
+    doubt = DOUBT * gap * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
     waiting = ~(solved & (wamd - doubt > _least(wamd + doubt, solved)))
     # One rough fit may serve several penalties. Only the whole sample tells those apart.
     repeated = solved & (jnp.diff(wamd, prepend=jnp.inf) == 0)
     waiting &= ~repeated | (study.tolerance < REPLICATE_TOLERANCE)
     coef = paths.coef.reshape(len(wamd), -1).astype(float)
-    return _Contest(coef, wamd, waiting, jnp.zeros_like(waiting))
+    return _Contest(coef, gap, wamd, waiting, jnp.zeros_like(waiting))
 
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
