@@ -128,19 +128,21 @@ class Regressors:
 
     matrix: Array
     transposed: Array | None = None  # a copy, since XLA would repack the matrix for each prediction
-    products: Array | None = None
+    products: Array | None = None  # (pairs, rows): XLA repacks only a product's second factor
     omitted: int = field(default=0, metadata={"static": True})
 
     @classmethod
     def prepare(cls, matrix: Array | NDArray[np.floating]) -> Self:
         """Wrap a (rows, columns) matrix. A NumPy one is prepared with nothing to compile."""
-        (rows, columns), products = matrix.shape, None
+        rows, columns = matrix.shape
+        if rows > columns and matrix.nbytes > COPY_BUDGET_BYTES:
+            return cls(jax.device_put(matrix))
+        transposed, products = matrix.T.copy(), None
         affordable = matrix.nbytes * (columns + 1) / 2 <= COPY_BUDGET_BYTES
         if affordable and columns <= PRODUCTS_MAX_COLUMNS:
-            triangle = [matrix[:, : j + 1] * matrix[:, j : j + 1] for j in range(columns)]
-            products = matrix.__array_namespace__().concat(triangle, axis=1)
-        tall = rows > columns and matrix.nbytes > COPY_BUDGET_BYTES
-        return cls(*jax.device_put((matrix, None if tall else matrix.T.copy(), products)))
+            triangle = [transposed[: j + 1] * transposed[j : j + 1] for j in range(columns)]
+            products = matrix.__array_namespace__().concat(triangle)
+        return cls(*jax.device_put((matrix, transposed, products)))
 
     @property
     def width(self) -> int:
@@ -165,7 +167,7 @@ class Regressors:
         """Return ``Xᵀ diag(weights) X``."""
         if self.products is not None:
             later, earlier = np.sort(np.indices(2 * [self.width]), axis=0)[::-1]
-            return (weights @ self.products)[later * (later + 1) // 2 + earlier]
+            return jnp.inner(self.products, weights)[later * (later + 1) // 2 + earlier]
         blocks, rest = divmod(len(self.matrix), BLOCK_ROWS)
         summed = _blocked_gram if blocks > 4 and not rest else unbatched_on_cpu(_direct_gram)
         return summed(self.matrix, weights)[: self.width, : self.width]
