@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.api.running import computing
+from jaxlasso.core.programs import Program
 from jaxlasso.data.encoding import Encoder
 from jaxlasso.data.longitudinal import Fixed, read_numbers
 from jaxlasso.data.subjects import Roster
@@ -17,7 +18,7 @@ from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.methods.study import Floats
 from jaxlasso.results.mixed import FittedCurve
 
-_parts = jax.jit(parts, static_argnums=0)
+_parts = Program(parts, static=[0])
 
 
 class Inputs(NamedTuple):

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.extend  # NumPyro would load it later, which in JAX 0.12 discards every compiled program
 import numpy as np
 import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it can be limited
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from jaxlasso.core.philox import philox_key
 from jaxlasso.methods.draws import Draws
 from jaxlasso.options import require_count
 
@@ -45,10 +45,7 @@ def require_seed(seed: Any) -> None:
 def request_draws(size: int, seed: int, progress: bool) -> Draws:
     """Turn the user's settings into a key and a progress bar."""
     require_seed(seed)
-    # Philox compiles and runs faster than JAX's default generator.
-    words = np.random.SeedSequence(seed).generate_state(2)
-    key = jax.random.wrap_key_data(jax.device_put(words), impl="philox4x32")
-    return Draws(key, int(size), _progress_bar if progress else None)
+    return Draws(philox_key(seed), int(size), _progress_bar if progress else None)
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -16,12 +16,6 @@ MEMORY_BYTES = 2**28
 HOST_BYTES = 3 * 2**29  # for all the CPU's chunks together
 MAX_THREADS = 8
 MOST_ON_ACCELERATOR = 2048
-# For loops of operations so small that splitting each, among cores or into a tree of partial sums,
-# costs more than it saves.
-SMALL_OPERATIONS = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
-    "xla_cpu_prefer_vector_width": 512,
-}
 
 
 def padded_rows(rows: int) -> int:

@@ -12,7 +12,8 @@ from jax.experimental.multihost_utils import process_allgather
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
-from jaxlasso.core.batching import SMALL_OPERATIONS, map_in_threads, thread_count
+from jaxlasso.core.batching import map_in_threads, thread_count
+from jaxlasso.core.programs import Program
 
 # (chunks, their number) -> the same chunks, as tqdm does
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -32,7 +33,7 @@ def on_every_device(shared: Any) -> Any:
     return jax.device_put(shared, NamedSharding(_mesh(), PartitionSpec()))
 
 
-@partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
+@partial(Program, static=[0])
 def sharded(function: Callable[[Any, Any], Any], shared: Any, items: Any) -> Any:
     """Split ``items`` along their first axis, and call ``function(shared, part)`` on each device.
 

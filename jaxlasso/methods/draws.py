@@ -3,13 +3,13 @@
 from operator import attrgetter
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.devices import Progress
+from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
 from jaxlasso.methods.effect import Model, Rows, fit_rows, means
 from jaxlasso.methods.study import Floats, Study
@@ -61,7 +61,7 @@ def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats
     return estimates, model
 
 
-@jax.jit
+@Program
 def _fixed_rows(study: Study, logit: Array, model: Model) -> Rows:
     return fit_rows(study, study.weights, logit, model)
 

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxlasso.core.programs import Program
 from jaxlasso.core.weighting import arm_means, inverse_probability
 from jaxlasso.methods.outcome import predict_arms
 from jaxlasso.methods.study import Study
@@ -80,7 +80,7 @@ class FinalWeights(NamedTuple):
     trimmed: Any
 
 
-@jax.jit
+@Program
 def final_weights(study: Study, logit: Array, censoring: Array | None) -> FinalWeights:
     """Weigh the whole sample."""
     inverse = partial(inverse_probability, study.weights, study.treated, logit, study.target)

@@ -6,11 +6,11 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.programs import Program
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.dictionaries import Domain, splines, steps
@@ -25,7 +25,7 @@ FALSE_ENTRIES = 0.1  # those that a round takes by chance alone
 ROWS_PER_FEATURE = 10
 ATOMS_PER_NUMBER = 32  # roughly
 
-_select = jax.jit(forward_selection, static_argnames="room")
+_select = Program(forward_selection, static=[5])
 
 
 class Feature(NamedTuple):

@@ -1,10 +1,10 @@
 """Inverse-probability weighting on every covariate."""
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxlasso.core.batching import compile_aside
+from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect
@@ -20,7 +20,7 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
     return effect(study, weights, model.coef, model)
 
 
-@jax.jit
+@Program
 def _sample_strengths(study: Study) -> Array:
     return strengths(study, study.weights)
 

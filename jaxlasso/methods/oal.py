@@ -10,6 +10,7 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxlasso.core.linalg import with_full_products
+from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.core.solver import Solution
 from jaxlasso.core.weighting import mean_differences
@@ -116,14 +117,16 @@ def _least(wamd: Array, among: Array) -> Array:
     return jnp.where(among & ~jnp.isnan(wamd), wamd, jnp.inf).min()  # trimming may empty an arm
 
 
-@jax.jit
 def _single(tree: Any) -> Any:
     return jax.tree.map(lambda v: v.astype(jnp.float32) if v.dtype == float else v, tree)
 
 
+_copy_in_single = Program(_single)
+
+
 def fit(study: Study, draws: Draws) -> Fit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
-    single = None if study.screen else _single(study.with_treatment)
+    single = None if study.screen else _copy_in_single(study.with_treatment)
     study = replace(study, collinear=_is_collinear(study), single=single)
     resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
     _, model = whole_sample(resampler, study, draws.key)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxlasso.core.batching import SMALL_OPERATIONS, pad, padded_rows
+from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
+from jaxlasso.core.programs import Program
 from jaxlasso.core.solver import Moments, Problem
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
@@ -19,7 +20,7 @@ BATCH = 10
 LEAST_CAPACITY = 384
 MAX_NEWTON_COLUMNS = 4096
 
-_trace_path = jax.jit(trace_path, static_argnums=(0, 1), compiler_options=SMALL_OPERATIONS)
+_trace_path = Program(trace_path, static=[0, 1])
 
 
 class Path(NamedTuple):

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs, expand
 from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.prior import Prior
+from jaxlasso.core.programs import Program
 from jaxlasso.core.segments import Segment
 from jaxlasso.core.solver import Problem
 from jaxlasso.methods.study import Floats, Study
@@ -86,12 +86,12 @@ def _kernel(data: tuple[Study, Quadratic, Array]) -> Kernel:
     return exact_gibbs(BINOMIAL, _problem(study), quadratic, prior(study, strength))
 
 
-@jax.jit
+@Program
 def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[Quadratic, Array]:
     return expand(BINOMIAL, _problem(study), mode), prior(study, strength).penalty
 
 
-@jax.jit(compiler_options=SMALL_OPERATIONS)
+@Program
 def _mean_probability(covariates: Regressors, positions: Array) -> Array:
     def accumulate(total: Array, batch: Array) -> tuple[Array, None]:
         return total + jax.nn.sigmoid(covariates.predict(batch)), None

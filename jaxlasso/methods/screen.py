@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from jaxlasso.core.batching import padded_rows
 from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.programs import Program
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.effect import Model
 from jaxlasso.methods.outcome import LEAST_STRENGTH
@@ -34,7 +35,8 @@ def with_screen(study: Study, most: int) -> Study:
     sizes, free, size = jax.device_get((study.terms.sizes, study.free, study.size))
     tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, len(sizes) / 2) / len(sizes)
     thresholds = jax.device_put(np.where(free, 0, chdtri(2 * sizes, tail)))
-    passed = np.asarray(_screen(study, thresholds, np.ones(study.rows), padded_rows(most), most))
+    passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(most), most)
+    passed = np.asarray(passed)
     passed = passed[passed < sizes.sum()]
     # A replicate may pass more. Rounding up lets similar tables share a compilation.
     room = ROOM_STEP * int(np.ceil((1.25 * len(passed) + sizes.max()) / ROOM_STEP))
@@ -64,7 +66,6 @@ def leaves_confounding(study: Study, observed: NDArray[np.bool_]) -> bool:
     return bool(summed + max(ties @ ties - mean, 0) ** 2 / (variance + 1e-9) > CLEAR_DENSITY)
 
 
-@partial(jax.jit, static_argnames="room")
 def _screen(study: Study, thresholds: Array, resampled: Array, room: int, most: int) -> Array:
     responses = jnp.stack([study.treated, study.outcome])
     weights = study.with_outcome(study.weigh(resampled))
@@ -92,7 +93,7 @@ def narrow_sample(study: Study) -> tuple[Study, Callable[[Model], Model]]:
     """Keep the terms that the whole sample passes; also give the way to restrict a model so."""
     if study.screen is None:
         return study, lambda model: model
-    narrowed, places = _narrow(study, study.screen.passed)
+    narrowed, places = _narrow_sample(study, study.screen.passed)
     return narrowed, partial(_restrict, places)
 
 
@@ -103,7 +104,6 @@ class _Places(NamedTuple):
     terms: Array
 
 
-@jax.jit
 def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
     """Keep these columns. The padding becomes zeros, which no model will keep."""
     terms, origin, real = study.terms.extended().select(columns)
@@ -122,11 +122,13 @@ def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
     return narrowed, places
 
 
+_screen_sample, _narrow_sample = Program(_screen, static=[3]), Program(_narrow)
+
 # What a model says of a term that did not pass.
 _LEFT_OUT = {"penalty": np.inf, "kept": False, "strengths": LEAST_STRENGTH}
 
 
-@jax.jit
+@Program
 def _restrict(places: _Places, model: Model) -> Model:
     changes = {k: _take(getattr(model, k), places.terms, fill) for k, fill in _LEFT_OUT.items()}
     if model.censoring is not None:

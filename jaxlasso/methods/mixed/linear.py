@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.linalg import AnyArray, Regressors, inverse_root, solve_within, times
+from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.core.solver import Problem
 from jaxlasso.methods.draws import Draws
@@ -130,7 +130,7 @@ def alternate(capacity: int, linear: Linear, weights: Array, start: Fit) -> Fit:
     return jax.lax.while_loop(unfinished, step, fresh)
 
 
-_alternate = jax.jit(alternate, static_argnums=0, compiler_options=SMALL_OPERATIONS)
+_alternate = Program(alternate, static=[0])
 
 
 def _posterior_root(gram: Array, factor: Array) -> Array:

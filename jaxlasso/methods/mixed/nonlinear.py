@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.batching import SMALL_OPERATIONS
 from jaxlasso.core.linalg import AnyArray
+from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.curve_step import Atoms
@@ -84,7 +84,7 @@ def fit(
     return found._replace(replicates=resampler.run(inputs, *draws).estimates)
 
 
-@partial(jax.jit, static_argnums=0, compiler_options=SMALL_OPERATIONS)
+@partial(Program, static=[0])
 def _fit(method: Method, data: Data, start: State, schedule: Schedule, key: Array) -> Fit:
     start = start if start.shape is None else settle(method.form, data, start)
     form, weights = method.form, jnp.ones(len(data.panel.counts))

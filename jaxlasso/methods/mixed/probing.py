@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.core.programs import Program
 from jaxlasso.methods.mixed.form import Form, Function, parts
 from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.methods.study import Floats
@@ -85,7 +86,7 @@ def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Prob
     return Probe(argument, spread, warped, bool(affine.all() and not change[2].any()))
 
 
-@partial(jax.jit, static_argnums=0)
+@partial(Program, static=[0])
 def _slopes(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array]:
     """Return a, b and c, and the root mean square of their slope in each parameter."""
     values, push = jax.linearize(lambda point: jnp.stack(parts(form, panel, point)), parameters)

@@ -1,0 +1,81 @@
+"""Several devices, several processes, and the programs that a GPU would be given."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+from jaxlasso.core.programs import Program
+from tests import calls
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the calls are very small
+
+QUICK = ["ipw", "bayesian_lasso"]
+
+
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize(
+    "names", [QUICK, pytest.param(sorted(calls.CALLS.keys() - QUICK), marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(("devices", "processes"), [(3, 1), (1, 2)])
+def test_the_draws_do_not_depend_on_the_layout(names, devices, processes, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    files = [tmp_path / f"{process}.npz" for process in range(processes)]
+    quickly = str(jax.config.read("jax_disable_most_optimizations"))
+    children = [
+        subprocess.Popen(
+            [
+                sys.executable,
+                calls.__file__,
+                *map(str, [file, devices, port, processes, i]),
+                *names,
+            ],
+            env=os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": quickly},
+        )
+        for i, file in enumerate(files)
+    ]
+    try:
+        alone = {name: calls.CALLS[name]() for name in names}
+        assert [child.wait(1000) for child in children] == [0] * processes
+    finally:
+        for child in children:
+            child.kill()
+    # A GPU rounds the single-precision noise differently from the children's CPUs.
+    tolerance = 1e-8 if jax.default_backend() == "cpu" else 1e-4
+    for file in files:
+        for name, draws in np.load(file).items():
+            np.testing.assert_allclose(draws, alone[name], tolerance, tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    "names", [["oal"], pytest.param(list(calls.CALLS), marks=pytest.mark.slow)], ids=["oal", "all"]
+)
+def test_every_program_lowers_for_cuda(names, monkeypatch):
+    lowered, run = {}, Program.__call__
+
+    def lower_and_run(program, *arguments):
+        if (jitted := program.jit(*arguments)) not in lowered:
+            exported = jax.export.export(jitted, platforms=["cuda"])(*arguments)
+            lowered[jitted] = program, exported.mlir_module()
+        return run(program, *arguments)
+
+    monkeypatch.setattr(Program, "__call__", lower_and_run)
+    for name in names:
+        calls.CALLS[name]()
+
+    text = "\n".join(module for _, module in lowered.values())
+    assert "cusolver" in text
+    assert not re.search("lapack|callback|infeed|outfeed", re.sub(r"#loc.*", "", text))
+    single = [line for line in text.splitlines() if "dot_general" in line and "f32>" in line]
+    assert single
+    assert all("HIGHEST" in line for line in single)
+    if len(names) > 1:
+        modules = [module for name, module in sys.modules.items() if name.startswith("jaxlasso")]
+        programs = {p for module in modules for p in vars(module).values() if type(p) is Program}
+        assert programs == {program for program, _ in lowered.values()}
