@@ -7,11 +7,14 @@ from pathlib import Path
 from benchmarks import (
     calibration_report,
     coverage,
+    floor,
+    matrix,
     mixed,
     nonlinear,
     options,
     paths,
     samplers,
+    scale,
     shapes,
     speed,
 )
@@ -19,9 +22,10 @@ from benchmarks.jobs import JOBS
 
 TIMINGS = {name: partial(speed.report, name) for name in JOBS}
 TIMINGS |= {"options": options.report, "mixed": mixed.report}
+TIMINGS |= {"matrix": matrix.report, "floor": floor.report}
 TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
-STUDIES = ["calibration", "nonlinear", "coverage", "shapes", "bands"]
+STUDIES = ["scale", "soak", "calibration", "nonlinear", "coverage", "shapes", "bands"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
@@ -44,6 +48,8 @@ if __name__ == "__main__":  # the calibration's workers import this module too
         "calibration": partial(
             calibration_report.report, arguments.folder, arguments.draws, quick=arguments.quick
         ),
+        "scale": scale.report,
+        "soak": scale.report_soak,
         "nonlinear": nonlinear.report,
         "coverage": partial(
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws

@@ -69,6 +69,10 @@ JOBS = {
     ),
     "oal-small": _scenario(200, 6, draws=2000, timed=500),
     "oal-long": _scenario(20_000, 30, draws=2000, timed=50),
+    "oal-medium": _scenario(5735, 71, draws=2000, timed=100),
+    "oal-rhc-iptw": _oal_beside_glmnet(
+        reference.rhc_as_numbers, "RHC's columns (5,735 x 71)", 2000, timed=100
+    )._replace(needs_reference=True),
     "oal-broad": _scenario(500, 100, draws=500, timed=100),
     "oal-wide": _scenario(500, 200, draws=500, timed=100),  # we screen here, and R does not
     **{
@@ -92,4 +96,10 @@ JOBS = {
         )
         for method in _METHODS
     },
+}
+
+# These take minutes a call, so `scale` alone runs them.
+LONG_JOBS = {
+    name: Job(name, _call(jl.bayesian_oal, partial(jl.datasets.scenario, 1, rows, 50)))
+    for name, rows in {"rows-100k": 10**5, "rows-1m": 10**6}.items()
 }

@@ -41,10 +41,10 @@ def report() -> None:
         violation = partial(_violation, x, y, family, penalties)
 
         peers = {
-            "glmnet": _time_glmnet(x, y, penalties, family, folds, 5 if timing.warm < 0.3 else 1)
+            "glmnet": time_glmnet(x, y, penalties, family, folds, 5 if timing.warm < 0.3 else 1)
         }
         if family == "gaussian" and (correlation == 0 or shape[1] <= SCIKIT_LEARN_WIDEST):
-            peers["scikit-learn"] = _time_scikit_learn(x, y, penalties, folds)
+            peers["scikit-learn"] = time_scikit_learn(x, y, penalties, folds)
         seconds, coef = min(peers.values(), key=lambda peer: peer[0])
         matched = measure(partial(ours, tolerance=violation(coef)))
         theirs = ", ".join(
@@ -90,12 +90,14 @@ def _violation(x: Any, y: Any, family: str, penalties: Any, coef: Any) -> float:
     ).max()
 
 
-def _time_glmnet(x: Any, y: Any, penalties: Any, family: str, folds: Any, warm: int) -> Any:
+def time_glmnet(x: Any, y: Any, penalties: Any, family: str, folds: Any, warm: int) -> Any:
+    """Return the seconds of ``cv.glmnet``, and its path."""
     found = glmnet(x, y, penalties, family, folds=folds, calls=1 + warm if warm > 1 else 1)
     return np.median(np.atleast_1d(found["seconds"])[-warm:]), found["coef"]
 
 
-def _time_scikit_learn(x: Any, y: Any, penalties: Any, folds: Any) -> Any:
+def time_scikit_learn(x: Any, y: Any, penalties: Any, folds: Any) -> Any:
+    """Do the same for ``LassoCV``, on one core or on all."""
     models = [LassoCV(alphas=penalties, cv=PredefinedSplit(folds), n_jobs=n) for n in (1, -1)]
     with warnings.catch_warnings(action="ignore"):  # it often stops at its limit on iterations
         seconds = min(measure(partial(model.fit, x, y), patience=1).warm for model in models)

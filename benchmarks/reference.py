@@ -46,6 +46,14 @@ def rhc() -> Study:
     return Study(table.rename(columns={"dth30": "y", "swang1": "a"}), covariates)
 
 
+def rhc_as_numbers() -> Study:
+    """Give RHC's factors as indicators, each a term of its own, as glmnet takes them."""
+    table, covariates = rhc()
+    numbers = pd.get_dummies(table[covariates], drop_first=True, dtype=float)
+    roles = {"y": 1 * (table.y == "Yes"), "a": 1 * (table.a == "RHC")}
+    return Study(numbers.assign(**roles), list(numbers.columns))
+
+
 def lalonde() -> Study:
     """Load LaLonde's study of job training and earnings."""
     table = read("lalonde").rename(columns={"re78": "y", "treat": "a"})

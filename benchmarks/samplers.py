@@ -48,7 +48,7 @@ def report() -> None:
         jax.clear_caches()
         with warnings.catch_warnings(action="ignore"):
             timing = measure(partial(jl.bayesian_lasso, x, y, draws=draws))
-        ours = _least_ess(timing.result.draws, "penalty") / timing.warm
+        ours = least_ess(timing.result.draws, "penalty") / timing.warm
         print(
             f"  {name}, {CHAINS} x {draws:,} draws: cold {timing.cold:.2f} s, warm "
             f"{timing.warm:.3f} s, {ours[0]:,.0f} ({ours[1]:,.0f})"
@@ -57,7 +57,7 @@ def report() -> None:
         if not wide:
             peers["NUTS, summed rows, dense mass"] = summed_model, (x.T @ x, x.T @ y, len(y)), True
         for title, peer in peers.items():
-            theirs = _nuts(*peer, draws)
+            theirs = nuts(*peer, draws)
             print(
                 f"    {title}: {theirs[0]:,.1f} ({theirs[1]:,.1f}): "
                 "{:,.1f} ({:,.1f}) times".format(*ours / theirs),
@@ -65,13 +65,14 @@ def report() -> None:
             )
 
 
-def _least_ess(draws: dict[str, Any], penalty: str) -> Any:
-    values = np.dstack([draws["coef"], draws["noise_variance"], draws[penalty]])
+def least_ess(draws: dict[str, Any], penalty: str) -> Any:
+    """Return the least bulk ESS over everything, and over the coefficients."""
+    values = np.dstack([draws["coef"], draws.get("noise_variance", draws[penalty]), draws[penalty]])
     ess = posterior_table(values, list(map(str, range(values.shape[2]))))["ess"].to_numpy()
     return np.array([ess.min(), ess[:-2].min()])
 
 
-def _nuts(model: Callable[..., None], data: Any, dense: bool, draws: int) -> Any:
+def nuts(model: Callable[..., None], data: Any, dense: bool, draws: int) -> Any:
     """Compile a whole chain ahead of time, and run the chains on every core, as jaxlasso does."""
 
     def chain(seed: int, data: Any) -> Any:
@@ -85,4 +86,4 @@ def _nuts(model: Callable[..., None], data: Any, dense: bool, draws: int) -> Any
         started = time.perf_counter()
         chains = list(map_in_threads(lambda i: jax.device_get(compiled(i, data)), range(CHAINS)))
         seconds = time.perf_counter() - started
-    return _least_ess(jax.tree.map(lambda *c: np.stack(c), *chains), "penalty_squared") / seconds
+    return least_ess(jax.tree.map(lambda *c: np.stack(c), *chains), "penalty_squared") / seconds

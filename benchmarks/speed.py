@@ -23,14 +23,14 @@ def report(name: str) -> None:
     if job.needs_reference and not reference.FOLDER:
         print("  skipped: JAXLASSO_REFERENCE_DATA is not set")
         return
-    ours = _work(name, 1 + WARM_CALLS)
+    ours = work(name, 1 + WARM_CALLS)
     cold, seconds = ours["seconds"][0], statistics.median(ours["seconds"][1:])
     print(
         f"  cold {cold:.2f} s, warm {seconds:.2f} s, peak {ours['peak_bytes'] / 1e9:.2f} GB, "
         f"{ours['failed']} failed replicates; {ours['device']}, {os.cpu_count()} cores"
     )
     if job.whole_process:
-        seconds = statistics.median(_work(name, 1)["wall"] for _ in range(FRESH_PROCESSES))
+        seconds = statistics.median(work(name, 1)["wall"] for _ in range(FRESH_PROCESSES))
         print(f"  fresh process, start to exit {seconds:.2f} s")
     _compare(job, ours, seconds)
     if job.thesis_seconds:
@@ -40,10 +40,11 @@ def report(name: str) -> None:
         )
 
 
-def _work(name: str, calls: int) -> dict[str, Any]:
+def work(name: str, calls: int) -> dict[str, Any]:
+    """Call a job in a fresh process, and return what that reports."""
     command = [sys.executable, "-W", "ignore", "-m", "benchmarks.worker", name, str(calls)]
     started = time.perf_counter()
-    output = subprocess.check_output(command, timeout=1800)
+    output = subprocess.check_output(command, timeout=3600)
     return json.loads(output.splitlines()[-1]) | {"wall": time.perf_counter() - started}
 
 

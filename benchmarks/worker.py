@@ -7,9 +7,9 @@ import time
 
 import jax
 
-from benchmarks.jobs import JOBS
+from benchmarks.jobs import JOBS, LONG_JOBS
 
-call, seconds = JOBS[sys.argv[1]].prepare(), []
+call, seconds = (JOBS | LONG_JOBS)[sys.argv[1]].prepare(), []
 for _ in range(int(sys.argv[2])):
     started = time.perf_counter()
     effect = call()

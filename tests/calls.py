@@ -45,7 +45,7 @@ CALLS = {
     "flexible": lambda: causal(jl.ipw, flexible=True),
     "logistic": lambda **options: posterior(outcome="a", family="binomial", **options),
     # Its trajectories are chaotic, so rounding would soon part longer chains.
-    "nuts": lambda: posterior(sampler="nuts", warmup=5, draws=10),
+    "nuts": lambda: posterior(sampler="nuts", warmup=20, draws=10),
     "curve": lambda: mixed(time="time", period=1.0, iterations=30),
     "linear_mixed": lambda: mixed(covariates=["time"]),
 }

@@ -29,15 +29,12 @@ def _encrypt(key: Array, counter: Any, place: int) -> list[Array]:
     counter = jnp.asarray(counter, jnp.uint32)
     words, keys = [counter if i == place else 0 * counter for i in range(4)], [key[0], key[1]]
     for _ in range(ROUNDS):
-        products = [words[2 * i].astype(jnp.uint64) * np.uint64(MULTIPLIERS[i]) for i in (1, 0)]
-        words = [
-            word
-            for product, odd, half in zip(products, words[1::2], keys, strict=True)
-            for word in (
-                (product >> 32).astype(jnp.uint32) ^ odd ^ half,
-                product.astype(jnp.uint32),
-            )
-        ]
+        second, first = (words[2 * i].astype(jnp.uint64) * MULTIPLIERS[i] for i in (1, 0))
+        high, low = (
+            [(product >> shift).astype(jnp.uint32) for product in (second, first)]
+            for shift in (32, 0)
+        )
+        words = [high[0] ^ words[1] ^ keys[0], low[0], high[1] ^ words[3] ^ keys[1], low[1]]
         keys = [half + np.uint32(step) for half, step in zip(keys, KEY_STEPS, strict=True)]
     return words
 

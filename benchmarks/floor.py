@@ -1,0 +1,91 @@
+"""The two headline jobs' arithmetic and memory traffic, and the least time that they allow."""
+
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+import jaxlasso as jl
+from benchmarks.jobs import JOBS
+from benchmarks.timing import measure
+from jaxlasso.api.preparation import to_study
+from jaxlasso.data.design import build_design
+from jaxlasso.data.roles import Roles
+from jaxlasso.methods import oal
+from jaxlasso.methods.outcome import strengths
+from jaxlasso.methods.study import Study
+
+TRANSCENDENTAL, PHILOX = 20, 60  # operations for an exponential or a logarithm, and a random word
+
+
+class Work(NamedTuple):
+    """Operations in each precision, and bytes of row vectors written and read."""
+
+    single: float
+    double: float
+    moved: float
+
+
+def report() -> None:
+    """Print each job's counts, its floor on this machine, and its warm time over that."""
+    print("\nfloor: the rates of large matrix products, and of copies within the cache")
+    rates = [_product_rate(np.float32), _product_rate(np.float64), _copy_rate()]
+    print("  {:.0f} and {:.0f} GFLOP/s, {:.0f} GB/s".format(*np.divide(rates, 1e9)))
+    table, covariates, _ = jl.datasets.predise_stand_in()
+    with jax.enable_x64(True):
+        steps = _rough_steps(to_study(build_design(table, Roles("y", "a"), covariates), False))
+    n, p = len(table), 1 + len(covariates)
+    for name, work in {"oal": _oal(n, p, steps), "bayesian_oal": _bayesian_oal(n, p)}.items():
+        single, double, moved = np.divide(work, rates)
+        floor, seconds = max(single + double, moved), measure(JOBS[name].prepare()).warm
+        print(
+            "  {}: {:.1f} and {:.1f} GFLOP, {:.1f} GB".format(name, *np.divide(work, 1e9)),
+            f"; arithmetic {single + double:.3f} s, traffic {moved:.3f} s; ours {seconds:.3f} s, "
+            f"{seconds / floor:.1f} times the floor",
+        )
+    print(f"  ({steps:.1f} single-precision steps a resample)")
+
+
+def _oal(n: int, p: int, steps: float, resamples: int = 10_000) -> Work:
+    """Count two Gram matrices in each precision, the steps, and a pass for each wAMD."""
+    gram, solve, row_pass = n * p * (p + 1), p**3 / 3 + 10 * p**2, n * (4 * p + TRANSCENDENTAL)
+    single = 2 * gram + steps * (row_pass + solve) + 9 * row_pass + n * PHILOX
+    double = 2 * gram + 5 * row_pass + 2 * solve
+    return Work(*resamples * np.array([single, double, 5 * n * (4 * (steps + 9) + 8 * 7)]))
+
+
+def _bayesian_oal(n: int, p: int, count: int = 20_000) -> Work:
+    """Count a likelihood and a factorisation for each sweep, and a weighted mean for each draw."""
+    sweep = n * (2 * p + 2 * TRANSCENDENTAL) + p**3 / 3 + 6 * p**2
+    single, double = n * (PHILOX + TRANSCENDENTAL), sweep + 10 * n
+    return Work(*count * np.array([single, double, 8 * n * (4 + 4)]))
+
+
+def _rough_steps(study: Study) -> float:
+    def steps(weights: jax.Array) -> jax.Array:
+        penalties = oal.penalties(study, strengths(study, weights))
+        return rough.fit_propensity(weights, penalties).iterations
+
+    rough = replace(study, tolerance=oal.ROUGH_TOLERANCE)
+    shares = np.asarray(study.weights) / study.weights.sum()
+    counts = np.random.default_rng(0).multinomial(int(study.used), shares, 200)
+    return float(jax.jit(jax.vmap(steps))(1.0 * counts).mean())
+
+
+def _product_rate(kind: type) -> float:
+    matrix = np.random.default_rng(0).random((1500, 1500)).astype(kind)
+    with jax.enable_x64(True):
+        square, placed = jax.jit(lambda a: a @ a), jax.device_put(matrix)
+        return 2 * 1500**3 / measure(lambda: square(placed).block_until_ready(), 1).warm
+
+
+def _copy_rate() -> float:
+    source, target = np.ones((2, 2**15))
+
+    def copy() -> None:
+        for _ in range(1000):
+            target[:] = source
+
+    return (os.cpu_count() or 1) * 2000 * source.nbytes / measure(copy, 1).warm
