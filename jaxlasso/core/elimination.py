@@ -3,15 +3,14 @@
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.custom_batching import custom_vmap
+from jax.custom_batching import custom_vmap, sequential_vmap
 
-from jaxlasso.core.linalg import solve_within, unbatched_on_cpu
+from jaxlasso.core.linalg import solve_within
 
 # A batch of at least so many systems, each of at most so many bytes, is solved without LAPACK.
 LEAST_BATCH, MOST_BYTES = 48, 2**13
 
 
-@unbatched_on_cpu
 def _unless_idle(matrix: Array, vector: Array, active: Array) -> Array:
     zeros = jnp.zeros_like(vector)
     return jax.lax.cond(active.any(), lambda: solve_within(matrix, vector, active), lambda: zeros)
@@ -30,8 +29,13 @@ def _solve_many(count: int, batched: list[bool], *system: Array) -> tuple[Array,
         for part, many in zip(system, batched, strict=True)
     )
     small = matrices.dtype.itemsize * vectors.shape[1] ** 2 <= MOST_BYTES
-    solve = _eliminate if small and count >= LEAST_BATCH else jax.vmap(_unless_idle)
-    return solve(matrices, vectors, active), True
+    one_by_one = jax.vmap(sequential_vmap(_unless_idle))
+    # A GPU has batched factorisations, and would stop at each pivot to test the loop's condition.
+    solvers = {
+        "cpu": _eliminate if small and count >= LEAST_BATCH else one_by_one,
+        "default": jax.vmap(solve_within),
+    }
+    return jax.lax.platform_dependent(matrices, vectors, active, **solvers), True
 
 
 def _eliminate(matrices: Array, vectors: Array, active: Array) -> Array:

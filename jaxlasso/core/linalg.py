@@ -27,7 +27,7 @@ def with_full_products(function: F) -> F:
     return jax.default_matmul_precision("highest")(function)
 
 
-def unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
+def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
     """Make vmap loop over ``function`` on the CPU.
 
     A batched LAPACK call blocks a pool thread while it waits for the same pool, so in JAX 0.10
@@ -46,13 +46,13 @@ def _cholesky(matrix: Array) -> Array:
     return jax.lax.linalg.cholesky(matrix.T, symmetrize_input=False)
 
 
-@unbatched_on_cpu
+@_unbatched_on_cpu
 def solve_positive(matrix: Array, vector: Array) -> Array:
     """Solve a positive definite system; an indefinite one gives NaN."""
     return jax.scipy.linalg.cho_solve((_cholesky(matrix), True), vector)
 
 
-@unbatched_on_cpu
+@_unbatched_on_cpu
 def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     """Stack ``matrix⁻¹ vector`` and white ``noise`` recoloured to covariance ``matrix⁻¹``."""
     factor = _cholesky(matrix)
@@ -60,16 +60,16 @@ def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     return solve_triangular(factor, jnp.stack([whitened, noise]).T, lower=True, trans="T").T
 
 
-factorise = unbatched_on_cpu(_cholesky)
+factorise = _unbatched_on_cpu(_cholesky)
 
 
-@unbatched_on_cpu
+@_unbatched_on_cpu
 def whiten(factor: Array, vector: Array) -> Array:
     """Apply the inverse of a lower Cholesky factor."""
     return solve_triangular(factor, vector, lower=True)
 
 
-@unbatched_on_cpu
+@_unbatched_on_cpu
 def colour(factor: Array, vector: Array) -> Array:
     """Apply the inverse of a lower Cholesky factor's transpose."""
     return solve_triangular(factor, vector, lower=True, trans="T")
@@ -169,5 +169,5 @@ class Regressors:
             later, earlier = np.sort(np.indices(2 * [self.width]), axis=0)[::-1]
             return jnp.inner(self.products, weights)[later * (later + 1) // 2 + earlier]
         blocks, rest = divmod(len(self.matrix), BLOCK_ROWS)
-        summed = _blocked_gram if blocks > 4 and not rest else unbatched_on_cpu(_direct_gram)
+        summed = _blocked_gram if blocks > 4 and not rest else _unbatched_on_cpu(_direct_gram)
         return summed(self.matrix, weights)[: self.width, : self.width]

@@ -72,8 +72,9 @@ def _effective_size(chains: Floats) -> Floats:
 
 
 def _halves(chains: Floats) -> Floats:
-    half = chains.shape[1] // 2
-    return np.concatenate([chains[:, :half], chains[:, -half:]])
+    half, odd = divmod(chains.shape[1], 2)
+    even = np.delete(chains, half, axis=1) if odd else chains
+    return even.reshape(2 * len(chains), half, -1)
 
 
 def _normal_scores(chains: Floats) -> Floats:
