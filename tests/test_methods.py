@@ -82,6 +82,20 @@ def test_chunk_size_changes_nothing():
 
 
 @pytest.mark.slow
+def test_rough_fits_do_not_hide_the_best_penalty_among_near_repeats(monkeypatch):
+    study = jl.datasets.scenario(2, 300, 8)
+    year = 2000 + 5 * study.data.x1
+    study = study._replace(data=study.data.assign(x1=year, x8=year**2))
+    shortlisted = fit(jl.oal, study, estimator="iptw", draws=256)
+    monkeypatch.setattr(oal, "ROUGH_TOLERANCE", -1.0)  # so every candidate is fitted exactly
+    jax.clear_caches()
+    exact = fit(jl.oal, study, estimator="iptw", draws=256)
+    jax.clear_caches()
+    assert shortlisted.selected == exact.selected
+    assert (abs(shortlisted.draws - exact.draws) > 0.01 * exact.std_error).mean() < 0.02
+
+
+@pytest.mark.slow
 def test_the_posterior_agrees_with_nuts():
     # Small, so that the posterior is far from its quadratic expansion.
     study = jl.datasets.scenario(3, 80, 7, correlation=0.2)

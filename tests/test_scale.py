@@ -14,7 +14,7 @@ import pytest
 import jaxlasso as jl
 from jaxlasso.api import preparation
 from jaxlasso.core import devices, programs
-from jaxlasso.core.batching import padded_rows
+from jaxlasso.core.batching import chunk_size, padded_rows
 from jaxlasso.methods import study
 from jaxlasso.results import balance
 from tests.calls import CALLS, causal
@@ -67,6 +67,17 @@ def test_old_shapes_are_forgotten():
 
     double, kept = programs.Program(lambda x: 2 * x), programs.KEPT_SHAPES
     assert live_after(range(1, kept + 1)) == live_after(range(kept + 1, 2 * kept))
+
+
+@pytest.mark.parametrize(("count", "gigabytes"), [(1, 60), (4, 60), (1, 6)])
+def test_a_gpus_chunks_follow_its_memory(count, gigabytes, monkeypatch):
+    card = SimpleNamespace(memory_stats=lambda: {"bytes_limit": gigabytes * 10**9})
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(jax, "local_devices", lambda: [card] * count)
+    monkeypatch.setattr(jax, "device_count", lambda: count)
+    assert count * chunk_size(1152, 27) == 2048
+    in_flight = 2 * chunk_size(10**6, 50) * 16 * 8 * 10**6
+    assert 0.2 < in_flight / (gigabytes * 1e9) <= 0.25
 
 
 def test_summaries_in_slabs_are_the_same(monkeypatch):

@@ -26,8 +26,8 @@ _thread_pools = cache(ThreadpoolController)
 @contextmanager
 def computing() -> Iterator[None]:
     """Compute in float64, with BLAS on one thread and the cycle collector paused."""
-    collecting = gc.isenabled()
-    gc.disable()  # its passes over what JAX traces add half a second to a first call
+    if collecting := gc.isenabled():
+        gc.disable()  # its passes over what JAX traces add half a second to a first call
     try:
         # The engine keeps every core busy; LAPACK's own threads made wide designs much slower.
         with jax.enable_x64(True), _thread_pools().limit(limits=1, user_api="blas"):

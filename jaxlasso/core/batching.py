@@ -15,7 +15,7 @@ CACHE_BYTES = 2**24
 MEMORY_BYTES = 2**28
 HOST_BYTES = 3 * 2**29  # for all the CPU's chunks together
 MAX_THREADS = 8
-MOST_ON_ACCELERATOR = 2048
+MOST_ON_ACCELERATORS = 2048  # together, so that the default draws keep them all busy
 
 
 def padded_rows(rows: int) -> int:
@@ -44,7 +44,8 @@ def chunk_bytes() -> int:
     """Give one chunk its share of a device's memory."""
     if on_cpu():
         return HOST_BYTES // (thread_count() * jax.local_device_count())
-    return jax.local_devices()[0].memory_stats()["bytes_limit"] // (4 * thread_count())
+    statistics = jax.local_devices()[0].memory_stats() or {}  # some allocators keep none
+    return statistics.get("bytes_limit", 4 * HOST_BYTES) // (4 * thread_count())
 
 
 def chunk_size(rows: int, columns: int, most_on_cpu: int = 256) -> int:
@@ -61,7 +62,7 @@ def screened_chunk_size(rows: int, columns: int) -> int:
 
 
 def _fitting(wanted_on_cpu: int, replicate_bytes: int) -> int:
-    wanted = wanted_on_cpu if on_cpu() else MOST_ON_ACCELERATOR
+    wanted = wanted_on_cpu if on_cpu() else max(MOST_ON_ACCELERATORS // jax.device_count(), 128)
     return max(min(wanted, chunk_bytes() // replicate_bytes), 1)
 
 

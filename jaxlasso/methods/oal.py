@@ -18,7 +18,7 @@ from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.screen import screened
-from jaxlasso.methods.study import REPLICATE_TOLERANCE, SAMPLE_TOLERANCE, Study
+from jaxlasso.methods.study import REPLICATE_TOLERANCE, SAMPLE_TOLERANCE, Floats, Study
 
 # The authors' grid of d, from the strongest penalty to the weakest.
 EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
@@ -27,7 +27,7 @@ RIDGES = (0.0, 1.0, 10.0)
 COLLINEAR_INFLATION = 3
 # Every candidate is first fitted in single precision, to this KKT violation, or for so many steps.
 ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 12
-# A violation of g moves a term's mean difference by about g / (e (1 - e)).
+# A violation of g moves the logits by about g √VIF / (e (1 - e)), and the wAMD with them.
 DOUBT = 10
 
 
@@ -98,7 +98,7 @@ def _shortlist(
     paths, wamd = jax.lax.map(trace, _single(shrinkages))
     wamd, gap = wamd.ravel().astype(float), paths.gap.ravel().astype(float)
     solved = paths.converged.ravel()
-    doubt = DOUBT * gap * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
+    doubt = DOUBT * gap * jnp.sqrt(study.inflation) * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
     waiting = ~(solved & (wamd - doubt > _least(wamd + doubt, solved)))
     # One rough fit may serve several penalties. Only the whole sample tells those apart.
     repeated = solved & (jnp.diff(wamd, prepend=jnp.inf) == 0)
@@ -118,7 +118,7 @@ def _least(wamd: Array, among: Array) -> Array:
 
 
 def _single(tree: Any) -> Any:
-    return jax.tree.map(lambda v: v.astype(jnp.float32) if v.dtype == float else v, tree)
+    return jax.tree.map(lambda v: jnp.float32(v) if jnp.result_type(v) == np.float64 else v, tree)
 
 
 _copy_in_single = Program(_single)
@@ -127,7 +127,9 @@ _copy_in_single = Program(_single)
 def fit(study: Study, draws: Draws) -> Fit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
     single = None if study.screen else _copy_in_single(study.with_treatment)
-    study = replace(study, collinear=_is_collinear(study), single=single)
+    inflations = _variance_inflations(study)
+    collinear = bool(np.median(inflations) > COLLINEAR_INFLATION)
+    study = replace(study, collinear=collinear, inflation=inflations.max(), single=single)
     resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
     _, model = whole_sample(resampler, study, draws.key)
     logit = study.logit(model.coef)
@@ -135,10 +137,9 @@ def fit(study: Study, draws: Draws) -> Fit:
     return Fit(model, logit, replicates, smoothed=study.survey is None)
 
 
-def _is_collinear(study: Study) -> bool:
-    """Say whether the others inflate most columns' variance by ``COLLINEAR_INFLATION``."""
-    matrix, columns = study.matrix, study.candidates
-    passed = matrix[:, :-1] if study.screen is None else matrix[:, columns]
+def _variance_inflations(study: Study) -> Floats:
+    """Find by how much the others inflate each column's variance, beyond what chance would."""
+    passed = study.matrix[:, :-1] if study.screen is None else study.matrix[:, study.candidates]
     rows, columns = passed.shape
     precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(columns))
-    return bool(np.median(precision.diagonal()) * (1 - columns / rows) > COLLINEAR_INFLATION)
+    return precision.diagonal() * (1 - columns / rows)

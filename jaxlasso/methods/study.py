@@ -62,7 +62,9 @@ class Study:
     augmented: bool = field(metadata={"static": True})
     collinear: bool = field(default=False, metadata={"static": True})
     screen: Screen | None = None
-    single: Regressors | None = None  # a copy in single precision, for a method that wants one
+    # For `oal`'s rough fits: a copy in single precision, and the largest variance inflation.
+    single: Regressors | None = None
+    inflation: AnyArray = 1.0
 
     @classmethod
     def build(
