@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 # A direction is redundant if the others leave less than this share of its standard deviation.
 RANK_TOLERANCE = 1e-6
 MAX_FITTED = 1000
+BLOCK_ROWS = 4096
 
 
 class Basis(NamedTuple):
@@ -52,7 +53,7 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
     scale = usable / np.where(usable, spread, 1)
     scaled = (raw - centre) * scale
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    geometry = np.asfortranarray(np.linalg.qr(scaled * np.sqrt(shares)[:, None], mode="r"))
+    geometry = _triangle(scaled, np.sqrt(shares))
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     own = {
@@ -103,6 +104,14 @@ def orthonormal(geometry: Floats, mix: Floats) -> Floats:
     _, lengths, rotation = np.linalg.svd(geometry @ mix, full_matrices=False)
     usable = lengths > RANK_TOLERANCE
     return mix @ rotation[usable].T / lengths[usable]
+
+
+def _triangle(matrix: Floats, roots: Floats) -> Floats:
+    """Find the R of a weighted QR decomposition, a cache-sized block of rows at a time."""
+    triangle, step = matrix[:0], max(BLOCK_ROWS, 8 * matrix.shape[1])
+    for rows in (slice(first, first + step) for first in range(0, len(matrix), step)):
+        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows] * roots[rows, None]]), mode="r")
+    return np.asfortranarray(triangle)
 
 
 def _beyond(geometry: Floats, mix: _Mix, parents: list[_Mix]) -> _Mix:
