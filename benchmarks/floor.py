@@ -41,8 +41,8 @@ def report() -> None:
         single, double, moved = np.divide(work, rates)
         floor, seconds = max(single + double, moved), measure(JOBS[name].prepare()).warm
         print(
-            "  {}: {:.1f} and {:.1f} GFLOP, {:.1f} GB".format(name, *np.divide(work, 1e9)),
-            f"; arithmetic {single + double:.3f} s, traffic {moved:.3f} s; ours {seconds:.3f} s, "
+            "  {}: {:.1f} and {:.1f} GFLOP, {:.1f} GB;".format(name, *np.divide(work, 1e9)),
+            f"arithmetic {single + double:.3f} s, traffic {moved:.3f} s; ours {seconds:.3f} s, "
             f"{seconds / floor:.1f} times the floor",
         )
     print(f"  ({steps:.1f} single-precision steps a resample)")

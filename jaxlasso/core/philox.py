@@ -27,16 +27,16 @@ def philox_key(seed: int) -> Array:
 def _encrypt(key: Array, counter: Any, place: int) -> list[Array]:
     """Mix a block of four words, which are zero but for the ``counter``."""
     counter = jnp.asarray(counter, jnp.uint32)
-    words, keys = [counter if i == place else 0 * counter for i in range(4)], [key[0], key[1]]
-    for _ in range(ROUNDS):
-        second, first = (words[2 * i].astype(jnp.uint64) * MULTIPLIERS[i] for i in (1, 0))
-        high, low = (
-            [(product >> shift).astype(jnp.uint32) for product in (second, first)]
-            for shift in (32, 0)
-        )
+
+    def mix(state: tuple[list[Array], list[Array]], _: None) -> tuple[Any, None]:
+        words, keys = state
+        products = [words[2 * i].astype(jnp.uint64) * MULTIPLIERS[i] for i in (1, 0)]
+        high, low = ([(p >> shift).astype(jnp.uint32) for p in products] for shift in (32, 0))
         words = [high[0] ^ words[1] ^ keys[0], low[0], high[1] ^ words[3] ^ keys[1], low[1]]
-        keys = [half + np.uint32(step) for half, step in zip(keys, KEY_STEPS, strict=True)]
-    return words
+        return (words, [k + np.uint32(step) for k, step in zip(keys, KEY_STEPS, strict=True)]), None
+
+    start = [counter if i == place else 0 * counter for i in range(4)], [key[0], key[1]]
+    return jax.lax.scan(mix, start, length=ROUNDS, unroll=True)[0][0]  # traced once
 
 
 def _counters(shape: tuple[int, ...]) -> Array:

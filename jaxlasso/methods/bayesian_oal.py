@@ -14,7 +14,7 @@ from jaxlasso.core.solver import Problem
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
-from jaxlasso.methods.propensity_posterior import Posterior, prior
+from jaxlasso.methods.propensity_posterior import PropensityChains, prior
 from jaxlasso.methods.screen import narrow_sample, screened
 from jaxlasso.methods.study import Study
 
@@ -43,7 +43,7 @@ def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sw
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
     passed, restrict = narrow_sample(study)
-    posterior = Posterior(passed, draws.key, chains)
+    posterior = PropensityChains(passed, draws.key, chains)
     with compile_aside(*posterior.programs()):
         _, mode = whole_sample(resampler, study, draws.key)
     narrow = restrict(mode)

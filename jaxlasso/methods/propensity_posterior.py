@@ -31,7 +31,7 @@ def prior(study: Study, strength: Array) -> Prior:
     return Prior(study.terms, penalty, shape=(weakness**2 / study.size) ** 2)
 
 
-class Posterior(NamedTuple):
+class PropensityChains(NamedTuple):
     """Chains on a study's propensity model."""
 
     study: Study
