@@ -110,7 +110,8 @@ def _triangle(matrix: Floats, roots: Floats) -> Floats:
     """Find the R of a weighted QR decomposition, a cache-sized block of rows at a time."""
     triangle, step = matrix[:0], max(BLOCK_ROWS, 8 * matrix.shape[1])
     for rows in (slice(first, first + step) for first in range(0, len(matrix), step)):
-        triangle = np.linalg.qr(np.vstack([triangle, matrix[rows] * roots[rows, None]]), mode="r")
+        stacked = np.vstack([triangle, matrix[rows] * roots[rows, None]])
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     return np.asfortranarray(triangle)
 
 
