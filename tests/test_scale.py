@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import jax
 import jax.extend
 import numpy as np
+import polars  # noqa: F401 - it changes how a process handles Ctrl-C
 import psutil
 import pytest
 
@@ -118,5 +119,5 @@ def test_ctrl_c_abandons_the_work_that_is_left(options, monkeypatch):
         CALLS["bayesian_oal"](**options)
     for thread in set(started):
         thread.join()
-    assert len(started) < 200  # of 2,000 or more
+    assert len(started) < 200  # of 4,000 or more
     assert gc.isenabled()

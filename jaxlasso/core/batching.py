@@ -1,8 +1,9 @@
 """How many rows and replicates to compute at once, and on how many threads."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -72,7 +73,11 @@ def map_in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> Genera
     A chunk's operations are too small for XLA to share among cores, so whole chunks are shared.
     """
     with _threads(thread_count()) as pool:
-        yield from pool.map(function, items)
+        futures = deque(pool.submit(function, item) for item in items)
+        while futures:
+            # Once polars is imported, Ctrl-C no longer ends a wait that has no time limit.
+            if wait([futures[0]], timeout=0.1).done:
+                yield futures.popleft().result()
 
 
 @contextmanager
