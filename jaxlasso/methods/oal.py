@@ -65,7 +65,8 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
         warm = replace(study, start=contest.coef[index], tolerance=tolerance)
         fit = warm.fit_propensity(weights, candidates[d][None], shrinkages[ridge])
         wamd = _imbalance(study, weights, strength, fit.coef[0])
-        found = _Contest(fit.coef[0], fit.gap[0], wamd, jnp.array(False), ~fit.converged[0])
+        failed = fit.gap[0] > study.tolerance
+        found = _Contest(fit.coef[0], fit.gap[0], wamd, jnp.array(False), failed)
         return jax.tree.map(lambda every, one: every.at[index].set(one), contest, found)
 
     start = _shortlist(study, weights, strength, candidates, shrinkages)
