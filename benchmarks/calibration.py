@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -19,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import jaxlasso as jl
 from benchmarks import textbook
-from benchmarks.designs import DESIGNS, right_columns
+from benchmarks.designs import DESIGNS, as_numbers, right_columns
 
 BATCH = 50
 # The chains on the whole sample do not enter the effect's draws, so they can be short.
@@ -38,15 +39,16 @@ class Cell(NamedTuple):
     p: int
     correlation: float = 0.0
     data_sets: int = 500
-    flexible: bool = False
     first_seed: int = 0
+    scale: str = "difference"  # a ratio's errors are those of its logarithm, and its truth is 1
+    most_draws: int = 10**6
 
     def __str__(self) -> str:
         """Name the cell."""
         name = f"{self.design}, {self.n} x {self.p}" + f", r {self.correlation}" * bool(
             self.correlation
         )
-        return name + ", flexible" * self.flexible + ", again" * bool(self.first_seed)
+        return f"{name}, again" if self.first_seed else name
 
 
 GROUPS = {
@@ -96,15 +98,8 @@ GROUPS = {
         Cell("scenario 3", 200, 100, first_seed=5000),
         Cell("scenario 4", 200, 100, 0.2, first_seed=5000),
     ],
-    "At the limits": [
-        Cell("small-arm modifier", 1000, 20, 0.0, 200),
-        Cell("scenario 2", 200, 20, 0.9, 200),
-        Cell("risk 5%", 200, 20, 0.0, 200),
-        Cell("many weak confounders", 200, 60, 0.0, 100),
-        Cell("many weak confounders", 200, 400, 0.0, 100),
-        Cell("nonlinear confounding", 1000, 20, 0.0, 100),
-        Cell("nonlinear confounding", 1000, 20, 0.0, 100, flexible=True),
-        Cell("scenario 1", 1000, 20, 0.0, 100, flexible=True),
+    "Hard cells": [
+        Cell("many weak confounders", 200, 60, 0.0, 200),
     ],
 }
 
@@ -119,10 +114,17 @@ def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
     }
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.
-    with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn")) as pool:
+    context, compiled = multiprocessing.get_context("spawn"), str(folder / "compiled")
+    with ProcessPoolExecutor(os.cpu_count(), context, _share_programs, (compiled,)) as pool:
         for file in pool.map(_store_batch, wanted):
             print(file.stem, flush=True)
     return pd.concat(map(pd.read_csv, batches), ignore_index=True)
+
+
+def _share_programs(folder: str) -> None:
+    """Compile each shape once: what a call adds to the terms differs from data set to data set."""
+    jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
@@ -130,7 +132,7 @@ def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
     with threadpool_limits(1):
         rows = [
             {"cell": str(cell), "seed": seed, **row}
-            for seed in range(first, first + BATCH)
+            for seed in range(first, min(first + BATCH, cell.first_seed + cell.data_sets))
             for row in analyse(cell, seed, draws)
         ]
     pd.DataFrame(rows).to_csv(partial_file := file.with_suffix(".part"), index=False)
@@ -140,18 +142,20 @@ def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
 def analyse(cell: Cell, seed: int, draws: int) -> Iterator[dict[str, Any]]:
     """Run every method on one data set. One that refuses it gets a row with no error."""
     table, covariates, truth = DESIGNS[cell.design](cell.n, cell.p, cell.correlation, seed)
-    options = {"treatment": "a", "covariates": covariates, "draws": draws, "seed": seed}
+    options = {"treatment": "a", "covariates": covariates, "seed": seed, "progress": False}
+    options |= {"draws": min(draws, cell.most_draws), "scale": cell.scale}
+    link = np.log if cell.scale == "ratio" else np.asarray
     propensity = None
     for name, method in METHODS.items():
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                effect = method(table, "y", **options, flexible=cell.flexible, progress=False)
+                effect = method(table, "y", **options)
         except ValueError as error:
             yield {"method": name, "refusal": str(error)}
             continue
         propensity = effect.propensity.to_numpy() if name == "bayesian_oal" else propensity
-        ends = np.subtract(effect.interval(), truth)
-        yield _row(name, effect.estimate - truth, effect.std_error, ends) | _findings(effect)
+        ends = link(effect.interval()) - truth
+        yield _row(name, link(effect.estimate) - truth, effect.std_error, ends) | _findings(effect)
     for name, (value, std_error) in _comparators(cell, table, covariates, propensity):
         ends = value - truth + 1.96 * std_error * np.array([-1, 1])
         yield _row(name, value - truth, std_error, ends)
@@ -175,8 +179,11 @@ def _findings(effect: jl.Effect) -> dict[str, Any]:
         {role: kept.reindex(names).mean() for role, names in roles.items()} if "x1" in kept else {}
     )
     notes = " ".join(effect.notes)
-    warned = any(sign in notes for sign in ("overlap:", "too narrow", "be biased", "Nonlinear"))
-    flags = {"warned": warned, "overlap": "overlap:" in notes, "curvature": "Nonlinear" in notes}
+    flags = {
+        "warned": any(sign in notes for sign in ("overlap:", "too narrow", "be biased")),
+        "expanded": "`flexible` added" in notes,
+        "indexed": effect.index_share,
+    }
     return rates | {name: float(flag) for name, flag in flags.items()} | {"failed": effect.failed}
 
 
@@ -184,17 +191,18 @@ def _comparators(
     cell: Cell, table: pd.DataFrame, covariates: list[str], propensity: Any
 ) -> Iterator[tuple[str, textbook.Estimate]]:
     treated, outcome = table.a.to_numpy(float), table.y.to_numpy(float)
+    weighted = partial(textbook.weighted, treated, outcome, ratio=cell.scale == "ratio")
 
     def models(columns: pd.DataFrame) -> tuple[Any, Any]:
         x = np.c_[np.ones(len(table)), columns]
         return expit(x @ textbook.logistic(x, treated)), textbook.predictions(x, treated, outcome)
 
     if propensity is not None:
-        yield "thesis", textbook.weighted(treated, outcome, propensity)
+        yield "thesis", weighted(propensity)
     if cell.p < cell.n:
-        everything = models(table[covariates])
-        yield "iptw", textbook.weighted(treated, outcome, everything[0])
-        yield "aipw", textbook.weighted(treated, outcome, *everything)
+        everything = models(as_numbers(table[covariates]))
+        yield "iptw", weighted(everything[0])
+        yield "aipw", weighted(*everything)
     right = right_columns(cell.design, table, covariates)
     if 2 * right.shape[1] <= cell.n:
-        yield "oracle", textbook.weighted(treated, outcome, *models(right), cap=True)
+        yield "oracle", weighted(*models(right), cap=True)

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import jaxlasso as jl
+from benchmarks import reference, textbook
 from jaxlasso.datasets import Simulation
 
 PREDICTORS = ["x1", "x2", "x3", "x4"]
@@ -66,6 +67,65 @@ def many_weak_confounders(n: int, p: int, correlation: float, seed: int) -> Simu
     return Simulation(table.assign(a=treated, y=rng.normal(index)), covariates, effect)
 
 
+def weak_beside_instruments(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Add two instruments and a strong confounder, the last three covariates, to the many weak."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    rng, index = _noise(seed), table[covariates[: p // 2]].sum(axis=1) / np.sqrt(p // 2)
+    strong, first, second = table[covariates[-3:]].to_numpy().T
+    treated = (rng.logistic(size=n) < index + strong / 2 + first + second).astype(int)
+    return Simulation(table.assign(a=treated, y=rng.normal(index + strong)), covariates, effect)
+
+
+def claims(n: int, p: int, correlation: float, seed: int, *, instruments: int = 0) -> Simulation:
+    """Simulate age and rare codes, a risk near 2%, and a risk ratio of 1.
+
+    Of 200 codes, 60 double the odds of treatment and multiply the outcome's by 1.8. Twenty double
+    the odds of treatment alone. Any ``instruments`` are common, and multiply those odds by 7.4.
+    """
+    rng = _noise(seed)
+    prevalence = np.exp(rng.uniform(np.log(0.001), np.log(0.05), p))
+    prevalence[:60] = np.exp(rng.uniform(np.log(0.005), np.log(0.05), 60))
+    prevalence[p - instruments :] = 0.15
+    codes = rng.random((n, p)) < prevalence
+    illness, strong = codes[:, :60].sum(axis=1), (codes[:, p - instruments :] - 0.15).sum(axis=1)
+    leaning = 0.7 * (illness + codes[:, 60:80].sum(axis=1)) + 2 * strong
+    return _patients(rng, codes, leaning - 1.8, np.log(1.8) * illness - 4.9)
+
+
+def clustered_codes(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Let each of ten hidden conditions make a tenth of the codes common. Three sets confound."""
+    rng = _noise(seed)
+    ill = (rng.random((n, 10)) < 0.08).repeat(p // 10, axis=1)
+    codes = rng.random((n, p)) < rng.uniform(0.002, 0.02, p) * np.where(ill, 12, 1)
+    burden = codes[:, : 3 * p // 10].sum(axis=1)
+    return _patients(rng, codes, 0.35 * burden - 1.6, 0.25 * burden - 4.2)
+
+
+def sites(count: int, n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Add a `site` to scenario 2, held as an integer, that shifts both treatment and outcome."""
+    table, covariates, effect = scenario(2, n, p - 1, correlation, seed)
+    rng = _noise(seed)
+    site = rng.integers(count, size=n)
+    shift = 0.6 * rng.normal(size=count)[site]
+    treated = (rng.logistic(size=n) < _leaning(table) + shift).astype(int)
+    table = table.assign(site=site + 1, a=treated, y=table.y + shift)
+    return Simulation(table, [*covariates, "site"], effect)
+
+
+def rhc_covariates(n: int, p: int, correlation: float, seed: int, *, binary: bool) -> Simulation:
+    """Sample RHC's patients. Simulate treatment and outcome from its fitted models, with no effect.
+
+    A continuous outcome is the log odds of death, plus noise.
+    """
+    patients, on_treatment, on_death = _rhc_models()
+    rng = _noise(seed)
+    rows = rng.choice(len(patients), n, replace=False)
+    treated = (rng.logistic(size=n) < on_treatment[rows]).astype(int)
+    noise = rng.logistic(size=n)
+    outcome = (noise < on_death[rows]).astype(int) if binary else on_death[rows] + noise
+    return Simulation(patients.iloc[rows].assign(a=treated, y=outcome), list(patients), 0.0)
+
+
 def nonlinear_confounding(n: int, p: int, correlation: float, seed: int) -> Simulation:
     """Let a square and a product drive both the treatment and the outcome of scenario 2."""
     table, covariates, effect = scenario(2, n, p, correlation, seed)
@@ -113,8 +173,47 @@ def right_columns(design: str, table: pd.DataFrame, covariates: list[str]) -> pd
         return table[covariates].drop(columns=[*idle, *unused])
     if design == "nonlinear confounding":
         return table[PREDICTORS].assign(square=table.x1**2, product=table.x2 * table.x3)
-    count = {"small-arm modifier": 5, "many weak confounders": len(covariates) // 2}
+    if design.endswith("sites"):
+        return table[PREDICTORS].join(pd.get_dummies(table.site, drop_first=True, dtype=float))
+    if design.startswith("RHC"):
+        return as_numbers(table[covariates])
+    if design == "weak beside instruments":
+        return table[[*covariates[: len(covariates) // 2], covariates[-3]]]
+    count = {
+        "small-arm modifier": 5,
+        "many weak confounders": len(covariates) // 2,
+        "claims": 61,
+        "claims with instruments": 61,
+        "clustered codes": 1 + 3 * len(covariates) // 10,
+    }
     return table[covariates[: count.get(design, len(PREDICTORS))]]
+
+
+def _patients(
+    rng: np.random.Generator, codes: np.ndarray, leaning: np.ndarray, log_odds: np.ndarray
+) -> Simulation:
+    """Add age, which confounds too, and draw the treatment and an outcome that it leaves alone."""
+    age, (first, second) = rng.normal(size=len(codes)), rng.logistic(size=(2, len(codes)))
+    table = pd.DataFrame(codes, dtype=float).add_prefix("code")
+    covariates = ["age", *table]
+    roles = {"age": age, "a": 1 * (first < leaning + 0.3 * age), "y": 1 * (second < log_odds + 0.4 * age)}
+    return Simulation(table.join(pd.DataFrame(roles)), covariates, 0.0)
+
+
+def as_numbers(covariates: pd.DataFrame) -> pd.DataFrame:
+    """Replace factors by indicators, and standardise the columns that vary."""
+    numbers = pd.get_dummies(covariates, drop_first=True, dtype=float)
+    return ((numbers - numbers.mean()) / numbers.std()).dropna(axis=1)
+
+
+@cache
+def _rhc_models() -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Fit each real patient's log odds of the catheter, and of death without it."""
+    table, covariates = reference.rhc()
+    x = np.c_[np.ones(len(table)), as_numbers(table[covariates])]
+    treated, died = 1.0 * (table.a == "RHC").to_numpy(), 1.0 * (table.y == "Yes").to_numpy()
+    on_death = textbook.logistic(np.c_[x, treated], died)[:-1]
+    return table[covariates], x @ textbook.logistic(x, treated), x @ on_death
 
 
 def _signal(table: pd.DataFrame) -> np.ndarray:
@@ -158,6 +257,13 @@ DESIGNS: dict[str, Callable[[int, int, float, int], Simulation]] = {
     "10% treated": rare_treatment,
     "small-arm modifier": small_arm_modifier,
     "many weak confounders": many_weak_confounders,
+    "weak beside instruments": weak_beside_instruments,
+    "claims": claims,
+    "claims with instruments": partial(claims, instruments=4),
+    "clustered codes": clustered_codes,
+    **{f"{count} sites": partial(sites, count) for count in (6, 12, 30)},
+    "RHC covariates": partial(rhc_covariates, binary=False),
+    "RHC covariates, binary": partial(rhc_covariates, binary=True),
     "nonlinear confounding": nonlinear_confounding,
     "uneven noise": uneven_noise,
     "indicators": indicators,

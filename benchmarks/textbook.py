@@ -10,7 +10,7 @@ RIDGE = 1e-3
 
 
 class Estimate(NamedTuple):
-    """A difference of means, and its standard error with the models taken as known."""
+    """A difference of means or of their logarithms, and its standard error with the models taken as known."""
 
     value: float
     std_error: float
@@ -38,7 +38,13 @@ def predictions(x: Any, treated: Any, outcome: Any) -> Any:
 
 
 def weighted(
-    treated: Any, outcome: Any, propensity: Any, fitted: Any = None, *, cap: bool = False
+    treated: Any,
+    outcome: Any,
+    propensity: Any,
+    fitted: Any = None,
+    *,
+    cap: bool = False,
+    ratio: bool = False,
 ) -> Estimate:
     """Compute IPTW or, given (2, rows) predictions, AIPW. ``cap`` bounds weights as we do."""
     arms, rows = np.stack([1 - treated, treated]), len(outcome)
@@ -50,5 +56,8 @@ def weighted(
     correction = (weights * (outcome - fitted)).sum(axis=1, keepdims=True)
     predicted = fitted.mean(axis=1, keepdims=True)
     influence = weights * (outcome - fitted - correction) + (fitted - predicted) / rows
-    control, treatment = (predicted + correction).ravel()
+    means = predicted + correction
+    if ratio:
+        means, influence = np.log(np.maximum(means, 1e-6)), influence / means
+    control, treatment = means.ravel()
     return Estimate(treatment - control, np.linalg.norm(influence[1] - influence[0]))

@@ -6,10 +6,10 @@ import jax
 import numpy as np
 
 from jaxlasso.api.labelling import label
+from jaxlasso.api.preparation import Prepared
 from jaxlasso.api.request import Request
 from jaxlasso.api.running import computing, request_draws, warn
 from jaxlasso.core.batching import compile_aside
-from jaxlasso.data.design import Design
 from jaxlasso.methods.draws import Draws, Fit
 from jaxlasso.methods.effect import final_weights
 from jaxlasso.methods.study import Study
@@ -18,8 +18,9 @@ from jaxlasso.results.effect import Effect
 Method = Callable[[Study, Draws], Fit]
 
 
-def analyse(title: str, method: Method, request: Request, design: Design, study: Study) -> Effect:
+def analyse(title: str, method: Method, request: Request, prepared: Prepared) -> Effect:
     """Run a method in float64, label what it finds, and give its warnings."""
+    design, study, index = prepared
     rows, censoring = len(design.sample.rows), None
     with computing():
         if study.observed is not None:
@@ -29,6 +30,6 @@ def analyse(title: str, method: Method, request: Request, design: Design, study:
         final = final_weights(study, fit.logit, fit.model.censoring)
         fit, final = fit.unpadded(rows), jax.tree.map(lambda v: np.asarray(v)[:rows], final)
         title += " with fixed weights" * (request.refit is False)
-        effect, warnings = label(title, request, design, fit, final)
+        effect, warnings = label(title, request, design, index, fit, final)
     warn(warnings)
     return effect

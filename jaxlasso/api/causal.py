@@ -30,7 +30,7 @@ def bayesian_oal(
     cluster: Any = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
-    flexible: bool = False,
+    flexible: bool = True,
     estimator: Estimator = "aipw",
     refit: bool = True,
     draws: int = 2000,
@@ -113,11 +113,12 @@ def bayesian_oal(
     require_count("chains", chains, 1, 1024)
     require_count("warmup", warmup, 0, MAX_DRAWS)
     require_count("sweeps", sweeps, 10, MAX_DRAWS)
-    design, study = prepare(request, selects=True)
+    prepared = prepare(request, selects=True)
+    study = prepared.study
     columns = len(study.start if study.screen is None else study.screen.passed)
     require_chains_fit(chains, warmup + sweeps, columns, "Lower `chains`, `warmup` or `sweeps`.")
     method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
-    return analyse("Bayesian outcome-adaptive lasso", method, request, design, study)
+    return analyse("Bayesian outcome-adaptive lasso", method, request, prepared)
 
 
 def oal(
@@ -136,7 +137,7 @@ def oal(
     cluster: Any = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
-    flexible: bool = False,
+    flexible: bool = True,
     estimator: Estimator = "aipw",
     draws: int = 2000,
     seed: int = 0,
@@ -165,7 +166,7 @@ def oal(
     ['x1', 'x2', 'x3', 'x4']
     """
     request = Request(**locals())
-    return analyse("Outcome-adaptive lasso", fit_oal, request, *prepare(request, selects=True))
+    return analyse("Outcome-adaptive lasso", fit_oal, request, prepare(request, selects=True))
 
 
 def ipw(
@@ -184,7 +185,7 @@ def ipw(
     cluster: Any = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
-    flexible: bool = False,
+    flexible: bool = True,
     estimator: Estimator = "aipw",
     refit: bool = True,
     draws: int = 2000,
@@ -211,4 +212,4 @@ def ipw(
     request = Request(**locals())
     require_choice("refit", refit, True, False)
     method = partial(fit_ipw, refit=refit)
-    return analyse("Weighting on all covariates", method, request, *prepare(request, selects=False))
+    return analyse("Weighting on all covariates", method, request, prepare(request, selects=False))

@@ -15,12 +15,12 @@ from jaxlasso.methods.curvature import find_curvature
 from jaxlasso.methods.expansion import Feature, Regression, search
 from jaxlasso.results.balance import Weighting
 
-MOST_ROWS = 10_000
+MOST_ROWS = 100_000
 MOST_CHECKED = 100
 CLEAR_IMBALANCE = 3  # standard errors
 
 
-def expand(design: Design, columns: Any) -> Design:
+def expand(design: Design, columns: Any = slice(None)) -> Design:
     """Add what predicts the outcome beyond these ``columns`` of the basis.
 
     A variable's curves join its own term. Each pair's products make one term.
@@ -36,8 +36,13 @@ def expand(design: Design, columns: Any) -> Design:
     parents = [feature for own in features.values() for feature in own]
     numbers = [own[0] for own in features.values() if len(own) == 1]
     additions = defaultdict(list)
-    for feature in search(_regression(design, columns), parents, numbers):
+    # Unweighted, since the search's tests take the rows to have equal variances.
+    regression = _regression(design, columns)
+    regression = regression._replace(weights=np.ones(len(regression.rows)))
+    for feature in search(regression, parents, numbers):
         additions[tuple(sorted(feature.variables))].append(feature)
+    if not additions:
+        return design
 
     blocks, nothing = {block.factors: block for block in design.blocks}, _columns(design, [])
     changed = dict[str, int]()
@@ -50,7 +55,7 @@ def expand(design: Design, columns: Any) -> Design:
         blocks[factors] = block._replace(model=model, shown=shown)
         changed[block.name] = len(variables)
     expanded = list(blocks.values())
-    basis = standardise(expanded, design.forced, design.sample.weights) if changed else design.basis
+    basis = standardise(expanded, design.forced, design.sample.weights)
     return replace(design, blocks=expanded, basis=basis, notes=[*design.notes, _describe(changed)])
 
 
@@ -81,7 +86,7 @@ def curvature_warnings(
     return [
         f"Nonlinear confounding: {shape} predicts the outcome, and the weights leave it "
         f"unbalanced. The estimate may be off by {abs(found.bias) / std_error:.1f} standard errors "
-        "or more. Add such terms to `covariates`; `flexible=True` finds most of them."
+        "or more. Add such terms to `covariates`, or leave `flexible=True` to find them."
     ]
 
 
@@ -120,7 +125,7 @@ def _describe(changed: dict[str, int]) -> str:
     """List the terms that gained columns, given the number of variables in each."""
     names = {
         kind: listing([f"`{name}`" for name, count in changed.items() if count == size])
-        for size, kind in enumerate(["curves in", "the interactions"], 1)
+        for size, kind in enumerate(["curves or categories in", "the interactions"], 1)
     }
     added = "; and ".join(f"{kind} {listed}" for kind, listed in names.items() if listed)
-    return f"`flexible` added {added}." if added else "`flexible` found nothing to add."
+    return f"`flexible` added {added}."

@@ -1,5 +1,7 @@
 """Putting a method's findings back in the user's names and units."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,24 +17,33 @@ from jaxlasso.api.diagnosis import (
 from jaxlasso.api.flexible import curvature_warnings
 from jaxlasso.api.request import Request
 from jaxlasso.api.running import failure_warnings
-from jaxlasso.api.scales import estimate, usable_draws
+from jaxlasso.api.scales import estimate, usable_draws, with_prior_events
 from jaxlasso.data.design import Design, Sample
 from jaxlasso.data.overlap import refuse_separation
 from jaxlasso.methods.draws import Fit
 from jaxlasso.methods.effect import FinalWeights
-from jaxlasso.methods.oal import EXPONENTS
+from jaxlasso.methods.index import Index
 from jaxlasso.results.balance import Weighting
 from jaxlasso.results.effect import Effect
 from jaxlasso.results.posterior import mixing_warnings, posterior_table
+from jaxlasso.tuning import EXPONENTS
 
 
 def label(
-    title: str, request: Request, design: Design, fit: Fit, final: FinalWeights
+    title: str, request: Request, design: Design, index: Index | None, fit: Fit, final: FinalWeights
 ) -> tuple[Effect, list[str]]:
     """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
     sample, model, population = design.sample, fit.model, request.population()
     weights, trimmed = final.weights, final.trimmed
-    refuse_separation(sample.treatment, fit.logit, leading_term(design, fit))
+    members, index_share, logit = [], 0.0, fit.logit
+    if index is not None:
+        members = [*compress(design.basis.terms, index.members[1:])]
+        index_share = float(fit.replicates.details[:, -1].mean())
+        # An index of more columns than rows may separate the arms by chance alone.
+        logit = logit - model.coef[-1] * (design.basis.matrix @ index.slopes)
+        fit = fit.without_index(index.slopes)
+    refuse_separation(sample.treatment, logit, leading_term(design, fit))
+    fit = with_prior_events(sample, fit, weights, request.seed)
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
     usable = usable_draws(sample, fit, request.scale)
     lost = "an arm" + " or its events" * (request.scale in ("ratio", "odds_ratio"))
@@ -49,7 +60,9 @@ def label(
     warnings += follow_up_warnings(design, weighting._replace(before=final.uncensored), scores)
     warnings += subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
-    warnings += curvature_warnings(design, weighting, terms, estimates["difference"].std_error[0])
+    if not request.flexible:
+        std_error = estimates["difference"].std_error[0]
+        warnings += curvature_warnings(design, weighting, terms, std_error)
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),
@@ -72,6 +85,8 @@ def label(
         selected=fitted.index[fitted["kept"] > 0].tolist(),
         forced=fitted.index.intersection(design.forced).tolist(),
         inclusion=fitted["inclusion"],
+        indexed=members if index_share else [],
+        index_share=index_share,
         coef=coef,
         propensity=pd.Series(np.exp(-np.logaddexp(0, -fit.logit)), sample.rows, name="propensity"),
         weights=pd.Series(weights, sample.rows, name="weight"),

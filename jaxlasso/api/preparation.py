@@ -1,6 +1,9 @@
 """From a request to the arrays that a method starts from: encoded, expanded and screened."""
 
 from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from jaxlasso.api.flexible import expand
 from jaxlasso.api.request import Request
@@ -10,70 +13,116 @@ from jaxlasso.core.resampling import survey_bootstrap
 from jaxlasso.core.weighting import EVERYONE, Target
 from jaxlasso.data.basis import MAX_FITTED, fittable
 from jaxlasso.data.design import Design
-from jaxlasso.methods.screen import leaves_confounding, with_screen
-from jaxlasso.methods.study import Study
+from jaxlasso.methods.index import Candidates, Index, find_index
+from jaxlasso.methods.screen import with_screen
+from jaxlasso.methods.study import IndexTerm, Study
 from jaxlasso.options import require_memory
 from jaxlasso.results.baseline import effective_size
+from jaxlasso.tuning import INDEX_RIDGE, ROWS_PER_COLUMN
 
-# With fewer rows than this per column, least squares says little about the strengths.
-ROWS_PER_COLUMN = 5
 BYTES_PER_KEPT = 3  # copies of the flag that says if a draw kept a term
-DENSE_WARNING = (
-    "Many covariates seem to predict the outcome a little each. With so few rows the selection "
-    "drops some, so the estimate may be biased. Summarise them, as by principal components or a "
-    "known score, and `force` the summaries."
-)
+CLEAR_INDEX_SCORE = 3.5
 
 
-def prepare(request: Request, *, selects: bool) -> tuple[Design, Study]:
+class Prepared(NamedTuple):
+    """A design, its arrays, and the index of its weak terms if those arrays have one."""
+
+    design: Design
+    study: Study
+    index: Index | None
+
+
+def prepare(request: Request, *, selects: bool) -> Prepared:
     """Build the design and its study, for a method that ``selects`` terms or one that does not."""
-
-    def with_study(design: Design) -> tuple[Design, Study]:
-        study = to_study(design, request.estimator == "aipw", request.population().target)
-        return _screen_if_wide(design, study) if selects else (design, study)
-
     with computing():
         design = request.design(selects=selects)
         terms = len(design.blocks)
         job = f"{request.draws:,} draws of {terms:,} terms"
         require_memory(BYTES_PER_KEPT * request.draws * terms, job, "Lower `draws`.")
         if request.flexible:
-            design = expand(design, with_study(design)[1].candidates)
-        return with_study(design)
+            design = _expand_wide(design) if selects and _is_wide(design) else expand(design)
+        index = find_index(_candidates(design), design.sample.weights) if selects else None
+        if index is not None and not request.flexible:
+            design = replace(design, warnings=design.warnings + _unadjusted_warnings(index))
+            index = None
+        study = to_study(design, request.estimator == "aipw", request.population().target, index)
+        if selects and _is_wide(design):
+            design, study = _screen(design, study)
+        return Prepared(design, study, index)
 
 
-def to_study(design: Design, augmented: bool, target: Target = EVERYONE) -> Study:
+def to_study(
+    design: Design, augmented: bool, target: Target = EVERYONE, index: Index | None = None
+) -> Study:
     """Keep the design's arrays."""
     sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
     clusters = sample.clusters and (sample.clusters.sizes, pad(sample.clusters.of_row, rows))
+    index_term = None
+    if index is not None:
+        ridge = INDEX_RIDGE * np.count_nonzero(index.slopes)
+        index_term = IndexTerm(basis.matrix @ index.slopes, index.share, ridge)
     return Study.build(
         basis.matrix,
         sample.treatment.values,
         sample.outcome.values,
-        sizes=[1, *basis.terms.values()],
-        free=[True, *(term in design.forced for term in basis.terms)],
+        sizes=_sizes(design),
+        free=_free(design),
         binary=sample.outcome.event is not None,
         augmented=augmented,
         target=target,
         subgroups=list(sample.subgroups.values()),
         weights=sample.weights,
         scheme=None if clusters is None else survey_bootstrap(*clusters),
+        index=index_term,
     )
 
 
-def _screen_if_wide(design: Design, study: Study) -> tuple[Design, Study]:
-    weights, columns = design.sample.observed_weights, len(study.start) - 1
-    if columns <= min(effective_size(weights) / ROWS_PER_COLUMN, MAX_FITTED):
-        return design, study
-    most = fittable(int((weights > 0).sum()))
-    screened = with_screen(study, 1 + min(most, columns))
-    passed = len(screened.candidates) - 1
-    widest = max(size * (term not in design.forced) for term, size in design.basis.terms.items())
-    full, dense = passed + widest > most, leaves_confounding(screened, weights > 0)
-    if (full or dense) and columns <= most:
-        note = "Too many terms predict the outcome to screen them, so all were candidates."
-    else:
-        note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
-        study, dense = screened, dense or full
-    warnings = design.warnings + [DENSE_WARNING] * dense
-    return replace(design, notes=[*design.notes, note], warnings=warnings), study
+def _sizes(design: Design) -> list[int]:
+    return [1, *design.basis.terms.values()]
+
+
+def _free(design: Design) -> list[bool]:
+    return [True, *(term in design.forced for term in design.basis.terms)]
+
+
+def _candidates(design: Design) -> Candidates:
+    sample, sizes = design.sample, _sizes(design)
+    return Candidates(
+        matrix=design.basis.matrix,
+        owners=np.repeat(np.arange(len(sizes)), sizes),
+        free=np.array(_free(design)),
+        treated=sample.treatment.values,
+        outcome=sample.outcome.values,
+        rows=len(sample.rows),
+    )
+
+
+def _is_wide(design: Design) -> bool:
+    most = min(effective_size(design.sample.observed_weights) / ROWS_PER_COLUMN, MAX_FITTED)
+    return design.basis.matrix.shape[1] - 1 > most
+
+
+def _expand_wide(design: Design) -> Design:
+    """Search beyond the clear predictors alone, since no regression could hold every term."""
+    candidates = _candidates(design)
+    observed = candidates.among(design.sample.observed_weights > 0)
+    return expand(design, observed.predictors_of_outcome()[candidates.owners])
+
+
+def _screen(design: Design, study: Study) -> tuple[Design, Study]:
+    columns = design.basis.matrix.shape[1] - 1
+    most = min(fittable(int(np.count_nonzero(design.sample.observed_weights))), columns)
+    # The intercept and the index come on top.
+    study = with_screen(study, most + len(study.start) - columns)
+    passed = np.count_nonzero(study.candidates <= columns) - 1
+    note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
+    return replace(design, notes=[*design.notes, note]), study
+
+
+def _unadjusted_warnings(index: Index) -> list[str]:
+    if abs(index.score) < CLEAR_INDEX_SCORE:
+        return []
+    return [
+        f"Together, {index.members.sum()} terms that are weak alone clearly confound, and the "
+        "selection may drop them. Leave `flexible=True` to adjust for their index."
+    ]

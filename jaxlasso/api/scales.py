@@ -8,18 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxlasso.api.request import Scale
-from jaxlasso.core.resampling import smoothed_std_error
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.design import Design, Sample
 from jaxlasso.methods.draws import Fit
 from jaxlasso.results.estimates import Estimates
+from jaxlasso.tuning import PRIOR_EVENTS
 
 # VanderWeele and Ding's log risk ratio for a difference of one SD.
 LOG_RISK_RATIO_PER_SD = 0.91
 # A mean worth less than this many events is the rounding error of a resample that has none.
 LEAST_EVENTS = 0.01
-# Beyond this, smoothing gains less than the noise that Efron's formula adds.
-MOST_SMOOTHED_ROWS = 5000
 
 
 class Link(NamedTuple):
@@ -30,14 +28,28 @@ class Link(NamedTuple):
     logarithmic: bool
 
 
+def with_prior_events(sample: Sample, fit: Fit, weights: Floats, seed: int) -> Fit:
+    """Add Jeffreys' prior to each draw of a risk, as half a row with the event and half without.
+
+    Resampling alone cannot imagine an event among heavy rows that had none. These two rows get
+    Dirichlet weights too, and count as one of an arm's effective rows does.
+    """
+    if sample.outcome.event is None or PRIOR_EVENTS == 0:
+        return fit
+    totals, squares = _sums_of_powers(sample, weights, 1, 2)
+    sizes, risks = totals**2 / squares, np.clip(fit.replicates.estimates, 0, 1)
+    prior = np.random.default_rng(seed).gamma(PRIOR_EVENTS, size=(*risks.shape, 2))
+    risks = (sizes * risks + prior[..., 0]) / (sizes + prior.sum(axis=-1))
+    return fit._replace(replicates=fit.replicates._replace(estimates=risks))
+
+
 def usable_draws(sample: Sample, fit: Fit, scale: Scale) -> NDArray[np.bool_]:
     """Flag the replicates whose every mean exists on this scale."""
-    means, least = _draws(sample, fit, scale), LEAST_EVENTS / len(sample.rows)
+    means = fit.replicates.estimates
     usable = np.isfinite(means)
-    if scale in ("ratio", "odds_ratio"):
+    if scale == "ratio" and sample.outcome.event is None:
+        least = LEAST_EVENTS / len(sample.rows)
         usable &= sample.outcome.origin / sample.outcome.unit + means > least
-    if scale == "odds_ratio":
-        usable &= means < 1 - least
     return np.asarray(usable.all(axis=(1, 2)))
 
 
@@ -46,19 +58,17 @@ def estimate(
 ) -> dict[str, Estimates]:
     """Estimate the effect, the arms' means, the subgroups' effects and their contrasts."""
     sample = design.sample
-    draws = _draws(sample, fit, scale)[usable]
+    draws = fit.replicates.estimates[usable]
     means = draws.mean(axis=0) if fit.means is None else fit.means
-    quantiles = sample.clusters is None and not fit.smoothed
+    quantiles = sample.clusters is None and fit.dirichlet
     inflation = _inflation(design, fit) if quantiles else 1.0
-    degrees = _degrees(sample, weights, fit.smoothed)
+    degrees = _degrees(sample, weights, fit.dirichlet)
 
     def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
         """Take (quantities, groups, 2) linear combinations of the transformed means."""
         drawn = np.tensordot(link.apply(draws), coefficients, ((1, 2), (1, 2)))
         std_error = inflation * drawn.std(axis=0, ddof=1)
         gradients = coefficients * link.slope(means)
-        if fit.smoothed:
-            std_error *= [_smoothing(fit, gradient) for gradient in gradients]
         centre = np.tensordot(coefficients, link.apply(means), 2)
         return Estimates(
             labels, centre, std_error, drawn, degrees(gradients), quantiles, link.logarithmic
@@ -82,16 +92,6 @@ def estimate(
     }
 
 
-def _draws(sample: Sample, fit: Fit, scale: Scale) -> Floats:
-    """Give a subgroup's arm at least half an event, so that one sparse cell fails no replicate."""
-    draws = fit.replicates.estimates.copy()
-    if sample.outcome.event is not None and scale != "difference":
-        for group, rows in enumerate(sample.subgroups.values(), 1):
-            half = 0.5 / np.bincount(sample.treatment.values[rows].astype(int))
-            draws[:, group] = np.clip(draws[:, group], half, 1 - half)
-    return draws
-
-
 def _links(sample: Sample, scale: Scale) -> tuple[Link, Link]:
     """Choose the scale of the arms' means, and that on which they are compared."""
     origin, unit = sample.outcome.origin, sample.outcome.unit
@@ -113,20 +113,18 @@ def _risk_link(sample: Sample) -> Link:
     return Link(lambda m: np.log(np.maximum(m, least)), lambda m: 1 / np.maximum(m, least), True)
 
 
-def _degrees(sample: Sample, weights: Floats, smoothed: bool) -> Callable[[Floats], Floats]:
+def _degrees(sample: Sample, weights: Floats, dirichlet: bool) -> Callable[[Floats], Floats]:
     """Count the degrees of freedom of quantities with (quantities, groups, 2) gradients.
 
     Those of a survey are its design's. Otherwise they are Satterthwaite's for a weighted sum of
     rows of equal variance: the number of rows if the weights are equal, and few if some dominate.
     """
-    groups = np.array([np.ones(len(weights), bool), *sample.subgroups.values()])
     if sample.clusters is not None:
-        own = [sample.clusters.degrees(rows) for rows in groups]
+        own = [sample.clusters.degrees(rows) for rows in _groups(sample)]
         return lambda gradients: np.where(gradients.any(axis=2), own, np.inf).min(axis=1)
-    if smoothed:  # a resample may lose a heavy row, as a jackknife does, and so allows for it
+    if not dirichlet:  # a resample may lose a heavy row, as a jackknife does, and so allows for it
         return lambda gradients: np.full(len(gradients), np.inf)
-    by_arm = weights * (sample.treatment.values == np.arange(2)[:, None])
-    totals, squares, fourths = (groups @ by_arm.T**power for power in (1, 2, 4))
+    totals, squares, fourths = _sums_of_powers(sample, weights, 1, 2, 4)
 
     def satterthwaite(gradients: Floats) -> Floats:
         shares = gradients / totals
@@ -135,21 +133,18 @@ def _degrees(sample: Sample, weights: Floats, smoothed: bool) -> Callable[[Float
     return satterthwaite
 
 
+def _groups(sample: Sample) -> NDArray[np.bool_]:
+    return np.array([np.ones(len(sample.rows), bool), *sample.subgroups.values()])
+
+
+def _sums_of_powers(sample: Sample, weights: Floats, *powers: int) -> list[Floats]:
+    """Sum each power of the weights by group and arm."""
+    by_arm = weights * (sample.treatment.values == np.arange(2)[:, None])
+    return [_groups(sample) @ by_arm.T**power for power in powers]
+
+
 def _inflation(design: Design, fit: Fit) -> float:
     """Make up for the residuals' share that a fit absorbs, which Dirichlet weights cannot see."""
     columns = 1 + np.dot(fit.model.kept, [1, *design.basis.terms.values()])
     rows = np.count_nonzero(design.sample.observed_weights)
     return float(np.sqrt(rows / (rows - columns)))
-
-
-def _smoothing(fit: Fit, gradient: Floats) -> float:
-    """Find by how much smoothing shrinks the SD of a quantity with this gradient in the means.
-
-    Efron's variance keeps only what is linear in the rows, and the resamples' own is that of an
-    estimate not smoothed at all. The truth lies between, so take their midpoint.
-    """
-    linear = fit.replicates.combined(gradient)
-    plain = np.nanstd(linear.estimates, ddof=1)
-    if len(linear.covariance) > MOST_SMOOTHED_ROWS or not plain > 0:
-        return 1.0
-    return float(np.hypot(smoothed_std_error(linear, most_noise=0.2) / plain, 1) / np.sqrt(2))

@@ -18,6 +18,7 @@ AnyArray = Any
 F = TypeVar("F", bound=Callable[..., Any])
 
 COPY_BUDGET_BYTES = 2**27
+PRODUCTS_BUDGET_BYTES = 2**29
 PRODUCTS_MAX_COLUMNS = 128
 BLOCK_ROWS = 512
 
@@ -138,7 +139,7 @@ class Regressors:
         if rows > columns and matrix.nbytes > COPY_BUDGET_BYTES:
             return cls(jax.device_put(matrix))
         transposed, products = matrix.T.copy(), None
-        affordable = matrix.nbytes * (columns + 1) / 2 <= COPY_BUDGET_BYTES
+        affordable = matrix.nbytes * (columns + 1) / 2 <= PRODUCTS_BUDGET_BYTES
         if affordable and columns <= PRODUCTS_MAX_COLUMNS:
             triangle = [transposed[: j + 1] * transposed[j : j + 1] for j in range(columns)]
             products = matrix.__array_namespace__().concat(triangle)

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.linalg import block_diag
 
 from jaxlasso.data.covariates import Block
+from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
 
 Floats = NDArray[np.float64]
 
@@ -91,7 +92,7 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
 
 def fittable(rows: int) -> int:
     """Count the columns that a regression can take and not interpolate a resample's rows."""
-    return min(rows // 2, MAX_FITTED)
+    return min(rows // LEAST_ROWS_PER_COLUMN, MAX_FITTED)
 
 
 def varies(centre: Floats, spread: Floats) -> NDArray[np.bool_]:

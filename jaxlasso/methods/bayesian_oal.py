@@ -10,16 +10,13 @@ from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import expand, quadratic_gibbs
 from jaxlasso.core.prior import FREE_VARIANCE
 from jaxlasso.core.resampling import bayesian_bootstrap
-from jaxlasso.core.solver import Problem
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.propensity_posterior import PropensityChains, prior
 from jaxlasso.methods.screen import narrow_sample, screened
 from jaxlasso.methods.study import Study
-
-# The short chain inside each Bayesian-bootstrap draw.
-DRAW_WARMUP, DRAW_SWEEPS = 2, 8
+from jaxlasso.tuning import DRAW_SWEEPS, DRAW_WARMUP
 
 
 @screened
@@ -27,14 +24,14 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
     """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
     weights = study.weigh(resampled)
     strength = strengths(study, weights)
-    plugged_in = prior(study, strength)._replace(shape=None)
+    adaptive = prior(study, strength)
     ridge = study.terms.spread(study.free) / FREE_VARIANCE
-    fit = study.fit_propensity(weights, plugged_in.penalty[None], ridge)
+    fit = study.fit_propensity(weights, adaptive.penalty[None], ridge)
     kept = kept_terms(study, fit.coef[0])
-    mode = Model(fit.coef[0], fit.converged[0], plugged_in.penalty, kept, strength)
+    mode = Model(fit.coef[0], fit.converged[0], adaptive.penalty, kept, strength)
 
-    quadratic = expand(BINOMIAL, Problem(study.covariates, study.treated, weights), mode.coef)
-    kernel = quadratic_gibbs(quadratic, plugged_in)
+    quadratic = expand(BINOMIAL, study.propensity_problem(weights), mode.coef)
+    kernel = quadratic_gibbs(quadratic, adaptive)
     _, info = run_chains(kernel, key, mode.coef[None], warmup=DRAW_WARMUP, sweeps=DRAW_SWEEPS)
     return effect(study, weights, info.conditional_mean[0].mean(axis=0), mode)
 

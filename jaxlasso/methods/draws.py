@@ -22,13 +22,34 @@ class Fit(NamedTuple):
     logit: Floats
     replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
     means: Floats | None = None  # the estimates, if not the mean of the replicates
-    smoothed: bool = False  # whether Efron's standard error applies
+    dirichlet: bool = True  # whether the rows' weights were, or else counts
     chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
 
     def unpadded(self, rows: int) -> "Fit":
         """Keep what concerns the first ``rows``."""
-        replicates = self.replicates._replace(covariance=self.replicates.covariance[..., :rows])
-        return self._replace(logit=self.logit[:rows], replicates=replicates)
+        return self._replace(logit=self.logit[:rows])
+
+    def without_index(self, slopes: Floats) -> "Fit":
+        """Drop the last term, an index, and add its part to the columns that it sums."""
+        model, replicates = self.model, self.replicates
+        assert model.strengths is not None
+        model = model._replace(
+            coef=model.coef[:-1] + model.coef[-1] * slopes,
+            penalty=model.penalty[:-1],
+            kept=model.kept[:-1],
+            strengths=model.strengths[:-1],
+        )
+        chains = self.chains
+        if chains is not None and len(slopes) in chains[0]:
+            columns, positions = chains
+            others = columns < len(slopes)
+            through_index = positions[..., ~others] * slopes[columns[others]]
+            chains = columns[others], positions[..., others] + through_index
+        return self._replace(
+            model=model,
+            replicates=replicates._replace(details=replicates.details[:, :-1]),
+            chains=chains,
+        )
 
 
 class Draws(NamedTuple):
@@ -52,7 +73,7 @@ class Draws(NamedTuple):
 
 def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, Model]:
     """Fit the sample itself, and refuse to go on if that fails."""
-    estimates, model = resampler.original(study, key)
+    estimates, model = resampler.original(study.for_whole_sample(), key)
     if not model.converged:
         raise ValueError(
             "The models did not converge on this sample. Remove covariates that nearly repeat "

@@ -1,31 +1,25 @@
-"""Searching for the curves, steps and products that a linear outcome model leaves out."""
+"""Searching for the curves, categories and products that a linear outcome model leaves out."""
 
-import heapq
-from collections.abc import Callable, Iterator
-from functools import partial
-from operator import itemgetter
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.core.linalg import Regressors
-from jaxlasso.core.programs import Program
-from jaxlasso.core.screening import forward_selection
-from jaxlasso.core.terms import Terms
+from jaxlasso.methods.categories import LEAST_LEVELS, MOST_LEVELS, category_p_value
 from jaxlasso.methods.dictionaries import Domain, splines, steps
 from jaxlasso.methods.pilot import Pilot
+from jaxlasso.methods.stepwise import select_forward
 from jaxlasso.methods.study import Floats
+from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN, LEAST_SUPPORT, ROWS_PER_COLUMN
 
-ROUNDS = 6
+# These bound the search's time.
+ROUNDS = 8
 PARENTS = 128  # the most columns whose products are tried
-SHORTLIST = 256  # the atoms, and as many products, that a round weighs
-ROOM = 24  # those it may take
-FALSE_ENTRIES = 0.1  # those that a round takes by chance alone
-ROWS_PER_FEATURE = 10
+SHORTLISTED_PRODUCTS = 64  # those that a round weighs exactly
+SHORTLISTED_NUMBERS = 8  # those whose atoms it weighs
 ATOMS_PER_NUMBER = 32  # roughly
-
-_select = Program(forward_selection, static=[5])
 
 
 class Feature(NamedTuple):
@@ -37,16 +31,17 @@ class Feature(NamedTuple):
 
     def at(self, rows: Any) -> Floats:
         """Evaluate it."""
-        return np.prod([factor(rows) for factor in self.factors], axis=0)
+        return reduce(np.multiply, [factor(rows) for factor in self.factors])
 
     def centred(self, rows: Any) -> Floats:
         """Evaluate it with each factor centred, so that no origin matters."""
         values = [factor(rows) for factor in self.factors]
-        return np.prod([factor - factor.mean() for factor in values], axis=0)
+        return reduce(np.multiply, [factor - factor.mean() for factor in values])
 
     def times(self, other: "Feature") -> "Feature":
         """Multiply the two."""
-        name = ":".join(sorted([self.name, other.name]))
+        names = sorted([self.name, other.name])
+        name = f"{self.name}[squared]" if other is self else ":".join(names)
         return Feature(name, self.variables | other.variables, self.factors + other.factors)
 
 
@@ -76,8 +71,17 @@ class Regression(NamedTuple):
         return (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
+class _Numbers(NamedTuple):
+    """The variables with more than two values, which may hide a curve or categories."""
+
+    features: list[Feature]
+    values: Floats  # standardised
+    order: NDArray[np.int_]  # sorts each one's rows
+    levels: NDArray[np.int_]  # counts its values
+
+
 def search(regression: Regression, parents: list[Feature], numbers: list[Feature]) -> list[Feature]:
-    """Find the atoms of ``numbers``, and products of ``parents``, that predict the outcome.
+    """Find the levels and atoms of ``numbers``, and the products of ``parents``, that are missing.
 
     Each round refits the outcome on all that is found, shortlists the candidates that best fit its
     residuals, and takes some by forward selection. An atom that is found becomes a parent.
@@ -85,69 +89,113 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     outcome = regression.outcome - regression.outcome.mean()
     ties = np.abs(outcome @ regression.standardised(parents))
     parents = [parents[j] for j in np.argsort(-ties)[:PARENTS]]
+    varied = _varied(regression, numbers)
+    treatment = Pilot.fit(regression.columns, regression.treated, regression.weights, binary=True)
+    arms = np.stack([1 - regression.treated, regression.treated])
     rows, width = regression.columns.shape
-    found, most = list[Feature](), min(rows // ROWS_PER_FEATURE, rows // 2 - width)
+    room = rows // LEAST_ROWS_PER_COLUMN - width
+
+    pilot = regression.pilot(regression.standardised([]))
+    levels, found = _find_levels(regression, varied, [pilot, treatment], room), list[Feature]()
+    most = min(rows // LEAST_SUPPORT, room - len(levels))
     for _ in range(ROUNDS):
-        if len(found) >= most:
+        if levels or found:
+            pilot = regression.pilot(regression.standardised(levels + found))
+        if len(found) >= most or pilot.residual.std() < 1e-6:
             break
-        pilot = regression.pilot(regression.standardised(found))
-        if pilot.residual.std() < 1e-6:
-            break
-        residuals = np.stack([1 - regression.treated, regression.treated]) * pilot.residual
+        residuals = arms * pilot.residual
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-12
         factors = [*parents, *(feature for feature in found if len(feature.variables) == 1)]
-        atoms = _score_atoms(regression, pilot, residuals, numbers)
-        candidates = _best(atoms) + _best(_score_products(regression, pilot, residuals, factors))
-        tried = max(ATOMS_PER_NUMBER * len(numbers) + len(factors) ** 2 / 2, 1)
-        # The selection does not know of the degrees of freedom that the pilot has used.
-        bar = 2 * np.log(tried / FALSE_ENTRIES) * rows / (rows - pilot.basis.shape[1])
-        chosen = _choose(pilot.novel(regression.standardised(candidates)), residuals, bar)
-        if not len(chosen):
+        candidates = _promising_products(regression, pilot, residuals, factors, varied.features)
+        scores = pilot.step_scores(varied.values, varied.order, residuals)
+        for place in np.argsort(-scores)[:SHORTLISTED_NUMBERS]:
+            candidates += _atoms(regression, varied.features[place])
+        tried = ATOMS_PER_NUMBER * len(varied.features) + len(factors) ** 2 / 2
+        chosen = _choose(regression.standardised(candidates), pilot, arms, treatment, tried)
+        if not chosen:
             break
-        found += [candidates[j] for j in chosen[: most - len(found)]]
-    return found
+        found += [candidates[place] for place in chosen[: most - len(found)]]
+    return levels + found
 
 
-def _best(scored: Iterator[tuple[float, Feature]]) -> list[Feature]:
-    return [feature for _, feature in heapq.nlargest(SHORTLIST, scored, itemgetter(0))]
+def _varied(regression: Regression, numbers: list[Feature]) -> _Numbers:
+    values = regression.standardised(numbers)
+    varied = ((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)
+    values = values[:, varied]
+    order = values.argsort(axis=0)
+    rises = np.diff(np.take_along_axis(values, order, axis=0), axis=0) > 0
+    return _Numbers([numbers[j] for j in np.flatnonzero(varied)], values, order, 1 + rises.sum(0))
 
 
-def _score_atoms(
-    regression: Regression, pilot: Pilot, residuals: Floats, numbers: list[Feature]
-) -> Iterator[tuple[float, Feature]]:
-    for number in numbers:
-        values = number.at(regression.rows)
-        grid, place = np.unique(values, return_inverse=True)
-        if len(grid) < 3:
-            continue
-        dictionary = steps(int(np.clip(len(values) // 100, 3, 32)))
-        if len(grid) > 10:
-            dictionary += splines(1) + splines(2) + splines(4)
-        atoms = dictionary.tabulate(Domain(grid, values, periodic=False))
-        fits = residuals @ pilot.novel(np.array([*atoms.values()]).T[place])
-        for score, (name, atom) in zip((fits**2).sum(axis=0), atoms.items(), strict=True):
-            at = partial(_interpolate, number, grid, atom)
-            yield score, Feature(f"{number.name}[{name}]", number.variables, (at,))
+def _find_levels(
+    regression: Regression, numbers: _Numbers, pilots: list[Pilot], room: int
+) -> list[Feature]:
+    """Make indicators for the numbers that code categories, the clearest first, while they fit."""
+    most = min(MOST_LEVELS, len(regression.rows) // ROWS_PER_COLUMN)
+    possible = np.flatnonzero((numbers.levels >= LEAST_LEVELS) & (numbers.levels <= most))
+    codes = (np.unique(numbers.values[:, place], return_inverse=True)[1] for place in possible)
+    p_values = np.array([category_p_value(own, pilots) for own in codes])
+    indicators = list[Feature]()
+    # Such a variable costs many columns, so it must pass a bar as high as one of the atoms'.
+    for rank in np.argsort(p_values, kind="stable"):
+        number = numbers.features[possible[rank]]
+        inner = np.unique(number.at(regression.rows))[1:-1]  # the line fits the two ends
+        clear = p_values[rank] < FALSE_ENTRIES / ATOMS_PER_NUMBER / len(possible)
+        if clear and len(indicators) + len(inner) <= room:
+            indicators += [_of(number, f"{level:.12g}", partial(np.equal, level)) for level in inner]
+    return indicators
 
 
-def _interpolate(number: Feature, grid: Floats, atom: Floats, rows: Any) -> Floats:
-    return np.interp(number.at(rows), grid, atom)
+def _atoms(regression: Regression, number: Feature) -> list[Feature]:
+    values = number.at(regression.rows)
+    grid = np.unique(values)
+    dictionary = steps(int(np.clip(len(values) // 100, 3, ATOMS_PER_NUMBER)))
+    if len(grid) > 10:
+        dictionary += splines(2) + splines(4)
+    atoms = dictionary.tabulate(Domain(grid, values, periodic=False))
+    return [_of(number, name, partial(np.interp, xp=grid, fp=atom)) for name, atom in atoms.items()]
 
 
-def _score_products(
-    regression: Regression, pilot: Pilot, residuals: Floats, factors: list[Feature]
-) -> Iterator[tuple[float, Feature]]:
+def _of(number: Feature, name: str, function: Callable[[Floats], Any]) -> Feature:
+    def at(rows: Any) -> Floats:
+        return np.asarray(function(number.at(rows)), float)
+
+    return Feature(f"{number.name}[{name}]", number.variables, (at,))
+
+
+def _promising_products(
+    regression: Regression,
+    pilot: Pilot,
+    residuals: Floats,
+    factors: list[Feature],
+    numbers: list[Feature],
+) -> list[Feature]:
+    """Shortlist the products of two variables, and the squares of ``numbers``."""
     scores = pilot.product_scores(regression.standardised(factors), residuals)
-    for i, j in zip(*np.triu_indices(len(factors), 1), strict=True):
-        if factors[i].variables != factors[j].variables:
-            yield scores[i, j], factors[i].times(factors[j])
+    owners = np.array([min(factor.variables) for factor in factors])
+    names = {number.name for number in numbers}
+    squared = np.diag(np.array([factor.name in names for factor in factors], bool))
+    first, second = np.nonzero(np.triu(owners[:, None] != owners[None, :]) | squared)
+    best = np.argsort(-scores[first, second])[:SHORTLISTED_PRODUCTS]
+    return [factors[first[place]].times(factors[second[place]]) for place in best]
 
 
-def _choose(candidates: Floats, residuals: Floats, bar: float) -> NDArray[np.int_]:
-    # Zeros fill the matrix to one shape. The first is free, and so starts the selection.
-    rows, count = candidates.shape
-    columns = np.pad(candidates, [(0, 0), (1, 2 * SHORTLIST - count)])
-    thresholds = np.r_[0, np.full(2 * SHORTLIST, bar)]
-    regressors, terms = Regressors.prepare(columns), Terms.of_sizes([1] * len(thresholds))
-    chosen = np.asarray(_select(regressors, terms, residuals, np.ones(rows), thresholds, 1 + ROOM))
-    return chosen[(chosen > 0) & (chosen <= count)] - 1
+def _choose(
+    candidates: Floats, pilot: Pilot, arms: Floats, treatment: Pilot, tried: float
+) -> list[int]:
+    """Take the candidates that clearly predict the outcome in either arm.
+
+    The more one predicts the treatment, the more it would bias. So up to half of its χ² may be that
+    for the treatment.
+    """
+    bar, novel = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), pilot.novel(candidates)
+    residuals = arms * pilot.residual
+    rough = np.sum((residuals @ novel) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0)
+    hopeful = np.flatnonzero(rough > bar / 2)
+    for_treatment = (treatment.residual @ treatment.novel(candidates[:, hopeful])) ** 2
+    bars = np.maximum(bar - for_treatment, bar / 2)
+    clear = sum(pilot.robust_scores(novel[:, hopeful], arm > 0) for arm in arms) > bars
+    if not np.any(clear):
+        return []
+    passed, owners = hopeful[clear], np.arange(np.sum(clear))
+    return passed[select_forward(novel[:, passed], owners, residuals, bars[clear], pilot.degrees)].tolist()

@@ -19,12 +19,8 @@ from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.screen import screened
 from jaxlasso.methods.study import REPLICATE_TOLERANCE, SAMPLE_TOLERANCE, Floats, Study
+from jaxlasso.tuning import COLLINEAR_INFLATION, EXPONENTS, RIDGES
 
-# The authors' grid of d, from the strongest penalty to the weakest.
-EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
-# The generalised lasso's ridges on the summed loss (Baldé et al.), for collinear terms.
-RIDGES = (0.0, 1.0, 10.0)
-COLLINEAR_INFLATION = 3
 # Every candidate is first fitted in single precision, to this KKT violation, or for so many steps.
 ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 12
 # A violation of g moves the logits by about g √VIF / (e (1 - e)), and the wAMD with them.
@@ -135,12 +131,13 @@ def fit(study: Study, draws: Draws) -> Fit:
     _, model = whole_sample(resampler, study, draws.key)
     logit = study.logit(model.coef)
     replicates = draws.refitted(resampler, study.for_replicates(censoring=model.censoring))
-    return Fit(model, logit, replicates, smoothed=study.survey is None)
+    return Fit(model, logit, replicates, dirichlet=False)
 
 
 def _variance_inflations(study: Study) -> Floats:
     """Find by how much the others inflate each column's variance, beyond what chance would."""
-    passed = study.matrix[:, :-1] if study.screen is None else study.matrix[:, study.candidates]
-    rows, columns = passed.shape
-    precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(columns))
-    return precision.diagonal() * (1 - columns / rows)
+    columns, is_index = study.candidates, np.asarray(study.is_index)
+    passed = study.matrix[:, columns[~is_index[np.asarray(study.terms.of_column)[columns]]]]
+    rows, count = passed.shape
+    precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(count))
+    return precision.diagonal() * (1 - count / rows)

@@ -1,15 +1,14 @@
-"""A quick outcome regression in NumPy, whose residuals show what a linear model leaves out."""
+"""A quick regression in NumPy, whose residuals show what a linear model leaves out."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
-from jaxlasso.methods.outcome import LOGISTIC_RIDGE
+from jaxlasso.methods.stepwise import orthonormal
 from jaxlasso.methods.study import Floats
-
-# A column that fewer rows than this make up would fit their noise, and could separate the arms.
-LEAST_SUPPORT = 10
+from jaxlasso.tuning import LEAST_SUPPORT, LOGISTIC_RIDGE
 
 
 class Pilot(NamedTuple):
@@ -26,13 +25,18 @@ class Pilot(NamedTuple):
     def fit(cls, columns: Floats, outcome: Floats, weights: Floats, *, binary: bool) -> Self:
         """Regress on the ``columns``, which must span the constant, and may be redundant."""
         root = np.sqrt(weights)
-        basis, residual = _orthonormal(root[:, None] * columns), root * outcome
+        basis, residual = orthonormal(root[:, None] * columns), root * outcome
         if binary:
             risk = _logistic(basis * np.sqrt(weights.sum() / weights)[:, None], outcome, weights)
             spread = np.sqrt(np.maximum(risk * (1 - risk), 1e-3))
-            basis = _orthonormal(spread[:, None] * basis)
+            basis = orthonormal(spread[:, None] * basis)
             root, residual = root * spread, root * (outcome - risk) / spread
         return cls(root, basis, residual - basis @ (residual @ basis))
+
+    @property
+    def degrees(self) -> int:
+        """The residual's degrees of freedom."""
+        return max(self.basis.shape[0] - self.basis.shape[1], 1)
 
     def novel(self, columns: Floats) -> Floats:
         """Weigh new columns, and keep what the fit does not span: at unit length, or zero."""
@@ -44,19 +48,39 @@ class Pilot(NamedTuple):
         usable &= length**2 > LEAST_SUPPORT * np.einsum("ij,ij->j", squares, squares)
         return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
 
+    def robust_scores(self, novel: Floats, rows: NDArray[np.bool_]) -> Floats:
+        """Give each ``novel`` column's χ² among some rows, safe from outliers and uneven noise.
+
+        Its variance is the larger of the usual one and the jackknife's (HC3).
+        """
+        columns, residual = novel[rows], self.residual[rows]
+        lengths = np.einsum("ij,ij->j", columns, columns) + 1e-12
+        scores = residual @ columns
+        leverage = np.minimum(columns**2 / lengths, 0.99)
+        left_out = (residual[:, None] - columns * (scores / lengths)) / (1 - leverage)
+        jackknife = np.sum((columns * left_out) ** 2, axis=0)
+        usual = lengths * (self.residual @ self.residual) / len(self.residual)
+        return scores**2 / np.maximum(usual, jackknife) * (self.degrees / len(self.residual))
+
     def product_scores(self, columns: Floats, residuals: Floats) -> Floats:
         """Rank the pairs of standardised columns by how well their product fits the residuals."""
         left = columns * self.root[:, None]
         fits = sum(((left * residual[:, None]).T @ columns) ** 2 for residual in residuals)
         return fits / ((left**2).T @ columns**2 + 1e-9)
 
-
-def _orthonormal(columns: Floats) -> Floats:
-    lengths = np.linalg.norm(columns, axis=0)
-    scaled = columns / np.where(lengths > 0, lengths, 1)
-    variances, directions = np.linalg.eigh(scaled.T @ scaled)
-    usable = variances > 1e-9
-    return scaled @ (directions[:, usable] / np.sqrt(variances[usable]))
+    def step_scores(self, columns: Floats, order: NDArray[np.int_], residuals: Floats) -> Floats:
+        """Rank standardised columns by their best step's fit; ``order`` sorts each one's rows."""
+        weights, values = self.root[order] ** 2, np.take_along_axis(columns, order, axis=0)
+        total = self.root @ self.root
+        moments = weights * (values - self.root**2 @ columns / total)
+        below = weights.cumsum(axis=0)
+        # What is left of each step's sum of squares, beyond the line that is already fitted.
+        spread = below * (1 - below / total)
+        spread -= moments.cumsum(axis=0) ** 2 / (np.sum(moments * values, axis=0) + 1e-9)
+        fits = sum((self.root * residual)[order].cumsum(axis=0) ** 2 for residual in residuals)
+        rises = np.diff(values, axis=0, append=values[-1:]) > 0
+        rises[: LEAST_SUPPORT - 1] = rises[-LEAST_SUPPORT:] = False
+        return np.max(rises * fits / np.maximum(spread, 1e-6 * total), axis=0)
 
 
 def _logistic(columns: Floats, outcome: Floats, weights: Floats) -> Floats:

@@ -14,8 +14,8 @@ from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.programs import Program
 from jaxlasso.core.segments import Segment
-from jaxlasso.core.solver import Problem
 from jaxlasso.methods.study import Floats, Study
+from jaxlasso.tuning import GREATEST_STRENGTH, PRIOR_EXPONENT
 
 # A segment makes about this many multiplications a chain, so that it takes under a second.
 SEGMENT_WORK = 2**29
@@ -25,8 +25,7 @@ AVERAGED, AT_ONCE = 2048, 16  # the draws whose probabilities are averaged
 
 def prior(study: Study, strength: Array) -> Prior:
     """Give λ² the gamma prior of shape ``r = (s⁻⁸ / n)²`` and rate ``n √r``."""
-    # Past s = 1 the marginal prior nears 1 / |coef|, and would shrink the strongest confounders.
-    weakness = jnp.minimum(strength, 1) ** -4
+    weakness = jnp.minimum(strength, GREATEST_STRENGTH) ** -(PRIOR_EXPONENT // 2)
     penalty = jnp.where(study.free, 0, weakness / study.size)
     return Prior(study.terms, penalty, shape=(weakness**2 / study.size) ** 2)
 
@@ -77,18 +76,16 @@ class PropensityChains(NamedTuple):
         return GibbsState(np.tile(mode, each), np.tile(penalty, each), np.zeros(self.chains))
 
 
-def _problem(study: Study) -> Problem:
-    return Problem(study.covariates, study.treated, study.weights)
-
-
 def _kernel(data: tuple[Study, Quadratic, Array]) -> Kernel:
     study, quadratic, strength = data
-    return exact_gibbs(BINOMIAL, _problem(study), quadratic, prior(study, strength))
+    problem = study.propensity_problem(study.weights)
+    return exact_gibbs(BINOMIAL, problem, quadratic, prior(study, strength))
 
 
 @Program
 def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[Quadratic, Array]:
-    return expand(BINOMIAL, _problem(study), mode), prior(study, strength).penalty
+    problem = study.propensity_problem(study.weights)
+    return expand(BINOMIAL, problem, mode), prior(study, strength).penalty
 
 
 @Program

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
+from scipy.special import chdtri
 
 from jaxlasso.core.batching import padded_rows
 from jaxlasso.core.linalg import Regressors
@@ -18,23 +18,19 @@ from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.effect import Model
 from jaxlasso.methods.outcome import LEAST_STRENGTH
 from jaxlasso.methods.study import Screen, Study
+from jaxlasso.tuning import ROWS_PER_FALSE_ENTRY
 
 Replicate = Callable[[Study, Array, Array], tuple[Array, Model]]
 
-# Chance alone passes one term for this many rows.
-ROWS_PER_FALSE_ENTRY = 100
-MOST_FALSE_ENTRIES = 50
+MOST_FALSE_ENTRIES = 50  # bounds the time of a draw on a long table
 ROOM_STEP = 16
-CLEAR_DENSITY = 6  # passed by about 2% of sparse tables
 
 
 def with_screen(study: Study, most: int) -> Study:
     """Set the bar, and screen the whole sample into at most ``most`` columns."""
-    from scipy.special import chdtri  # noqa: PLC0415 - slow to import
-
-    sizes, free, size = jax.device_get((study.terms.sizes, study.free, study.size))
+    sizes, is_index, size = jax.device_get((study.terms.sizes, study.is_index, study.size))
     tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, len(sizes) / 2) / len(sizes)
-    thresholds = jax.device_put(np.where(free, 0, chdtri(2 * sizes, tail)))
+    thresholds = jax.device_put(np.where(is_index, np.inf, chdtri(2 * sizes, tail)))
     passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(most), most)
     passed = np.asarray(passed)
     passed = passed[passed < sizes.sum()]
@@ -44,40 +40,19 @@ def with_screen(study: Study, most: int) -> Study:
     return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
 
 
-def leaves_confounding(study: Study, observed: NDArray[np.bool_]) -> bool:
-    """Test for many confounders that are each too weak to pass, and together strong.
-
-    Two z scores are combined. One is Goeman's global test of the columns left out. The other is
-    that of their sum, each weighted by its tie to the treatment, in the outcome's regression.
-    """
-    # Unweighted, since both tests take the rows to have equal variances.
-    matrix = study.matrix[observed]
-    basis = np.linalg.qr(matrix[:, [*study.candidates, -1]])[0]
-    degrees = len(basis) - basis.shape[1]
-    outcome = np.asarray(study.outcome)[: len(observed)]
-    left_out = np.column_stack([matrix[:, :-1], outcome[observed]])
-    left_out -= basis @ (basis.T @ left_out)
-    left_out, noise = left_out[:, :-1], left_out[:, -1] / (np.linalg.norm(left_out[:, -1]) + 1e-9)
-    ties, leanings = noise @ left_out, basis[:, -1] @ matrix[:, :-1]
-    summed = (ties @ leanings) ** 2 * degrees / (np.sum((left_out @ leanings) ** 2) + 1e-9)
-    gram = left_out.T @ left_out if len(ties) < len(noise) else left_out @ left_out.T
-    mean = gram.trace() / degrees
-    variance = 2 * (np.sum(gram**2) / degrees - mean**2) / (degrees + 2)
-    return bool(summed + max(ties @ ties - mean, 0) ** 2 / (variance + 1e-9) > CLEAR_DENSITY)
-
-
 def _screen(study: Study, thresholds: Array, resampled: Array, room: int, most: int) -> Array:
     responses = jnp.stack([study.treated, study.outcome])
     weights = study.with_outcome(study.weigh(resampled))
     problem = study.covariates, study.terms, responses, weights
-    return forward_selection(*problem, thresholds, room, most)
+    return forward_selection(*problem, jnp.where(study.free, 0, thresholds), room, most)
 
 
 def screened(replicate: Replicate) -> Replicate:
-    """Make a replicate screen a wide study first, so that the interval allows for that step."""
+    """Make a replicate draw the index and screen a wide study, so that the interval allows for both."""
 
     @wraps(replicate)
     def screen_then_fit(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+        study = study.with_index_drawn(key)
         if study.screen is None:
             return replicate(study, resampled, key)
         thresholds, passed = study.screen
@@ -115,6 +90,7 @@ def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
         with_treatment=Regressors(transposed.T, transposed),
         terms=terms,
         free=_take(study.free, places.terms),
+        is_index=_take(study.is_index, places.terms),
         start=_take(study.start, columns),
         censoring_start=_take_with_last(study.censoring_start, columns),
         screen=None,

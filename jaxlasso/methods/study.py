@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 from jaxlasso.core.batching import chunk_size, pad, padded_rows, screened_chunk_size
+from jaxlasso.core.conditionals import uniform_noise
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
 from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
@@ -26,6 +27,7 @@ SAMPLE_TOLERANCE = 1e-10
 REPLICATE_TOLERANCE = 1e-6
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
+INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise
 
 
 class Screen(NamedTuple):
@@ -33,6 +35,14 @@ class Screen(NamedTuple):
 
     thresholds: Array
     passed: Array  # padded to the room that a replicate has
+
+
+class IndexTerm(NamedTuple):
+    """The weak terms' index in each row, the share of draws that have it, and its slope's ridge."""
+
+    values: Floats
+    share: float
+    ridge: float
 
 
 @jax.tree_util.register_dataclass
@@ -55,6 +65,9 @@ class Study:
     groups: Array  # (groups, rows): indicators of everybody, then of each subgroup
     terms: Terms
     free: Array  # the terms never penalised: the intercept, and those forced in
+    is_index: Array  # flags the term that sums the weak ones, if there is one
+    index_share: Array  # the chance that a draw frees that term; otherwise it is left out
+    index_ridge: Array
     start: Array  # where propensity fits begin; zeros stand for the null model
     censoring_start: Array
     tolerance: Array
@@ -81,8 +94,16 @@ class Study:
         subgroups: Sequence[NDArray[np.bool_]] = (),
         weights: Floats | None = None,
         scheme: Scheme | None = None,
+        index: IndexTerm | None = None,
     ) -> Self:
-        """Move a design to the device. Its first column is the intercept; outcomes may be NaN."""
+        """Move a design to the device. Its first column is the intercept; outcomes may be NaN.
+
+        An ``index`` becomes the last term. The whole sample has it if most draws do.
+        """
+        is_index = [False] * len(sizes)
+        if index is not None:
+            matrix = np.column_stack([matrix, index.values])
+            sizes, free, is_index = [*sizes, 1], [*free, index.share > 0.5], [*is_index, True]
         observed, (rows, columns) = ~np.isnan(outcome), matrix.shape
         sampling = np.ones(rows) if weights is None else weights
         size, padded = sampling.sum() ** 2 / (sampling @ sampling), padded_rows(rows)
@@ -98,6 +119,9 @@ class Study:
             "target": Target(*map(np.asarray, target)),
             "groups": pad(np.column_stack([np.ones(rows), *subgroups]), padded).T,
             "free": np.array(free),
+            "is_index": np.array(is_index),
+            "index_share": np.array(0.0 if index is None else index.share),
+            "index_ridge": np.array(0.0 if index is None else index.ridge),
             "start": np.zeros(columns),
             "censoring_start": np.zeros(columns + 1),
             "tolerance": np.array(SAMPLE_TOLERANCE),
@@ -150,6 +174,15 @@ class Study:
         """Take the weight from the rows whose outcome is missing."""
         return weights if self.observed is None else weights * self.observed
 
+    def with_index_drawn(self, key: Array) -> Self:
+        """Decide whether one replicate adjusts for the index."""
+        adjusts = uniform_noise(jax.random.fold_in(key, INDEX_STREAM), ()) <= self.index_share
+        return replace(self, free=jnp.where(self.is_index, adjusts, self.free))
+
+    def for_whole_sample(self) -> Self:
+        """Settle the index as most draws do."""
+        return replace(self, index_share=jax.device_put(np.array(np.round(float(self.index_share)))))
+
     def for_replicates(self, start: Array | None = None, censoring: Array | None = None) -> Self:
         """Relax the tolerance, and start the propensity and censoring fits from these points."""
         changes = {"start": start, "censoring_start": censoring}
@@ -166,11 +199,16 @@ class Study:
             chunk = screened_chunk_size(self.rows, len(self.screen.passed))
         return Resampler(statistic, self.survey or scheme, self.rows, chunk)
 
+    def propensity_problem(self, weights: Array, ridge: ArrayLike = 0.0) -> Problem:
+        """Pose the treatment's regression on the terms."""
+        of_index = self.index_ridge * self.terms.spread(self.is_index)
+        return Problem(self.covariates, self.treated, weights, ridge + of_index)
+
     def fit_propensity(
         self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0, steps: int = MAX_STEPS
     ) -> Solution:
         """Fit the treatment's logistic model under each row of ``penalties``."""
-        problem = Problem(self.covariates, self.treated, weights, ridge + self.ridge)
+        problem = self.propensity_problem(weights, ridge + self.ridge)
         return self._fit_logistic(problem, self.terms, penalties, self.start, steps)
 
     def fit_given_treatment(

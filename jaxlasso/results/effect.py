@@ -35,8 +35,11 @@ class Effect:
         The terms in the propensity model of the whole sample (for ``bayesian_oal``, its mode).
     inclusion
         The share of the draws that kept each term.
+    indexed, index_share
+        The weak terms that were also adjusted for together, as one index, and the share of the
+        draws that did so. The whole sample's model has the index if most draws do.
     coef
-        The propensity model's coefficients, in the data's units.
+        The propensity model's coefficients, in the data's units, with the index's part of each.
     propensity, treated, trimmed
         For each row used: its probability of treatment, its arm, and whether ``trim`` cut it.
     sampling_weights, weights
@@ -68,6 +71,8 @@ class Effect:
     selected: list[str]
     forced: list[str]
     inclusion: pd.Series
+    indexed: list[str]
+    index_share: float
     coef: pd.Series
     propensity: pd.Series
     weights: pd.Series

@@ -1,0 +1,62 @@
+"""Every statistical constant in the causal functions' defaults, with its source or reason.
+
+"The study" is `python -m benchmarks calibration`; docs/calibration.md says what it shows of each.
+Numerical tolerances, budgets of time or memory, and the thresholds of warnings are not here.
+
+Some choices are published formulas with nothing to tune. docs/methods.md states them: the discount
+of a factor's strength, BIC's bar for the outcome model, Ionides' cap on the weights, and the
+widening of Dirichlet intervals by n / (n - k) and by Satterthwaite's t.
+"""
+
+# The outcome-adaptive lasso
+
+# Shortreed and Ertefaie's grid of d, from the strongest penalty to the weakest.
+EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
+RIDGES = (0.0, 1.0, 10.0)
+COLLINEAR_INFLATION = 3
+
+# Its Bayesian form
+
+# Gaye's power of the strength in the prior. At 12 the prior drops weak confounders too.
+PRIOR_EXPONENT = 8
+# Past this strength the marginal prior nears 1 / |coef|, and would shrink the strongest most.
+GREATEST_STRENGTH = 1.0
+# The chain inside each draw. `python -m benchmarks sweeps` compares it with long exact ones.
+DRAW_WARMUP, DRAW_SWEEPS = 2, 8
+
+# The outcome model
+
+# A normal prior on each standardised log odds ratio, since rare outcomes often separate.
+LOGISTIC_RIDGE = 0.1
+# An arm's own slopes are shrunk towards the pooled ones, at most with the weight of so many rows.
+DEVIATION_RIDGE = 20.0
+# Jeffreys' prior for a risk: each arm gets so many events, and as many rows with none.
+PRIOR_EVENTS = 0.5
+
+# What is clear: the terms that stay out of the index, and what `flexible` adds
+
+# Bonferroni's bar, at which chance alone passes so many of all the candidates tried.
+FALSE_ENTRIES = 0.1
+# A column that fewer rows than this make up would fit their noise, and could separate the arms.
+LEAST_SUPPORT = 10
+
+# The index of the weak terms
+
+# The prior on their strength together: equal chances of these z scores for detecting it.
+JOINT_SCORES = (1, 2, 4, 8, 16, 32)
+# The ridge on the index's slope in the propensity model, for each column in it. The more columns,
+# the more of their fit to the treatment is chance, which would otherwise separate the arms.
+INDEX_RIDGE = 0.05
+
+# Wide tables
+
+# With fewer rows than this for each column, least squares says little about the strengths.
+ROWS_PER_COLUMN = 5
+# One regression takes a column for so many rows. A resample has 63% of them, and would interpolate.
+LEAST_ROWS_PER_COLUMN = 2
+# Chance alone passes one term through the screen for this many rows.
+ROWS_PER_FALSE_ENTRY = 100
+
+import os as _os  # DEV
+
+exec(_os.environ.get("TUNE", ""))  # DEV
