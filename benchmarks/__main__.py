@@ -17,6 +17,7 @@ from benchmarks import (
     scale,
     shapes,
     speed,
+    sweeps,
 )
 from benchmarks.jobs import JOBS
 
@@ -25,7 +26,7 @@ TIMINGS |= {"options": options.report, "mixed": mixed.report}
 TIMINGS |= {"matrix": matrix.report, "floor": floor.report}
 TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
-STUDIES = ["scale", "soak", "calibration", "nonlinear", "coverage", "shapes", "bands"]
+STUDIES = ["scale", "soak", "calibration", "sweeps", "nonlinear", "coverage", "shapes", "bands"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
@@ -50,6 +51,7 @@ if __name__ == "__main__":  # the calibration's workers import this module too
         ),
         "scale": scale.report,
         "soak": scale.report_soak,
+        "sweeps": sweeps.report,
         "nonlinear": nonlinear.report,
         "coverage": partial(
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws

@@ -39,16 +39,13 @@ class Cell(NamedTuple):
     p: int
     correlation: float = 0.0
     data_sets: int = 500
-    first_seed: int = 0
     scale: str = "difference"  # a ratio's errors are those of its logarithm, and its truth is 1
     most_draws: int = 10**6
 
     def __str__(self) -> str:
         """Name the cell."""
-        name = f"{self.design}, {self.n} x {self.p}" + f", r {self.correlation}" * bool(
-            self.correlation
-        )
-        return f"{name}, again" if self.first_seed else name
+        correlation = f", r {self.correlation}" if self.correlation else ""
+        return f"{self.design}, {self.n} x {self.p}{correlation}"
 
 
 GROUPS = {
@@ -84,22 +81,32 @@ GROUPS = {
         Cell("nonlinear outcome", 500, 200, 0.0, 200),
         Cell("scenario 1", 300, 2000, 0.0, 200),
     ],
+    "Hard cells": [
+        Cell("many weak confounders", 200, 60, 0.0, 200),
+        Cell("many weak confounders", 200, 400, 0.0, 100),
+        Cell("many weak confounders", 400, 400, 0.0, 100),
+        Cell("weak beside instruments", 200, 60, 0.0, 200),
+        Cell("claims", 10_000, 200, 0.0, 60, "ratio", most_draws=64),
+        Cell("nonlinear confounding", 1000, 20, 0.0, 200),
+        Cell("12 sites", 1000, 20, 0.0, 200),
+        Cell("12 sites", 300, 20, 0.0, 200),
+        Cell("small-arm modifier", 1000, 20, 0.0, 200),
+        Cell("risk 5%", 200, 20, 0.0, 200),
+        Cell("scenario 2", 200, 20, 0.9, 200),
+        Cell("RHC covariates", 600, 51, 0.0, 200, most_draws=128),
+        Cell("RHC covariates, binary", 600, 51, 0.0, 200, most_draws=128),
+    ],
     "Designs held out": [
+        Cell("clustered codes", 5000, 100, 0.0, 100, "ratio", most_draws=64),
+        Cell("claims with instruments", 5000, 100, 0.0, 100, "ratio", most_draws=64),
+        Cell("fading confounders", 300, 50, 0.0, 200),
+        Cell("many weak confounders, binary", 500, 60, 0.0, 200),
+        Cell("threshold confounding", 1000, 20, 0.0, 200),
+        Cell("30 sites", 1000, 20, 0.0, 200),
         Cell("uneven noise", 300, 12, 0.2),
         Cell("indicators", 300, 12, 0.2),
         Cell("wrong outcome model", 300, 12),
         Cell("wrong propensity model", 300, 12, 0.2),
-    ],
-    "Fresh seeds": [
-        Cell("scenario 1", 200, 20, 0.5, first_seed=5000),
-        Cell("scenario 2", 200, 20, 0.2, first_seed=5000),
-        Cell("10% treated", 200, 20, first_seed=5000),
-        Cell("scenario 1", 1000, 20, 0.5, first_seed=5000),
-        Cell("scenario 3", 200, 100, first_seed=5000),
-        Cell("scenario 4", 200, 100, 0.2, first_seed=5000),
-    ],
-    "Hard cells": [
-        Cell("many weak confounders", 200, 60, 0.0, 200),
     ],
 }
 
@@ -110,7 +117,7 @@ def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
     batches = {
         folder / f"{cell}, {draws} draws, from seed {first}.csv": (cell, first)
         for cell in cells
-        for first in range(cell.first_seed, cell.first_seed + cell.data_sets, BATCH)
+        for first in range(0, cell.data_sets, BATCH)
     }
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.
@@ -132,7 +139,7 @@ def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
     with threadpool_limits(1):
         rows = [
             {"cell": str(cell), "seed": seed, **row}
-            for seed in range(first, min(first + BATCH, cell.first_seed + cell.data_sets))
+            for seed in range(first, min(first + BATCH, cell.data_sets))
             for row in analyse(cell, seed, draws)
         ]
     pd.DataFrame(rows).to_csv(partial_file := file.with_suffix(".part"), index=False)
@@ -184,7 +191,8 @@ def _findings(effect: jl.Effect) -> dict[str, Any]:
         "expanded": "`flexible` added" in notes,
         "indexed": effect.index_share,
     }
-    return rates | {name: float(flag) for name, flag in flags.items()} | {"failed": effect.failed}
+    counts = {"terms": effect.inclusion.sum(), "failed": effect.failed}
+    return rates | {name: float(flag) for name, flag in flags.items()} | counts
 
 
 def _comparators(

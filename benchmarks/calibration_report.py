@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks import calibration
+from benchmarks import calibration, reference
 from jaxlasso.results.drawing import BLUE, GREEN, GREY, ORANGE
 
 OURS = list(calibration.METHODS)
@@ -18,12 +18,15 @@ MARKS = {
     "aipw": ("AIPW on all covariates", GREY, "x"),
     "iptw": ("IPTW on all covariates", GREY, "1"),
 }
-MEANS = ["error", "covered", "width", "std_error", *calibration.ROLES, "noise", "warned", "overlap"]
+MEANS = ["error", "covered", "width", "std_error", *calibration.ROLES, "noise"]
+MEANS += ["warned", "expanded", "indexed", "terms"]
 
 
 def report(folder: Path, draws: int, *, quick: bool) -> None:
     """Run what is missing, print the findings, and write `summary.csv` and `calibration.png`."""
     groups = calibration.GROUPS
+    if not reference.FOLDER:
+        groups = {k: [c for c in cells if "RHC" not in c.design] for k, cells in groups.items()}
     if quick:
         groups = {"Quick": [cell._replace(data_sets=50) for cell in groups["Main cells"][:24:4]]}
     summary = summarise(calibration.run([*chain(*groups.values())], folder, draws))
@@ -31,7 +34,7 @@ def report(folder: Path, draws: int, *, quick: bool) -> None:
     parts = {title: summary.loc[[*map(str, cells)]] for title, cells in groups.items()}
     for title, part in parts.items():
         print(f"\n{title}\n\n{markdown(by_cell(part))}\n\n{markdown(by_method(part))}")
-    draw(pd.concat(list(parts.values())[:3])).savefig(folder / "calibration.png", dpi=130)
+    draw(pd.concat(parts.values())).savefig(folder / "calibration.png", dpi=130)
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:
@@ -59,6 +62,8 @@ def by_cell(summary: pd.DataFrame) -> pd.DataFrame:
         "RMSE": pair(wide["rmse"], "{:#.3g}"),
         "Oracle's": wide["rmse"]["oracle"].map("{:#.3g}".format, na_action="ignore"),
         "Width": pair(wide["width"], "{:#.2g}"),
+        "Index, %": (100 * wide["indexed"][OURS[0]]).map("{:.0f}".format),
+        "Search, %": (100 * wide["expanded"][OURS[0]]).map("{:.0f}".format),
         "Warned, %": pair(100 * wide["warned"], "{:.0f}"),
     }
     return pd.DataFrame(columns).fillna("").rename_axis("Cell")

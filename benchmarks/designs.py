@@ -76,6 +76,28 @@ def weak_beside_instruments(n: int, p: int, correlation: float, seed: int) -> Si
     return Simulation(table.assign(a=treated, y=rng.normal(index + strong)), covariates, effect)
 
 
+def fading_confounders(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Let every covariate confound, with slopes that fall as one over its rank."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    rng, index = _noise(seed), table[covariates] @ (0.8 / np.arange(1, p + 1))
+    treated = (rng.logistic(size=n) < index).astype(int)
+    return Simulation(table.assign(a=treated, y=rng.normal(index)), covariates, effect)
+
+
+def many_weak_binary(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Keep only whether the outcome of the many weak confounders passes 1, as a quarter do."""
+    table, covariates, effect = many_weak_confounders(n, p, correlation, seed)
+    return Simulation(table.assign(y=(table.y > 1).astype(int)), covariates, effect)
+
+
+def threshold_confounding(n: int, p: int, correlation: float, seed: int) -> Simulation:
+    """Let both tails of `x3` raise the treatment and the outcome of scenario 2."""
+    table, covariates, effect = scenario(2, n, p, correlation, seed)
+    extreme = 1.0 * (table.x3.abs() > 1)
+    treated = (_noise(seed).logistic(size=n) < _leaning(table) + extreme - 0.3).astype(int)
+    return Simulation(table.assign(a=treated, y=table.y + extreme), covariates, effect)
+
+
 def claims(n: int, p: int, correlation: float, seed: int, *, instruments: int = 0) -> Simulation:
     """Simulate age and rare codes, a risk near 2%, and a risk ratio of 1.
 
@@ -173,6 +195,8 @@ def right_columns(design: str, table: pd.DataFrame, covariates: list[str]) -> pd
         return table[covariates].drop(columns=[*idle, *unused])
     if design == "nonlinear confounding":
         return table[PREDICTORS].assign(square=table.x1**2, product=table.x2 * table.x3)
+    if design == "threshold confounding":
+        return table[PREDICTORS].assign(extreme=1.0 * (table.x3.abs() > 1))
     if design.endswith("sites"):
         return table[PREDICTORS].join(pd.get_dummies(table.site, drop_first=True, dtype=float))
     if design.startswith("RHC"):
@@ -182,6 +206,8 @@ def right_columns(design: str, table: pd.DataFrame, covariates: list[str]) -> pd
     count = {
         "small-arm modifier": 5,
         "many weak confounders": len(covariates) // 2,
+        "many weak confounders, binary": len(covariates) // 2,
+        "fading confounders": len(covariates),
         "claims": 61,
         "claims with instruments": 61,
         "clustered codes": 1 + 3 * len(covariates) // 10,
@@ -196,7 +222,11 @@ def _patients(
     age, (first, second) = rng.normal(size=len(codes)), rng.logistic(size=(2, len(codes)))
     table = pd.DataFrame(codes, dtype=float).add_prefix("code")
     covariates = ["age", *table]
-    roles = {"age": age, "a": 1 * (first < leaning + 0.3 * age), "y": 1 * (second < log_odds + 0.4 * age)}
+    roles = {
+        "age": age,
+        "a": 1 * (first < leaning + 0.3 * age),
+        "y": 1 * (second < log_odds + 0.4 * age),
+    }
     return Simulation(table.join(pd.DataFrame(roles)), covariates, 0.0)
 
 
@@ -258,6 +288,9 @@ DESIGNS: dict[str, Callable[[int, int, float, int], Simulation]] = {
     "small-arm modifier": small_arm_modifier,
     "many weak confounders": many_weak_confounders,
     "weak beside instruments": weak_beside_instruments,
+    "many weak confounders, binary": many_weak_binary,
+    "fading confounders": fading_confounders,
+    "threshold confounding": threshold_confounding,
     "claims": claims,
     "claims with instruments": partial(claims, instruments=4),
     "clustered codes": clustered_codes,

@@ -1,4 +1,4 @@
-"""``flexible=True`` on two public benchmarks, beside cross-fitted AIPW with gradient boosting."""
+"""Default calls on two public benchmarks, beside cross-fitted AIPW with gradient boosting."""
 
 import time
 import warnings
@@ -44,9 +44,9 @@ def boosted(study: Simulation) -> Answer:
 
 
 METHODS = {
-    "bayesian_oal, flexible": partial(ours, jl.bayesian_oal, flexible=True),
-    "oal, flexible": partial(ours, jl.oal, flexible=True),
     "bayesian_oal": partial(ours, jl.bayesian_oal),
+    "oal": partial(ours, jl.oal),
+    "bayesian_oal, flexible=False": partial(ours, jl.bayesian_oal, flexible=False),
     "boosted AIPW": boosted,
 }
 

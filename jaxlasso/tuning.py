@@ -12,8 +12,6 @@ widening of Dirichlet intervals by n / (n - k) and by Satterthwaite's t.
 
 # Shortreed and Ertefaie's grid of d, from the strongest penalty to the weakest.
 EXPONENTS = (0.49, 0.25, -0.25, -0.5, -0.75, -1.0, -2.0, -5.0, -10.0)
-RIDGES = (0.0, 1.0, 10.0)
-COLLINEAR_INFLATION = 3
 
 # Its Bayesian form
 
@@ -56,7 +54,3 @@ ROWS_PER_COLUMN = 5
 LEAST_ROWS_PER_COLUMN = 2
 # Chance alone passes one term through the screen for this many rows.
 ROWS_PER_FALSE_ENTRY = 100
-
-import os as _os  # DEV
-
-exec(_os.environ.get("TUNE", ""))  # DEV

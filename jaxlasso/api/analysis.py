@@ -28,7 +28,7 @@ def analyse(title: str, method: Method, request: Request, prepared: Prepared) ->
         with compile_aside(final_weights.lower(study, np.zeros(study.rows), censoring)):
             fit = method(study, request_draws(request.draws, request.seed, request.progress))
         final = final_weights(study, fit.logit, fit.model.censoring)
-        fit, final = fit.unpadded(rows), jax.tree.map(lambda v: np.asarray(v)[:rows], final)
+        final = jax.tree.map(lambda values: np.asarray(values)[:rows], final)
         title += " with fixed weights" * (request.refit is False)
         effect, warnings = label(title, request, design, index, fit, final)
     warn(warnings)

@@ -1,6 +1,7 @@
 """Nonlinear confounding: adding curves and interactions to the terms, or warning of the need."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from jaxlasso.data.basis import standardise
 from jaxlasso.data.columns import listing
 from jaxlasso.data.covariates import Block, Columns, unused
 from jaxlasso.data.design import Design
+from jaxlasso.data.overlap import check_overlap
 from jaxlasso.methods.curvature import find_curvature
 from jaxlasso.methods.expansion import Feature, Regression, search
 from jaxlasso.results.balance import Weighting
@@ -20,7 +22,7 @@ MOST_CHECKED = 100
 CLEAR_IMBALANCE = 3  # standard errors
 
 
-def expand(design: Design, columns: Any = slice(None)) -> Design:
+def expand(design: Design, target_arms: Collection[int], columns: Any = slice(None)) -> Design:
     """Add what predicts the outcome beyond these ``columns`` of the basis.
 
     A variable's curves join its own term. Each pair's products make one term.
@@ -45,18 +47,22 @@ def expand(design: Design, columns: Any = slice(None)) -> Design:
         return design
 
     blocks, nothing = {block.factors: block for block in design.blocks}, _columns(design, [])
-    changed = dict[str, int]()
+    changed, new_columns = dict[str, int](), list[Block]()
     for variables, added in sorted(additions.items()):
         factors = frozenset().union(*(owners[variable].factors for variable in variables))
         name = ":".join(owners[variable].name for variable in variables)
         name = unused(name, [block.name for block in blocks.values()])
         block = blocks.get(factors, Block(name, nothing, nothing, frozenset(variables), factors))
-        model, shown = (_join(own, _columns(design, added)) for own in (block.model, block.shown))
+        new = _columns(design, added)
+        model, shown = _join(block.model, new), _join(block.shown, new)
+        new_columns.append(block._replace(shown=new))
         blocks[factors] = block._replace(model=model, shown=shown)
         changed[block.name] = len(variables)
     expanded = list(blocks.values())
     basis = standardise(expanded, design.forced, design.sample.weights)
-    return replace(design, blocks=expanded, basis=basis, notes=[*design.notes, _describe(changed)])
+    warnings = design.warnings + check_overlap(design.sample.treatment, new_columns, target_arms)
+    notes = [*design.notes, _describe(changed)]
+    return replace(design, blocks=expanded, basis=basis, warnings=warnings, notes=notes)
 
 
 def curvature_warnings(

@@ -28,6 +28,8 @@ from jaxlasso.results.effect import Effect
 from jaxlasso.results.posterior import mixing_warnings, posterior_table
 from jaxlasso.tuning import EXPONENTS
 
+MIXING_REMEDY = "They are the propensity model's, and give `coef` and `weights`. Raise `sweeps`."
+
 
 def label(
     title: str, request: Request, design: Design, index: Index | None, fit: Fit, final: FinalWeights
@@ -35,13 +37,15 @@ def label(
     """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
     sample, model, population = design.sample, fit.model, request.population()
     weights, trimmed = final.weights, final.trimmed
-    members, index_share, logit = [], 0.0, fit.logit
+    (rows, columns), members, index_share = design.basis.matrix.shape, [], 0.0
+    logit = fit.logit[:rows]
     if index is not None:
         members = [*compress(design.basis.terms, index.members[1:])]
-        index_share = float(fit.replicates.details[:, -1].mean())
+        index_share = float(np.round(index.share)) if request.refit is False else index.share
         # An index of more columns than rows may separate the arms by chance alone.
-        logit = logit - model.coef[-1] * (design.basis.matrix @ index.slopes)
-        fit = fit.without_index(index.slopes)
+        logit = logit - model.coef[columns] * (design.basis.matrix @ index.slopes)
+        fit = fit.with_index_spread(index.slopes)
+    fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
     fit = with_prior_events(sample, fit, weights, request.seed)
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
@@ -59,7 +63,7 @@ def label(
     warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], scores)
     warnings += follow_up_warnings(design, weighting._replace(before=final.uncensored), scores)
     warnings += subgroup_warnings(sample, weighting, balance)
-    warnings += [] if posterior is None else mixing_warnings(posterior, "Raise `sweeps`.")
+    warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
     if not request.flexible:
         std_error = estimates["difference"].std_error[0]
         warnings += curvature_warnings(design, weighting, terms, std_error)
@@ -112,8 +116,6 @@ def _notes(request: Request, design: Design, fit: Fit, final: FinalWeights) -> l
     if capped := int((final.weights < final.uncapped * (1 - 1e-9)).sum()):
         largest = f"{final.uncapped.max():.1f}"
         notes += [f"Capped the weights of {capped} rows; the largest would have been {largest}."]
-    if fit.model.ridge is not None:
-        notes += [f"The terms are collinear, so a ridge was tried; {fit.model.ridge:g} did best."]
     if request.scale == "geometric_ratio":
         name, typical = design.sample.outcome.name, design.sample.outcome.origin
         notes += [

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jaxlasso.api.flexible import expand
 from jaxlasso.api.request import Request
@@ -40,7 +41,8 @@ def prepare(request: Request, *, selects: bool) -> Prepared:
         job = f"{request.draws:,} draws of {terms:,} terms"
         require_memory(BYTES_PER_KEPT * request.draws * terms, job, "Lower `draws`.")
         if request.flexible:
-            design = _expand_wide(design) if selects and _is_wide(design) else expand(design)
+            columns = _clear_columns(design) if selects and _is_wide(design) else slice(None)
+            design = expand(design, request.population().arms, columns)
         index = find_index(_candidates(design), design.sample.weights) if selects else None
         if index is not None and not request.flexible:
             design = replace(design, warnings=design.warnings + _unadjusted_warnings(index))
@@ -59,7 +61,8 @@ def to_study(
     clusters = sample.clusters and (sample.clusters.sizes, pad(sample.clusters.of_row, rows))
     index_term = None
     if index is not None:
-        ridge = INDEX_RIDGE * np.count_nonzero(index.slopes)
+        # What a ridge leaves unbalanced is safe only where an outcome model adjusts for it.
+        ridge = INDEX_RIDGE * np.count_nonzero(index.slopes) if augmented else 0.0
         index_term = IndexTerm(basis.matrix @ index.slopes, index.share, ridge)
     return Study.build(
         basis.matrix,
@@ -102,18 +105,18 @@ def _is_wide(design: Design) -> bool:
     return design.basis.matrix.shape[1] - 1 > most
 
 
-def _expand_wide(design: Design) -> Design:
-    """Search beyond the clear predictors alone, since no regression could hold every term."""
+def _clear_columns(design: Design) -> NDArray[np.bool_]:
+    """Flag the outcome's clear predictors, for a table that no regression could hold whole."""
     candidates = _candidates(design)
     observed = candidates.among(design.sample.observed_weights > 0)
-    return expand(design, observed.predictors_of_outcome()[candidates.owners])
+    return observed.predictors_of_outcome()[candidates.owners]
 
 
 def _screen(design: Design, study: Study) -> tuple[Design, Study]:
     columns = design.basis.matrix.shape[1] - 1
     most = min(fittable(int(np.count_nonzero(design.sample.observed_weights))), columns)
     # The intercept and the index come on top.
-    study = with_screen(study, most + len(study.start) - columns)
+    study = with_screen(study, most + int(study.used_columns) - columns)
     passed = np.count_nonzero(study.candidates <= columns) - 1
     note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
     return replace(design, notes=[*design.notes, note]), study

@@ -24,6 +24,15 @@ class Terms(NamedTuple):
         """Build the partition whose term ``t`` has ``sizes[t]`` columns."""
         return cls(*jax.device_put((np.repeat(np.arange(len(sizes)), sizes), np.asarray(sizes))))
 
+    @classmethod
+    def padded(cls, sizes: Sequence[int], step: int) -> Self:
+        """Add terms of one column up to a multiple of ``step`` columns, then round up the terms."""
+        filled = np.pad(sizes, (0, -sum(sizes) % step), constant_values=1)
+        # Spare terms have no column. One past a multiple, the count never says `all_single`.
+        spare = 0 if filled.max() == 1 else (1 - len(filled)) % step
+        of_column = np.repeat(np.arange(len(filled)), filled)
+        return cls(*jax.device_put((of_column, np.pad(filled, (0, spare), constant_values=1))))
+
     @property
     def all_single(self) -> bool:
         """Whether every term is one column; known while tracing."""

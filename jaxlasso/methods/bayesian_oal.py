@@ -8,7 +8,7 @@ from jaxlasso.core.batching import compile_aside
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import expand, quadratic_gibbs
-from jaxlasso.core.prior import FREE_VARIANCE
+from jaxlasso.core.prior import FREE_VARIANCE, Prior
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
@@ -19,17 +19,21 @@ from jaxlasso.methods.study import Study
 from jaxlasso.tuning import DRAW_SWEEPS, DRAW_WARMUP
 
 
-@screened
-def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
-    """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
-    weights = study.weigh(resampled)
+def posterior_mode(study: Study, weights: Array) -> tuple[Model, Prior]:
+    """Find the prior that the weighted outcome model gives, and the mode at its central λ."""
     strength = strengths(study, weights)
     adaptive = prior(study, strength)
     ridge = study.terms.spread(study.free) / FREE_VARIANCE
     fit = study.fit_propensity(weights, adaptive.penalty[None], ridge)
     kept = kept_terms(study, fit.coef[0])
-    mode = Model(fit.coef[0], fit.converged[0], adaptive.penalty, kept, strength)
+    return Model(fit.coef[0], fit.converged[0], adaptive.penalty, kept, strength), adaptive
 
+
+@screened
+def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+    """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
+    weights = study.weigh(resampled)
+    mode, adaptive = posterior_mode(study, weights)
     quadratic = expand(BINOMIAL, study.propensity_problem(weights), mode.coef)
     kernel = quadratic_gibbs(quadratic, adaptive)
     _, info = run_chains(kernel, key, mode.coef[None], warmup=DRAW_WARMUP, sweeps=DRAW_SWEEPS)

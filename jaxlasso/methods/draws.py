@@ -25,31 +25,29 @@ class Fit(NamedTuple):
     dirichlet: bool = True  # whether the rows' weights were, or else counts
     chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
 
-    def unpadded(self, rows: int) -> "Fit":
-        """Keep what concerns the first ``rows``."""
-        return self._replace(logit=self.logit[:rows])
-
-    def without_index(self, slopes: Floats) -> "Fit":
-        """Drop the last term, an index, and add its part to the columns that it sums."""
+    def unpadded(self, rows: int, columns: int, terms: int) -> "Fit":
+        """Keep what concerns the first ``rows``, ``columns`` and ``terms``."""
         model, replicates = self.model, self.replicates
         assert model.strengths is not None
         model = model._replace(
-            coef=model.coef[:-1] + model.coef[-1] * slopes,
-            penalty=model.penalty[:-1],
-            kept=model.kept[:-1],
-            strengths=model.strengths[:-1],
+            coef=model.coef[:columns],
+            penalty=model.penalty[:terms],
+            kept=model.kept[:terms],
+            strengths=model.strengths[:terms],
         )
-        chains = self.chains
+        replicates = replicates._replace(details=replicates.details[:, :terms])
+        return self._replace(model=model, logit=self.logit[:rows], replicates=replicates)
+
+    def with_index_spread(self, slopes: Floats) -> "Fit":
+        """Add the index's part to the coefficients of the columns that it sums, and follows."""
+        coef, chains = self.model.coef, self.chains
+        model = self.model._replace(coef=coef[: len(slopes)] + coef[len(slopes)] * slopes)
         if chains is not None and len(slopes) in chains[0]:
             columns, positions = chains
             others = columns < len(slopes)
             through_index = positions[..., ~others] * slopes[columns[others]]
             chains = columns[others], positions[..., others] + through_index
-        return self._replace(
-            model=model,
-            replicates=replicates._replace(details=replicates.details[:, :-1]),
-            chains=chains,
-        )
+        return self._replace(model=model, chains=chains)
 
 
 class Draws(NamedTuple):

@@ -21,7 +21,6 @@ class Model(NamedTuple):
     kept: Array
     strengths: Array | None = None
     wamd: Array | None = None  # per candidate penalty
-    ridge: Array | None = None  # the generalised lasso's, if one was chosen
     censoring: Array | None = None  # the coefficients for an outcome's being observed
 
 

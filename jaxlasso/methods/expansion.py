@@ -85,6 +85,7 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
 
     Each round refits the outcome on all that is found, shortlists the candidates that best fit its
     residuals, and takes some by forward selection. An atom that is found becomes a parent.
+    Categories come last, since a curve that is not yet fitted could pass for them.
     """
     outcome = regression.outcome - regression.outcome.mean()
     ties = np.abs(outcome @ regression.standardised(parents))
@@ -95,12 +96,9 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     rows, width = regression.columns.shape
     room = rows // LEAST_ROWS_PER_COLUMN - width
 
-    pilot = regression.pilot(regression.standardised([]))
-    levels, found = _find_levels(regression, varied, [pilot, treatment], room), list[Feature]()
-    most = min(rows // LEAST_SUPPORT, room - len(levels))
+    found, most = list[Feature](), min(rows // LEAST_SUPPORT, room)
+    pilot = regression.pilot(regression.standardised(found))
     for _ in range(ROUNDS):
-        if levels or found:
-            pilot = regression.pilot(regression.standardised(levels + found))
         if len(found) >= most or pilot.residual.std() < 1e-6:
             break
         residuals = arms * pilot.residual
@@ -115,7 +113,19 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
         if not chosen:
             break
         found += [candidates[place] for place in chosen[: most - len(found)]]
-    return levels + found
+        pilot = regression.pilot(regression.standardised(found))
+    # Many steps could fit most of the categories' effects, and hide them.
+    if len(few := _without_later_atoms(found)) < len(found):
+        pilot = regression.pilot(regression.standardised(few))
+    levels = _find_levels(regression, varied, [pilot, treatment], room - len(found))
+    categories = {level.variables for level in levels}  # their atoms are now redundant
+    return levels + [feature for feature in found if feature.variables not in categories]
+
+
+def _without_later_atoms(found: list[Feature]) -> list[Feature]:
+    """Keep the products, and the first atom found in each variable."""
+    first = {feature.variables: feature for feature in reversed(found)}
+    return [f for f in found if len(f.variables) > 1 or first[f.variables] is f]
 
 
 def _varied(regression: Regression, numbers: list[Feature]) -> _Numbers:
@@ -136,13 +146,15 @@ def _find_levels(
     codes = (np.unique(numbers.values[:, place], return_inverse=True)[1] for place in possible)
     p_values = np.array([category_p_value(own, pilots) for own in codes])
     indicators = list[Feature]()
-    # Such a variable costs many columns, so it must pass a bar as high as one of the atoms'.
     for rank in np.argsort(p_values, kind="stable"):
         number = numbers.features[possible[rank]]
         inner = np.unique(number.at(regression.rows))[1:-1]  # the line fits the two ends
-        clear = p_values[rank] < FALSE_ENTRIES / ATOMS_PER_NUMBER / len(possible)
+        # Chance then adds as few columns here as it does atoms.
+        clear = p_values[rank] < FALSE_ENTRIES / len(possible) / len(inner)
         if clear and len(indicators) + len(inner) <= room:
-            indicators += [_of(number, f"{level:.12g}", partial(np.equal, level)) for level in inner]
+            indicators += [
+                _of(number, f"{level:.12g}", partial(np.equal, level)) for level in inner
+            ]
     return indicators
 
 
@@ -198,4 +210,6 @@ def _choose(
     if not np.any(clear):
         return []
     passed, owners = hopeful[clear], np.arange(np.sum(clear))
-    return passed[select_forward(novel[:, passed], owners, residuals, bars[clear], pilot.degrees)].tolist()
+    return passed[
+        select_forward(novel[:, passed], owners, residuals, bars[clear], pilot.degrees)
+    ].tolist()

@@ -12,14 +12,13 @@ from jax.tree_util import Partial
 from jaxlasso.core.linalg import with_full_products
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bootstrap
-from jaxlasso.core.solver import Solution
 from jaxlasso.core.weighting import mean_differences
 from jaxlasso.methods.draws import Draws, Fit, whole_sample
 from jaxlasso.methods.effect import Model, effect, kept_terms
 from jaxlasso.methods.outcome import strengths
 from jaxlasso.methods.screen import screened
 from jaxlasso.methods.study import REPLICATE_TOLERANCE, SAMPLE_TOLERANCE, Floats, Study
-from jaxlasso.tuning import COLLINEAR_INFLATION, EXPONENTS, RIDGES
+from jaxlasso.tuning import EXPONENTS
 
 # Every candidate is first fitted in single precision, to this KKT violation, or for so many steps.
 ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 12
@@ -35,7 +34,7 @@ def penalties(study: Study, strength: Array) -> Array:
 
 
 class _Contest(NamedTuple):
-    """Candidates, ridge by ridge and then d by d, and those that await an exact fit."""
+    """The candidate of each d, and whether it awaits an exact fit."""
 
     coef: Array
     gap: Array
@@ -49,59 +48,46 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
     """Estimate the arms' means under the penalty that best balances the outcome's predictors."""
     weights = study.weigh(resampled)
     strength = strengths(study, weights)
-    candidates, ridges = penalties(study, strength), jnp.array(RIDGES[: 1 + 2 * study.collinear])
-    shrinkages = jnp.outer(ridges, study.terms.spread(~study.free))
+    candidates = penalties(study, strength)
 
     def settle(contest: _Contest) -> _Contest:
-        index = jnp.argmax(contest.waiting)
-        ridge, d = jnp.divmod(index, len(EXPONENTS))
+        d = jnp.argmax(contest.waiting)
         # A start that passes as it is would keep its single-precision rounding, so ask for more.
-        passes = contest.gap[index] < 2 * study.tolerance
+        passes = contest.gap[d] < 2 * study.tolerance
         tolerance = jnp.where(passes, SAMPLE_TOLERANCE, study.tolerance)
-        warm = replace(study, start=contest.coef[index], tolerance=tolerance)
-        fit = warm.fit_propensity(weights, candidates[d][None], shrinkages[ridge])
+        warm = replace(study, start=contest.coef[d], tolerance=tolerance)
+        fit = warm.fit_propensity(weights, candidates[d][None])
         wamd = _imbalance(study, weights, strength, fit.coef[0])
         failed = fit.gap[0] > study.tolerance
         found = _Contest(fit.coef[0], fit.gap[0], wamd, jnp.array(False), failed)
-        return jax.tree.map(lambda every, one: every.at[index].set(one), contest, found)
+        return jax.tree.map(lambda every, one: every.at[d].set(one), contest, found)
 
-    start = _shortlist(study, weights, strength, candidates, shrinkages)
+    start = _shortlist(study, weights, strength, candidates)
     contest = jax.lax.while_loop(lambda contest: contest.waiting.any(), settle, start)
-    wamd = contest.wamd.reshape(len(ridges), -1)
-    failed = contest.failed.reshape(wamd.shape).any(axis=1)
-    eligible = start.waiting & ~failed.repeat(len(EXPONENTS))
+    eligible = start.waiting & ~contest.failed.any()
     # Of candidates that are the same but for rounding, take the first.
     best = jnp.argmax(eligible & (contest.wamd <= _least(contest.wamd, eligible) + 1e-9))
-    (ridge, d), coef = jnp.divmod(best, len(EXPONENTS)), contest.coef[best]
-    chosen = ridges[ridge] if study.collinear else None
+    coef = contest.coef[best]
     kept = kept_terms(study, coef)
-    model = Model(coef, eligible[best], candidates[d], kept, strength, wamd[ridge], chosen)
+    model = Model(coef, eligible[best], candidates[best], kept, strength, contest.wamd)
     return effect(study, weights, coef, model)
 
 
 @with_full_products
-def _shortlist(
-    study: Study, weights: Array, strength: Array, candidates: Array, shrinkages: Array
-) -> _Contest:
+def _shortlist(study: Study, weights: Array, strength: Array, candidates: Array) -> _Contest:
     """Fit every candidate roughly, and flag those that could be the best."""
     regressors = study.single or study.with_treatment
     rough = replace(study, with_treatment=regressors, tolerance=jnp.array(ROUGH_TOLERANCE))
     rough, weights, strength, candidates = _single((rough, weights, strength, candidates))
-
-    def trace(shrinkage: Array) -> tuple[Solution, Array]:
-        path = rough.fit_propensity(weights, candidates, shrinkage, ROUGH_STEPS)
-        return path, jax.lax.map(lambda c: _imbalance(rough, weights, strength, c), path.coef)
-
-    paths, wamd = jax.lax.map(trace, _single(shrinkages))
-    wamd, gap = wamd.ravel().astype(float), paths.gap.ravel().astype(float)
-    solved = paths.converged.ravel()
+    path = rough.fit_propensity(weights, candidates, steps=ROUGH_STEPS)
+    wamd = jax.lax.map(lambda coef: _imbalance(rough, weights, strength, coef), path.coef)
+    wamd, gap, solved = wamd.astype(float), path.gap.astype(float), path.converged
     doubt = DOUBT * gap * jnp.sqrt(study.inflation) * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
     waiting = ~(solved & (wamd - doubt > _least(wamd + doubt, solved)))
     # One rough fit may serve several penalties. Only the whole sample tells those apart.
     repeated = solved & (jnp.diff(wamd, prepend=jnp.inf) == 0)
     waiting &= ~repeated | (study.tolerance < REPLICATE_TOLERANCE)
-    coef = paths.coef.reshape(len(wamd), -1).astype(float)
-    return _Contest(coef, gap, wamd, waiting, jnp.zeros_like(waiting))
+    return _Contest(path.coef.astype(float), gap, wamd, waiting, jnp.zeros_like(waiting))
 
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
@@ -124,9 +110,7 @@ _copy_in_single = Program(_single)
 def fit(study: Study, draws: Draws) -> Fit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
     single = None if study.screen else _copy_in_single(study.with_treatment)
-    inflations = _variance_inflations(study)
-    collinear = bool(np.median(inflations) > COLLINEAR_INFLATION)
-    study = replace(study, collinear=collinear, inflation=inflations.max(), single=single)
+    study = replace(study, inflation=_variance_inflations(study).max(), single=single)
     resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
     _, model = whole_sample(resampler, study, draws.key)
     logit = study.logit(model.coef)

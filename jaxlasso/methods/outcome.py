@@ -1,7 +1,5 @@
 """The outcome model: how strongly each term predicts, and what each arm would have shown."""
 
-import os
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -13,7 +11,6 @@ from jaxlasso.tuning import DEVIATION_RIDGE, LOGISTIC_RIDGE
 
 # Far below any strength that could keep a term, yet its powers stay finite.
 LEAST_STRENGTH = 1e-8
-OFF = os.environ.get("OFF", "")
 
 
 def strengths(study: Study, weights: Array) -> Array:
@@ -36,17 +33,13 @@ def strengths(study: Study, weights: Array) -> Array:
 
     statistic, sizes = chi_square(coef[:-1], rows), study.terms.sizes
     if study.augmented:
-        by_arm = coef[None, :-1] + _deviations(GAUSSIAN, study, weights, coef, given)
+        by_arm = coef[None, :-1] + _deviations(GAUSSIAN, study, weights, coef, given, adapt=False)
         arm_rows = _arms(study) @ weights
         # A term left out biases an arm's mean as far as the target lies from that arm. So a small
         # arm's slope counts most, where the pooled slope counts it least.
         shares = _distance_to_target(study, arm_rows)
         biasing = chi_square(shares @ by_arm, 1 / jnp.sum(shares**2 / arm_rows))
-        modifying = chi_square(by_arm[1] - by_arm[0], arm_rows.prod() / rows)
-        if "combo" not in OFF:
-            statistic = jnp.maximum(statistic, biasing)
-        if "bonus" not in OFF:
-            statistic += jnp.maximum(modifying - sizes * jnp.log(rows), 0)
+        statistic = jnp.maximum(statistic, biasing)
     # Discount a block for its size, but not so much as to hide one strong level among many.
     discounted = jnp.maximum(statistic - (sizes - 1), statistic / sizes)
     return jnp.maximum(jnp.sqrt(discounted / rows), LEAST_STRENGTH)
@@ -57,7 +50,7 @@ def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
     weights = study.with_outcome(weights)
     regress = _least_squares if study.family == GAUSSIAN else _logistic
     coef = regress(study, weights, kept)
-    by_arm = coef[None, :-1] + _deviations(study.family, study, weights, coef, kept, True)
+    by_arm = coef[None, :-1] + _deviations(study.family, study, weights, coef, kept, adapt=True)
     return study.family.mean(study.covariates.predict(by_arm.at[1, 0].add(coef[-1])))
 
 
@@ -69,9 +62,12 @@ def _distance_to_target(study: Study, arm_rows: Array) -> Array:
 
 
 def _deviations(
-    family: Family, study: Study, weights: Array, coef: Array, kept: Array, adapt: bool = False
+    family: Family, study: Study, weights: Array, coef: Array, kept: Array, *, adapt: bool
 ) -> Array:
-    """Take one Newton step from the pooled fit towards each arm's own, under a ridge."""
+    """Take one Newton step from the pooled fit towards each arm's own, under a ridge.
+
+    To ``adapt`` is to take it again, with less ridge on the terms that differed most.
+    """
     predictor = study.with_treatment.predict(coef)
     residual = study.outcome - family.mean(predictor)
     information = weights * family.variance(predictor)
@@ -84,7 +80,7 @@ def _deviations(
         return solve(grams + shrinkage[None], scores, study.terms.spread(kept))
 
     control, treated = first = deviate(jnp.full(len(coef) - 1, DEVIATION_RIDGE))
-    if not adapt or "adapt" in OFF:
+    if not adapt:
         return first
     # The ridge is a prior's precision. Widen that prior by the difference found in each term.
     noise = (weights @ residual**2) * study.size / information.sum() ** 2

@@ -29,14 +29,15 @@ ROOM_STEP = 16
 def with_screen(study: Study, most: int) -> Study:
     """Set the bar, and screen the whole sample into at most ``most`` columns."""
     sizes, is_index, size = jax.device_get((study.terms.sizes, study.is_index, study.size))
-    tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, len(sizes) / 2) / len(sizes)
+    real = int(np.asarray(study.terms.of_column)[int(study.used_columns) - 1]) + 1
+    tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, real / 2) / real
     thresholds = jax.device_put(np.where(is_index, np.inf, chdtri(2 * sizes, tail)))
     passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(most), most)
     passed = np.asarray(passed)
-    passed = passed[passed < sizes.sum()]
+    passed = passed[passed < len(study.start)]
     # A replicate may pass more. Rounding up lets similar tables share a compilation.
     room = ROOM_STEP * int(np.ceil((1.25 * len(passed) + sizes.max()) / ROOM_STEP))
-    padded = np.pad(passed, (0, room - len(passed)), constant_values=sizes.sum())
+    padded = np.pad(passed, (0, room - len(passed)), constant_values=len(study.start))
     return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
 
 

@@ -27,6 +27,7 @@ SAMPLE_TOLERANCE = 1e-10
 REPLICATE_TOLERANCE = 1e-6
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
+COLUMN_STEP = 4  # so that the few columns that a search adds seldom compile
 INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise
 
 
@@ -50,7 +51,7 @@ class IndexTerm(NamedTuple):
 class Study:
     """A binary treatment, an outcome, and standardised covariates led by an intercept.
 
-    Weightless rows pad the arrays, so that near sizes share their compiled programs.
+    Weightless rows and columns of zeros pad the arrays, so that near sizes share their programs.
     """
 
     with_treatment: Regressors  # the covariates, then the treatment
@@ -60,6 +61,7 @@ class Study:
     weights: Array  # the sampling weights
     survey: Scheme | None  # the way to resample its clusters, if it has them
     used: Array  # the number of rows before the padding
+    used_columns: Array
     size: Array  # the effective number, and the sum of the weights and of every replicate's
     target: Target
     groups: Array  # (groups, rows): indicators of everybody, then of each subgroup
@@ -73,7 +75,6 @@ class Study:
     tolerance: Array
     family: Family = field(metadata={"static": True})
     augmented: bool = field(metadata={"static": True})
-    collinear: bool = field(default=False, metadata={"static": True})
     screen: Screen | None = None
     # For `oal`'s rough fits: a copy in single precision, and the largest variance inflation.
     single: Regressors | None = None
@@ -98,7 +99,7 @@ class Study:
     ) -> Self:
         """Move a design to the device. Its first column is the intercept; outcomes may be NaN.
 
-        An ``index`` becomes the last term. The whole sample has it if most draws do.
+        An ``index`` follows the other terms. The whole sample has it if most draws do.
         """
         is_index = [False] * len(sizes)
         if index is not None:
@@ -107,29 +108,32 @@ class Study:
         observed, (rows, columns) = ~np.isnan(outcome), matrix.shape
         sampling = np.ones(rows) if weights is None else weights
         size, padded = sampling.sum() ** 2 / (sampling @ sampling), padded_rows(rows)
-        with_treatment = np.zeros((padded, columns + 1))
-        with_treatment[:rows, :-1], with_treatment[:rows, -1] = matrix, treated
+        terms = Terms.padded(sizes, COLUMN_STEP)
+        width, term_count = len(terms.of_column), len(terms.sizes)
+        with_treatment = np.zeros((padded, width + 1))
+        with_treatment[:rows, :columns], with_treatment[:rows, -1] = matrix, treated
         arrays = {
             "treated": pad(treated, padded),
             "outcome": pad(np.nan_to_num(outcome), padded),
             "observed": None if observed.all() else pad(observed * 1.0, padded),
             "weights": pad(sampling * (size / sampling.sum()), padded),
             "used": np.array(rows),
+            "used_columns": np.array(columns),
             "size": size,
             "target": Target(*map(np.asarray, target)),
             "groups": pad(np.column_stack([np.ones(rows), *subgroups]), padded).T,
-            "free": np.array(free),
-            "is_index": np.array(is_index),
+            "free": pad(np.array(free), term_count),
+            "is_index": pad(np.array(is_index), term_count),
             "index_share": np.array(0.0 if index is None else index.share),
             "index_ridge": np.array(0.0 if index is None else index.ridge),
-            "start": np.zeros(columns),
-            "censoring_start": np.zeros(columns + 1),
+            "start": np.zeros(width),
+            "censoring_start": np.zeros(width + 1),
             "tolerance": np.array(SAMPLE_TOLERANCE),
         }
         return cls(
             with_treatment=Regressors.prepare(with_treatment),
             survey=scheme,
-            terms=Terms.of_sizes(sizes),
+            terms=terms,
             family=BINOMIAL if binary else GAUSSIAN,
             augmented=augmented,
             **jax.device_put(arrays),
@@ -147,13 +151,13 @@ class Study:
 
     @property
     def matrix(self) -> Floats:
-        """The covariates and the treatment, on the host and with no padding."""
+        """The covariates and the treatment, on the host and without the padding rows."""
         return np.asarray(self.with_treatment.matrix)[: int(self.used)]
 
     @property
     def candidates(self) -> NDArray[np.int_]:
         """The columns that the whole sample's models choose among."""
-        columns = np.arange(len(self.start))
+        columns = np.arange(int(self.used_columns))
         passed = columns if self.screen is None else np.asarray(self.screen.passed)
         return passed[passed < len(columns)]
 
@@ -181,7 +185,9 @@ class Study:
 
     def for_whole_sample(self) -> Self:
         """Settle the index as most draws do."""
-        return replace(self, index_share=jax.device_put(np.array(np.round(float(self.index_share)))))
+        return replace(
+            self, index_share=jax.device_put(np.array(np.round(float(self.index_share))))
+        )
 
     def for_replicates(self, start: Array | None = None, censoring: Array | None = None) -> Self:
         """Relax the tolerance, and start the propensity and censoring fits from these points."""

@@ -36,8 +36,8 @@ class Effect:
     inclusion
         The share of the draws that kept each term.
     indexed, index_share
-        The weak terms that were also adjusted for together, as one index, and the share of the
-        draws that did so. The whole sample's model has the index if most draws do.
+        The weak terms that were also adjusted for together, as one index, and each draw's
+        chance of doing so. The whole sample's model has the index if most draws do.
     coef
         The propensity model's coefficients, in the data's units, with the index's part of each.
     propensity, treated, trimmed
@@ -45,7 +45,7 @@ class Effect:
     sampling_weights, weights
         For each row used: its sampling weight, scaled to mean 1, and its weight in the estimate.
     posterior
-        For ``bayesian_oal``, each coefficient's mean, SD, R-hat and effective sample size.
+        For ``bayesian_oal``, each propensity coefficient's mean, SD, R-hat and effective sample size.
     wamd
         For ``oal``, the weighted absolute mean difference at each exponent of the penalty.
     counts
@@ -167,6 +167,7 @@ class Effect:
         kept, predicts = table.index.isin(self.selected), table["score"] >= PREDICTIVE_SCORE
         reasons: dict[str, Any] = {
             "constant or redundant": table["inclusion"].isna(),
+            "adjusted for in the index": table.index.isin(self.indexed) & ~kept,
             "screened out": table["strength"].isna(),
             "forced": table.index.isin(self.forced),
             "no selection": (table["penalty"].fillna(0) == 0).all() & kept,

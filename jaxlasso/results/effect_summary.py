@@ -78,8 +78,9 @@ def facts(effect: "Effect") -> dict[str, str]:
         "Weights": f"largest {effect.weights.max():.1f}; effective size {by_arm('effective_size')}",
         "E-value": f"{e_value.estimate:.2f}, and {e_value.interval:.2f} for the interval",
         "Draws": f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed",
-        "Chains": "" if effect.posterior is None else chain_facts(effect.posterior),
+        "Chains": _chains(effect),
         "Kept": f"{len(effect.selected)} of {len(effect.inclusion)} terms",
+        "Index": _index(effect),
     }
     return {name: fact for name, fact in stated.items() if fact}
 
@@ -90,7 +91,9 @@ def term_table(effect: "Effect") -> pd.DataFrame:
     Of the terms screened out, only those that a tenth of the draws kept are listed.
     """
     balance, terms = effect.balance(), effect.terms()
-    terms = terms[(terms["reason"] != "screened out") | (terms["inclusion"] >= 0.1)]
+    terms = terms[
+        terms["strength"].notna() | terms["inclusion"].isna() | (terms["inclusion"] >= 0.1)
+    ]
     worst = balance[["before", "after"]].abs().groupby(balance["term"].to_numpy()).max()
 
     def write(column: pd.Series, style: str) -> pd.Series:
@@ -107,6 +110,19 @@ def term_table(effect: "Effect") -> pd.DataFrame:
         "|SMD| after": write(worst["after"], "{:.3f}"),
     }
     return pd.DataFrame(columns, terms.index, dtype=object).fillna("")
+
+
+def _chains(effect: "Effect") -> str:
+    if effect.posterior is None:
+        return ""
+    return f"of the propensity model: {chain_facts(effect.posterior)}"
+
+
+def _index(effect: "Effect") -> str:
+    if not effect.indexed:
+        return ""
+    draws = "all" if effect.index_share > 0.995 else f"{max(effect.index_share, 0.01):.0%} of the"
+    return f"{len(effect.indexed)} weak terms were also adjusted for together, in {draws} draws"
 
 
 def _headline(effect: "Effect") -> str:

@@ -51,6 +51,7 @@ def pool(effects: Iterable[Effect]) -> Effect:
     )
     inclusion = mean("inclusion")
     votes = pd.Series([term for fit in fits for term in fit.selected]).value_counts()
+    indexed = {term for fit in fits for term in fit.indexed}
     balance = [
         [fit._balance[k].set_index("term", append=True) for fit in fits]
         for k in range(len(first._balance))
@@ -61,6 +62,8 @@ def pool(effects: Iterable[Effect]) -> Effect:
         failed=sum(fit.failed for fit in fits),
         selected=[term for term in inclusion.index if 2 * votes.get(term, 0) >= len(fits)],
         inclusion=inclusion,
+        indexed=[term for term in inclusion.index if term in indexed],
+        index_share=float(np.mean([fit.index_share for fit in fits])),
         coef=mean("coef"),
         counts=pd.concat([fit.counts for fit in fits], axis=1).sum(axis=1).astype(int) // len(fits),
         subgroup_sizes=mean("subgroup_sizes").round().astype(int),
