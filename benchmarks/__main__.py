@@ -39,7 +39,7 @@ parser.add_argument(
     "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"
 )
 parser.add_argument("--data-sets", type=int, default=500, help="per design, for coverage")
-parser.add_argument("--draws", type=int, default=250, help="for calibration and coverage")
+parser.add_argument("--draws", type=int, default=125, help="for calibration and coverage")
 parser.add_argument("--quick", action="store_true", help="calibrate on 50 data sets of six cells")
 parser.add_argument("--folder", type=Path, default="calibration", help="where calibration is kept")
 

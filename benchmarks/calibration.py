@@ -23,6 +23,7 @@ from benchmarks import textbook
 from benchmarks.designs import DESIGNS, as_numbers, right_columns
 
 BATCH = 50
+FIRST_SEED = 20_000  # the methods were developed on lower ones
 # The chains on the whole sample do not enter the effect's draws, so they can be short.
 METHODS = {
     "bayesian_oal": partial(jl.bayesian_oal, chains=2, warmup=100, sweeps=250),
@@ -93,8 +94,8 @@ GROUPS = {
         Cell("small-arm modifier", 1000, 20, 0.0, 200),
         Cell("risk 5%", 200, 20, 0.0, 200),
         Cell("scenario 2", 200, 20, 0.9, 200),
-        Cell("RHC covariates", 600, 51, 0.0, 200, most_draws=128),
-        Cell("RHC covariates, binary", 600, 51, 0.0, 200, most_draws=128),
+        Cell("RHC covariates", 600, 51, 0.0, 200),
+        Cell("RHC covariates, binary", 600, 51, 0.0, 200),
     ],
     "Designs held out": [
         Cell("clustered codes", 5000, 100, 0.0, 100, "ratio", most_draws=64),
@@ -117,7 +118,7 @@ def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
     batches = {
         folder / f"{cell}, {draws} draws, from seed {first}.csv": (cell, first)
         for cell in cells
-        for first in range(0, cell.data_sets, BATCH)
+        for first in range(FIRST_SEED, FIRST_SEED + cell.data_sets, BATCH)
     }
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.
@@ -139,7 +140,7 @@ def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
     with threadpool_limits(1):
         rows = [
             {"cell": str(cell), "seed": seed, **row}
-            for seed in range(first, min(first + BATCH, cell.data_sets))
+            for seed in range(first, min(first + BATCH, FIRST_SEED + cell.data_sets))
             for row in analyse(cell, seed, draws)
         ]
     pd.DataFrame(rows).to_csv(partial_file := file.with_suffix(".part"), index=False)

@@ -37,7 +37,7 @@ def _call(method: Callable[..., jl.Effect], load: Callable[[], Any], **options: 
 def _oal_beside_glmnet(load: Callable[[], Any], shape: str, draws: int, timed: int) -> Job:
     return Job(
         f"oal, IPTW, {draws:,} resamples, {shape}",
-        _call(jl.oal, load, estimator="iptw", draws=draws),
+        _call(jl.oal, load, estimator="iptw", flexible=False, draws=draws),
         Baseline("oal.R", load, replicates=timed, scaled_to=draws),
     )
 
@@ -48,7 +48,8 @@ def _scenario(n: int, p: int, draws: int, timed: int) -> Job:
 
 
 _PLAIN_R = Baseline("bayesian_oal.R", stand_in, replicates=20_000, scaled_to=20_000)
-_AS_IN_THESIS = {"estimator": "iptw", "refit": False, "warmup": 1000, "sweeps": 4000}
+_AS_IN_THESIS = {"estimator": "iptw", "refit": False, "flexible": False}
+_AS_IN_THESIS |= {"warmup": 1000, "sweeps": 4000}
 _METHODS = (jl.bayesian_oal, jl.oal, jl.ipw)
 
 JOBS = {

@@ -23,6 +23,8 @@ from jaxlasso.core.models import logistic_lasso
 # A longer table's peers are timed on one this long, and scaled up, which flatters them.
 PEER_ROWS = 100_000
 
+AS_IN_PEERS = {"estimator": "iptw", "flexible": False}
+
 
 class Shape(NamedTuple):
     """A simulated table, our draws on it, and the resamples that a peer is timed on."""
@@ -97,7 +99,7 @@ def _r_seconds(script: str, rows: Shape, replicates: int) -> float:
 
 
 def _oal(shape: Shape, data: Any) -> Cell:
-    ours = _causal(jl.oal, shape, data, estimator="iptw")
+    ours = _causal(jl.oal, shape, data, **AS_IN_PEERS)
     if shape.wide:
         return ours, "", np.nan
     each = _r_seconds("oal.R", shape.for_peers._replace(draws=0), shape.timed) / shape.timed
@@ -106,7 +108,7 @@ def _oal(shape: Shape, data: Any) -> Cell:
 
 def _bayesian_oal(shape: Shape, data: Any) -> Cell:
     lengths = {"warmup": shape.draws // 20, "sweeps": max(shape.draws // 5, 10)}
-    ours = _causal(jl.bayesian_oal, shape, data, estimator="iptw", refit=False, **lengths)
+    ours = _causal(jl.bayesian_oal, shape, data, **AS_IN_PEERS, refit=False, **lengths)
     if shape.wide:
         return ours, "", np.nan
     return ours, "plain R", _r_seconds("bayesian_oal.R", shape.for_peers, shape.draws)
@@ -115,7 +117,7 @@ def _bayesian_oal(shape: Shape, data: Any) -> Cell:
 def _ipw(shape: Shape, data: Any) -> Cell | None:
     if shape.wide:
         return None
-    ours = _causal(jl.ipw, shape, data, estimator="iptw")
+    ours = _causal(jl.ipw, shape, data, **AS_IN_PEERS)
     (x, y), a = _regression(shape.for_peers), _numbers(shape.for_peers).a.to_numpy()
     model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-6, warm_start=True)
     model.fit(x, a)

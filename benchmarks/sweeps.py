@@ -1,4 +1,4 @@
-"""Is the short chain inside each of `bayesian_oal`'s draws long enough?
+"""Whether the short chain inside each of `bayesian_oal`'s draws is long enough.
 
 Each draw is made twice under the same Dirichlet weights: as the method does, and from a long chain
 on the exact likelihood.

@@ -10,7 +10,7 @@ RIDGE = 1e-3
 
 
 class Estimate(NamedTuple):
-    """A difference of means or of their logarithms, and its standard error with the models taken as known."""
+    """A difference of means or of their logarithms, and its SE with the models taken as known."""
 
     value: float
     std_error: float

@@ -17,6 +17,7 @@ def two_covariates(rows: int) -> pd.DataFrame:
 small, large, binary = two_covariates(100), two_covariates(1000), two_covariates(10_000)
 binary["y"] = rng.logistic(size=len(binary)) < -0.2 + 0.5 * binary["x1"]
 study = jl.datasets.example7()
+as_in_thesis = {"estimator": "iptw", "refit": False, "flexible": False}
 
 results = {
     "1. The lasso with a bound on its norm": jl.lasso(small, "y", bound=0.5),
@@ -28,7 +29,7 @@ results = {
         binary, "y", family="binomial", adaptive=True, likelihood="quadratic"
     ),
     "7. The Bayesian outcome-adaptive lasso, where the true effect is 1": jl.bayesian_oal(
-        study.data, "y", treatment="a", covariates=study.covariates, estimator="iptw", refit=False
+        study.data, "y", treatment="a", covariates=study.covariates, **as_in_thesis
     ),
 }
 for title, result in results.items():

@@ -14,7 +14,7 @@ from jaxlasso.results.lasso import Lasso
 from jaxlasso.results.mixed import Mixed
 from jaxlasso.results.pooling import pool
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "Comparison",
     "Effect",

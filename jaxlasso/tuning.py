@@ -1,11 +1,8 @@
 """Every statistical constant in the causal functions' defaults, with its source or reason.
 
-"The study" is `python -m benchmarks calibration`; docs/calibration.md says what it shows of each.
-Numerical tolerances, budgets of time or memory, and the thresholds of warnings are not here.
-
-Some choices are published formulas with nothing to tune. docs/methods.md states them: the discount
-of a factor's strength, BIC's bar for the outcome model, Ionides' cap on the weights, and the
-widening of Dirichlet intervals by n / (n - k) and by Satterthwaite's t.
+Numerical tolerances, budgets of time or memory, and the thresholds of warnings are not here. Nor
+are the formulas with nothing to tune, which docs/methods.md states: the discount of a factor's
+strength, BIC's bar for the outcome model, Ionides' cap, and the intervals' small-sample factors.
 """
 
 # The outcome-adaptive lasso
@@ -28,6 +25,8 @@ DRAW_WARMUP, DRAW_SWEEPS = 2, 8
 LOGISTIC_RIDGE = 0.1
 # An arm's own slopes are shrunk towards the pooled ones, at most with the weight of so many rows.
 DEVIATION_RIDGE = 20.0
+# Uneven weights can leave fewer effective rows than columns. The noise keeps this share of them.
+LEAST_RESIDUAL_SHARE = 0.25
 # Jeffreys' prior for a risk: each arm gets so many events, and as many rows with none.
 PRIOR_EVENTS = 0.5
 
@@ -54,3 +53,5 @@ ROWS_PER_COLUMN = 5
 LEAST_ROWS_PER_COLUMN = 2
 # Chance alone passes one term through the screen for this many rows.
 ROWS_PER_FALSE_ENTRY = 100
+# A draw's noise passes more terms than the sample does, so it has room for so many times as many.
+DRAW_ROOM = 1.25

@@ -42,7 +42,6 @@ CALLS = {
     "bayesian_oal": lambda **options: causal(jl.bayesian_oal, **{"sweeps": 300} | options),
     "lasso": lambda **options: regression(jl.lasso, **{"draws": 203} | options).draws.to_numpy(),
     "screened": lambda: causal(jl.bayesian_oal, columns=120, refit=False, sweeps=300),
-    "flexible": lambda: causal(jl.ipw, flexible=True),
     "logistic": lambda **options: posterior(outcome="a", family="binomial", **options),
     # Its trajectories are chaotic, so rounding would soon part longer chains.
     "nuts": lambda: posterior(sampler="nuts", warmup=20, draws=10),

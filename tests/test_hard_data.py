@@ -1,6 +1,7 @@
-"""Wide, collinear and nonlinear tables, and heavy weights."""
+"""Wide and nonlinear tables, and heavy weights."""
 
 import pickle
+import warnings
 
 import jax
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import special, stats
 
 import jaxlasso as jl
 from benchmarks import calibration, calibration_report, designs
-from jaxlasso.api.preparation import to_study
+from jaxlasso.api.flexible import expand
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.core.terms import Terms
@@ -21,7 +22,6 @@ from jaxlasso.core.weighting import Target, inverse_probability
 from jaxlasso.data.design import build_design
 from jaxlasso.data.roles import Roles
 from jaxlasso.methods.dictionaries import Domain
-from jaxlasso.methods.screen import leaves_confounding, with_screen
 
 select = jax.jit(forward_selection, static_argnames="room")
 
@@ -94,50 +94,12 @@ def test_a_wide_table(method, tmp_path):
         np.testing.assert_allclose(special.expit(logit), effect.propensity, atol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore:Poor overlap")
-def test_many_weak_predictors_get_a_warning():
-    table, covariates = wide_table()
-    noise = [f"x{j}" for j in range(100, 240)]
-    factor = np.random.default_rng(0).normal(size=(200, 1)) * 0.25
-    table[noise] += factor
-    table["y"] += 3 * table[noise].mean(axis=1)
-    with pytest.warns(UserWarning, match="a little each"):
-        fit(jl.oal, table, covariates, force=["x50"])
-
-
-def test_sampling_weights_do_not_make_a_sparse_table_look_dense():
-    alarms = []
-    for seed in range(10):
-        table, covariates, _ = jl.datasets.scenario(2, 200, 100, seed=seed)
-        roles = Roles("y", "a", weights=np.random.default_rng(seed).lognormal(0, 0.7, 200))
-        design = build_design(table, roles, covariates, selects=True)
-        with jax.enable_x64(True):
-            study = with_screen(to_study(design, augmented=True), 50)
-            alarms.append(leaves_confounding(study, np.ones(200, bool)))
-    assert sum(alarms) <= 2
-
-
 def test_width_is_refused_where_one_regression_must_hold_it():
     table, covariates = wide_table()
     with pytest.raises(ValueError, match="`oal` or `bayesian_oal`, which screen"):
         fit(jl.ipw, table, covariates)
     with pytest.raises(ValueError, match="Force fewer"):
         fit(jl.oal, table, covariates, force=covariates[:120])
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Poor overlap")
-def test_collinear_terms_meet_the_elastic_nets_conditions():
-    table, covariates, _ = jl.datasets.scenario(2, 200, 20, correlation=0.9, seed=10**6)
-    effect = fit(jl.oal, table, covariates)
-    ridge = float(next(note for note in effect.notes if "ridge" in note).split()[-3])
-    assert ridge > 0
-    x, terms = stats.zscore(table[covariates]), effect.terms()
-    coef = effect.coef[1:] * table[covariates].std(ddof=0)
-    pull = (table.a - effect.propensity).to_numpy() @ np.asarray(x) - ridge * coef
-    kept = terms["kept"]
-    np.testing.assert_allclose(pull[kept], (terms["penalty"] * np.sign(coef))[kept], atol=1e-6)
-    assert (abs(pull) <= terms["penalty"])[~kept].all()
 
 
 @pytest.mark.usefixtures("float64")
@@ -155,7 +117,7 @@ def test_the_cap_is_the_expected_weight_times_the_root_of_the_arms_size(target, 
 def test_heavy_weights_are_capped_and_widen_the_interval():
     table, covariates, _ = jl.datasets.scenario(4, 200, 8, correlation=0.5)
     table.loc[table[["x1", "x2", "x5", "x6"]].sum(axis=1).nlargest(30).index[-1], "a"] = 0
-    effect = fit(jl.ipw, table, covariates, draws=4000)
+    effect = fit(jl.ipw, table, covariates, draws=4000, flexible=False)
     own = np.where(table.a, effect.propensity, 1 - effect.propensity)
     most = 200 / np.sqrt(table.groupby("a").a.transform("size"))
     np.testing.assert_allclose(effect.weights, np.minimum(1 / own, most))
@@ -183,10 +145,10 @@ def test_a_confounder_that_acts_in_a_small_arm_alone_is_adjusted_for():
 def test_nonlinear_confounding_gets_a_warning_and_a_remedy():
     table, covariates, _ = designs.nonlinear_confounding(1000, 8, 0, seed=0)
     with pytest.warns(UserWarning, match="Nonlinear confounding: a curve in `x1`"):
-        linear = fit(jl.ipw, table, covariates, estimator="iptw")
+        linear = fit(jl.ipw, table, covariates, estimator="iptw", flexible=False)
     assert linear.estimate > 3 * linear.std_error
 
-    options = {"flexible": True, "force": ["x1"], "estimand": "overlap", "estimator": "iptw"}
+    options = {"force": ["x1"], "estimand": "overlap", "estimator": "iptw"}
     effect = fit(jl.ipw, table, covariates, **options)
     assert abs(effect.estimate) < 3 * effect.std_error < linear.estimate
     assert effect.selected == [*covariates, "x2:x3"]
@@ -196,6 +158,46 @@ def test_nonlinear_confounding_gets_a_warning_and_a_remedy():
     changed = table.assign(x1=10 * table.x1 + 5, x3=2000 - table.x3, y=table.y / 100)
     other = fit(jl.ipw, changed, covariates[::-1], **options)
     assert 100 * other.estimate == pytest.approx(effect.estimate, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:Poor overlap")
+def test_sites_held_as_integers_give_the_answer_of_a_factor():
+    table, covariates, _ = designs.sites(12, 1000, 8, 0, seed=0)
+    found = fit(jl.ipw, table, covariates)
+    told = fit(jl.ipw, table.astype({"site": "category"}), covariates)
+    with warnings.catch_warnings(action="ignore"):
+        linear = fit(jl.ipw, table, covariates, flexible=False)
+    assert "categories in `site`" in " ".join(found.notes)
+    assert found.estimate == pytest.approx(told.estimate, abs=1e-6)
+    assert abs(found.estimate) < 2.5 * found.std_error < linear.estimate - found.estimate
+
+
+def test_the_search_seldom_adds_to_a_linear_model_or_takes_a_curve_for_categories():
+    added = []
+    for seed in range(30):
+        table, covariates, _ = jl.datasets.scenario(2, 500, 8, seed=seed)
+        table["age"] = (50 + 10 * table.x7).round()
+        for bend in (0, 1):
+            bent = table.assign(y=table.y + bend * table.x7**2)
+            design = build_design(bent, Roles("y", "a"), ["age", *covariates[:6]])
+            added.append(expand(design, (0, 1)).basis.matrix.shape[1] - 8)
+    linear, curved = np.reshape(added, (-1, 2)).T
+    # Chance alone should add something to at most a tenth of the tables.
+    assert np.count_nonzero(linear) <= stats.binom.ppf(0.999, 30, 0.1)
+    assert curved.min() >= 1
+    assert np.count_nonzero(curved > 10) <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Poor overlap")
+@pytest.mark.parametrize("written", [list, " + ".join], ids=["list", "formula"])
+def test_compare_gives_every_method_the_curves(written):
+    table, covariates, _ = designs.nonlinear_confounding(1000, 8, 0, seed=0)
+    comparison = fit(jl.compare, table, written(covariates))
+    adjusted = comparison.table.drop("Crude")
+    assert (adjusted["estimate"].abs() < 3 * adjusted["std_error"]).all()
+    assert comparison.selected.loc["x2:x3", adjusted.index].all()
+    assert comparison.selected.index.tolist() == [*covariates, "x2:x3"]
 
 
 def test_steps_lie_at_the_quantiles():
@@ -209,7 +211,7 @@ def test_steps_lie_at_the_quantiles():
 @pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_flexible_on_ihdp(outside):
     studies = [outside.ihdp(replicate) for replicate in range(1, 11)]
-    errors = [fit(jl.oal, *study[:2], flexible=True).estimate - study.effect for study in studies]
+    errors = [fit(jl.oal, *study[:2]).estimate - study.effect for study in studies]
     assert np.sqrt(np.mean(np.square(errors))) < 0.2
 
 
@@ -217,7 +219,7 @@ def test_flexible_on_ihdp(outside):
 def test_the_calibration_study_resumes(tmp_path):
     cells = [calibration.Cell("scenario 2", 200, 8, data_sets=100)]
     first = calibration.run(cells, tmp_path, draws=100)
-    kept, lost = sorted(tmp_path.iterdir())
+    kept, lost = sorted(tmp_path.glob("*.csv"))
     written = kept.stat().st_mtime_ns
     lost.unlink()
     pd.testing.assert_frame_equal(calibration.run(cells, tmp_path, draws=100), first)

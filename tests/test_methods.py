@@ -15,7 +15,7 @@ from scipy import special, stats
 from sklearn.linear_model import Ridge
 
 import jaxlasso as jl
-from benchmarks import baselines
+from benchmarks import baselines, sweeps
 from jaxlasso.api.preparation import to_study
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.data.design import build_design
@@ -25,7 +25,9 @@ from jaxlasso.methods.outcome import strengths
 
 
 def fit(method, study, **options):
-    return method(study.data, "y", treatment="a", covariates=study.covariates, **options)
+    """Take the terms as written, as the other implementations do."""
+    roles = {"treatment": "a", "covariates": study.covariates}
+    return method(study.data, "y", **roles, **{"flexible": False} | options)
 
 
 def arrays(table, covariates):
@@ -77,7 +79,6 @@ def test_chunk_size_changes_nothing():
         for chunk in (3, 64)
     )
     np.testing.assert_allclose(few.estimates, many.estimates, atol=1e-10)
-    np.testing.assert_allclose(few.covariance, many.covariance, atol=1e-10)
     np.testing.assert_array_equal(few.details.kept, many.details.kept)
 
 
@@ -164,10 +165,12 @@ def test_aipw_matches_its_definition():
     (x, a, _), y = standardised(study), study.data.y.to_numpy()
     effect = fit(jl.ipw, study, draws=10)
     pooled = sm.OLS(y, np.c_[np.ones(200), x, a]).fit()
+    control, treated = (Ridge(20).fit(x[a == k], pooled.resid[a == k]).coef_ for k in (0, 1))
+    scaled = x * np.sqrt(1 / 20 + (treated - control) ** 2 / pooled.resid.var())
     means = []
     for arm in (0, 1):
         rows = a == arm
-        deviation = Ridge(20).fit(x[rows], pooled.resid[rows]).predict(x)
+        deviation = Ridge(1).fit(scaled[rows], pooled.resid[rows]).predict(scaled)
         fitted = pooled.predict(np.c_[np.ones(200), x, np.full(200, arm)]) + deviation
         means.append(fitted.mean() + np.average((y - fitted)[rows], weights=effect.weights[rows]))
     assert effect.estimate == pytest.approx(means[1] - means[0], abs=1e-8)
@@ -182,12 +185,50 @@ def test_strengths_of_a_binary_outcome_and_a_factor():
     table["a"] = rng.binomial(1, 0.5, n)
     table["y"] = rng.binomial(1, special.expit(-1 + 0.2 * table.x + 0.9 * (table.site == "c")))
     names, study = arrays(table, ["x", "site"])
-    ours = dict(zip(names, n * strengths(study, study.weights)[1:] ** 2, strict=True))
+    ours = dict(zip(names, n * strengths(study, study.weights)[1:3] ** 2, strict=True))
     wald = sm.Logit.from_formula("y ~ a + x + site", table).fit(disp=False)
     chi_square = wald.wald_test_terms(scalar=True).table["statistic"]
     # The strength takes p (1 - p) as constant; here it varies by up to 25%.
     assert ours["x"] == pytest.approx(chi_square["x"], rel=0.05)
     assert ours["site"] == pytest.approx(chi_square["site"] - 18, rel=0.25)
+
+
+@pytest.mark.usefixtures("float64")
+def test_a_rare_code_gets_its_score_statistic():
+    # Its 30 patients have 6 events where the others' risk of 2% would give them 0.6.
+    row = np.arange(5000)
+    table = pd.DataFrame({"code": row < 30, "a": row % 2, "y": (row < 6) | (row >= 4900)})
+    _, study = arrays(table, ["code"])
+    pearson = stats.chi2_contingency(pd.crosstab(table.code, table.y), correction=False).statistic
+    assert 5000 * strengths(study, study.weights)[1] ** 2 == pytest.approx(pearson, rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:.*too narrow")
+def test_few_events_get_jeffreys_interval():
+    row = np.arange(200)
+    table = pd.DataFrame({"x": row // 2 % 2, "a": row % 2, "y": np.isin(row, [0, 2, 1, 3, 5, 7])})
+    options = {"estimator": "iptw", "refit": False, "draws": 20_000, "flexible": False}
+    draws = jl.ipw(table, "y", treatment="a", covariates=["x"], **options)._estimates["means"].draws
+    for risks, events in zip(draws.T, (2, 4), strict=True):
+        jeffreys = stats.beta(events + 0.5, 100.5 - events)
+        # The prior's weight is not drawn jointly with the rows', which moves the CDF very little.
+        assert stats.kstest(risks, jeffreys.cdf).statistic < 0.02
+
+
+@pytest.mark.slow
+def test_a_draws_short_chain_agrees_with_a_long_exact_one():
+    shift, spread = sweeps.compare(jl.datasets.scenario(2, 200, 8), draws=256)
+    assert abs(shift) < 0.1
+    assert spread == pytest.approx(1, abs=0.05)
+
+
+def test_oals_standard_error_has_one_formula_for_any_draws():
+    study = jl.datasets.scenario(2, 200, 8)
+    for draws in (20, 2000):
+        effect = fit(jl.oal, study, draws=draws)
+        coefficients = 3 * (1 + effect.inclusion.sum())
+        expected = effect.draws.std(ddof=1) * np.sqrt(200 / (200 + coefficients))
+        assert effect.std_error == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal])
@@ -211,7 +252,9 @@ def test_binary_outcome_confounded_by_one_level_of_many(method):
 def test_intervals_cover(method):
     sets = 120
     studies = (jl.datasets.scenario(2, 300, 8, seed=seed) for seed in range(sets))
-    effects = [fit(method, study, draws=500, seed=i) for i, study in enumerate(studies)]
+    effects = [
+        fit(method, study, draws=500, seed=i, flexible=True) for i, study in enumerate(studies)
+    ]
     # At the 80% level, too wide an interval shows as well as too narrow a one.
     covered = np.mean([np.prod(effect.interval(0.8)) < 0 for effect in effects])
     assert abs(covered - 0.8) < 3 * np.sqrt(0.8 * 0.2 / sets)

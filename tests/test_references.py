@@ -14,13 +14,14 @@ FORMULA = (
     "sex + race + age + I(age**2) + C(education) + smokeintensity + I(smokeintensity**2)"
     " + smokeyrs + I(smokeyrs**2) + C(exercise) + C(active) + wt71 + I(wt71**2)"
 )
+AS_IN_R = {"estimator": "iptw", "flexible": False}
 TABLE = jl.datasets.nhefs().dropna()
 pytestmark = pytest.mark.optimised
 
 
 def nhefs(table=TABLE, **options):
     roles = {"treatment": "qsmk", "covariates": FORMULA}
-    return jl.ipw(table, "wt82_71", **roles, estimator="iptw", draws=10_000, **options)
+    return jl.ipw(table, "wt82_71", **roles, **AS_IN_R, draws=10_000, **options)
 
 
 @pytest.mark.parametrize(("refit", "std_error"), [(True, 0.487), (False, 0.525)])
@@ -83,7 +84,7 @@ def load(outside, study, entry):
 @pytest.mark.filterwarnings("ignore:Poor overlap. `re74`", "ignore:Nonlinear.*`das2d3pc`")
 def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
     (table, covariates), answer = load(outside, study, entry), outside.answers()[study][entry]
-    options = {"estimand": ESTIMANDS.get(entry, "ate"), "estimator": "iptw", "progress": False}
+    options = {"estimand": ESTIMANDS.get(entry, "ate"), "progress": False, **AS_IN_R}
     effect = jl.ipw(table, "y", treatment="a", covariates=covariates, draws=10_000, **options)
     errors = {"diff": effect.std_error}
     for key in SCALES.keys() & answer.keys():
@@ -122,14 +123,14 @@ def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
 def test_lalondes_poor_overlap_is_named(outside):
     table, covariates = outside.lalonde()
     with pytest.warns(UserWarning, match='`re74` predicts.* -0.27.*estimand="overlap"'):
-        jl.ipw(table, "y", treatment="a", covariates=covariates, estimator="iptw")
+        jl.ipw(table, "y", treatment="a", covariates=covariates, **AS_IN_R)
 
 
 @pytest.mark.filterwarnings("ignore:Dropped 1498")
 def test_nhanes_matches_the_survey_package(outside):
     (table, covariates), answer = outside.nhanes(), outside.answers()["nhanes"]
     design = {"weights": "WTMEC2YR", "strata": "SDMVSTRA", "cluster": "SDMVPSU"}
-    options = {"estimator": "iptw", "draws": 10_000, "progress": False, **design}
+    options = {"draws": 10_000, "progress": False, **AS_IN_R, **design}
     fit = partial(jl.ipw, table, "y", treatment="a", covariates=covariates, **options)
     for refit, peer in {True: "jackknife_JKn_ps_refitted", False: "svyglm_weights_fixed"}.items():
         effect = fit(refit=refit)

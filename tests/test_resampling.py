@@ -6,7 +6,7 @@ from scipy import stats
 
 from jaxlasso.core.linalg import solve_positive
 from jaxlasso.core.philox import philox_key
-from jaxlasso.core.resampling import Resampler, bayesian_bootstrap, bootstrap, smoothed_std_error
+from jaxlasso.core.resampling import Resampler, bayesian_bootstrap, bootstrap
 from jaxlasso.core.weighting import arm_means
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -58,36 +58,10 @@ def test_the_original_sample_has_unit_weights():
     assert estimate == pytest.approx(VALUES.mean())
 
 
-def test_failures_stay_visible_and_out_of_the_covariance():
+def test_failures_stay_visible():
     replicates = run(mean_that_may_fail, bootstrap, 150)
     good = replicates.details[:, 0] > 0
     np.testing.assert_array_equal(np.isfinite(replicates.estimates), good)
-    expected = np.cov(replicates.estimates[good], replicates.details[good].T, ddof=0)[0, 1:]
-    np.testing.assert_allclose(replicates.covariance, expected, atol=1e-12)
-
-
-def noisy_mean(values, weights, key):
-    return weights @ values / ROWS + 0.1 * jax.random.normal(key), None
-
-
-def test_smoothing_removes_what_the_rows_do_not_explain():
-    replicates = run(noisy_mean, bootstrap, 4000)
-    # Without the Monte Carlo term the answer would be 7% larger, and without smoothing 70%.
-    truth = stats.sem(VALUES, ddof=0)
-    assert smoothed_std_error(replicates) == pytest.approx(truth, rel=4 * 0.03)
-    assert replicates.estimates.std() > 1.5 * truth
-
-
-def test_smoothing_is_unbiased_on_few_replicates():
-    resampler = Resampler(mean, bootstrap, ROWS, 64)
-    runs = (resampler.run(VALUES, jax.random.key(seed), 400) for seed in range(100))
-    variances = [smoothed_std_error(replicates) ** 2 for replicates in runs]
-    assert abs(np.mean(variances) - VALUES.var() / ROWS) < 4 * stats.sem(variances)
-
-
-def test_too_few_replicates_give_the_plain_sd():
-    replicates = run(mean, bootstrap, 100)
-    assert smoothed_std_error(replicates) == pytest.approx(replicates.estimates.std(ddof=1))
 
 
 def test_progress_sees_every_chunk():

@@ -3,11 +3,13 @@
 import gc
 import signal
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 import jax
 import jax.extend
 import numpy as np
+import pandas as pd
 import polars  # noqa: F401 - it changes how a process handles Ctrl-C
 import psutil
 import pytest
@@ -57,6 +59,16 @@ def test_padding_changes_nothing(method, monkeypatch):
     for module in (study, preparation):
         monkeypatch.setattr(module, "padded_rows", lambda rows: rows)
     np.testing.assert_allclose(causal(method, weights=np.arange(200) + 200), padded, atol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [jl.oal, jl.ipw])
+def test_padding_the_columns_changes_nothing(method, monkeypatch):
+    table, covariates, _ = jl.datasets.scenario(2, 200, 7)
+    call = partial(method, table.assign(x1=pd.qcut(table.x1, 3, list("pqr"))), "y", draws=100)
+    padded = call(treatment="a", covariates=covariates).draws
+    monkeypatch.setattr(study, "COLUMN_STEP", 2)
+    np.testing.assert_allclose(call(treatment="a", covariates=covariates).draws, padded, atol=1e-5)
 
 
 def test_old_shapes_are_forgotten():

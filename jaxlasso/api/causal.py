@@ -79,8 +79,8 @@ def bayesian_oal(
     trim
         Leave out rows whose propensity is below this or above 1 minus this, or outside a pair.
     flexible
-        Search for curves, steps and pairwise interactions that predict the outcome, and add them
-        to the terms.
+        Add the curves, pairwise interactions and integer-coded categories that the data show, and
+        an index of the weak terms if together they confound. ``False`` takes the terms as written.
     estimator
         ``"aipw"`` adds an outcome model to the weights, and is doubly robust. ``"iptw"`` compares
         weighted means.
@@ -148,8 +148,7 @@ def oal(
     The propensity model minimises the summed logistic loss plus ``n^d Σ_t s_t^-γ ‖coef_t‖``, with
     ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
     difference, ``Σ_t s_t |difference_t|``. Every step is repeated on ``draws`` bootstrap resamples.
-    The estimate is their mean, and its variance lies midway between theirs and that of Efron's
-    smoothed bootstrap. Collinear terms also get Baldé et al.'s ridge, chosen with d.
+    The estimate is their mean, and its standard error their SD, less a little in small samples.
 
     The strengths s and the parameters are those of :func:`bayesian_oal`.
 

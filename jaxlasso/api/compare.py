@@ -4,10 +4,11 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxlasso.api.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.causal import bayesian_oal, ipw, oal
+from jaxlasso.api.flexible import expand
 from jaxlasso.api.lasso import lasso
 from jaxlasso.api.request import Estimator, Names
 from jaxlasso.api.running import warn
@@ -15,6 +16,14 @@ from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.design import Design, build_design
 from jaxlasso.data.roles import Roles
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
+
+
+class _Regression(NamedTuple):
+    """The regressions' arguments, their treatment column, and each added column's term."""
+
+    arguments: dict[str, Any]
+    treatment: str
+    added: dict[str, str]
 
 
 def compare(
@@ -25,6 +34,7 @@ def compare(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    flexible: bool = True,
     estimator: Estimator = "aipw",
     draws: int = 2000,
     seed: int = 0,
@@ -34,7 +44,8 @@ def compare(
 
     ``ipw``, ``oal`` and ``bayesian_oal`` estimate the average effect. The four regressions give the
     treatment's coefficient in a linear model of the outcome, where it is never penalised: an effect
-    conditional on the covariates. All use the same rows, and their own defaults.
+    conditional on the covariates. All use the same rows, and their own defaults. What ``flexible``
+    finds is given to the regressions too, as more columns.
 
     The parameters are those of :func:`bayesian_oal` by the same names. ``draws`` also sets the
     bootstrap that gives the lasso and the adaptive lasso their standard errors.
@@ -51,7 +62,9 @@ def compare(
     resampling: dict[str, Any] = {"draws": draws, "seed": seed, "progress": progress}
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
-    linear = _regression_arguments(design, covariates)
+    causal["flexible"] = flexible
+    expanded = expand(design, target_arms=(0, 1)) if flexible else design
+    linear, coded_treatment, added = _regression_arguments(design, expanded, covariates)
     methods: dict[str, Callable[[], Result]] = {
         "Weighting on all covariates": partial(ipw, **causal, **resampling),
         "Outcome-adaptive lasso": partial(oal, **causal, **resampling),
@@ -69,21 +82,29 @@ def compare(
             seconds[method] = time.perf_counter() - started
         for message in (str(warning.message) for warning in caught):
             raised.setdefault(
-                message, message if message in design.warnings else f"{method}: {message}"
+                message, message if message in expanded.warnings else f"{method}: {message}"
             )
     warn(raised.values())
-    terms = [block.name for block in design.blocks]
-    notes = [*raised.values(), *design.notes, *design.basis.notes]
-    return side_by_side(fits, seconds, linear["force"][0], design.sample.outcome.raw, terms, notes)
+    notes = [*raised.values(), *expanded.notes, *expanded.basis.notes]
+    return side_by_side(fits, seconds, coded_treatment, design.sample.outcome.raw, added, notes)
 
 
-def _regression_arguments(design: Design, covariates: Names) -> dict[str, Any]:
-    """Put the treatment, coded 0 and 1, first among the covariates of the design's rows."""
-    sample, taken = design.sample, [*design.variables]
-    name = unused(sample.treatment_name.replace("`", "'"), taken)
-    outcome = unused(sample.outcome.name, [name, *taken])
-    table = design.variables.assign(**{name: sample.treatment.values, outcome: sample.outcome.raw})
-    terms: Names = [name, *design.variables]
-    if isinstance(covariates, str) and covariates not in design.variables:
-        terms = f"`{name}` + {covariates.strip().removeprefix('~')}"
-    return {"data": table, "outcome": outcome, "covariates": terms, "force": [name, *design.forced]}
+def _regression_arguments(plain: Design, expanded: Design, covariates: Names) -> _Regression:
+    """Put the treatment, coded 0 and 1, before the covariates, and the search's columns after."""
+    sample, table = plain.sample, plain.variables
+    treatment = unused(sample.treatment_name.replace("`", "'"), [*table])
+    outcome = unused(sample.outcome.name, [treatment, *table])
+    columns = {treatment: sample.treatment.values, outcome: sample.outcome.raw}
+    widths = {block.name: len(block.model.names) for block in plain.blocks}
+    added = {}
+    for block in expanded.blocks:
+        for place in range(widths.get(block.name, 0), len(block.model.names)):
+            name = unused(block.model.names[place].replace("`", "'"), [*table, *columns, *widths])
+            columns[name], added[name] = block.model.values[:, place], block.name
+    terms: Names = [treatment, *table, *added]
+    if isinstance(covariates, str) and covariates not in table:
+        formula = covariates.strip().removeprefix("~")
+        terms = " + ".join([f"`{treatment}`", formula, *(f"`{name}`" for name in added)])
+    force = [treatment, *plain.forced, *(name for name in added if added[name] in plain.forced)]
+    arguments = {"data": table.assign(**columns), "outcome": outcome, "covariates": terms}
+    return _Regression(arguments | {"force": force}, treatment, added)

@@ -52,7 +52,7 @@ def label(
     usable = usable_draws(sample, fit, request.scale)
     lost = "an arm" + " or its events" * (request.scale in ("ratio", "odds_ratio"))
     warnings += failure_warnings(usable, lost)
-    estimates = estimate(design, fit, weights, request.scale, usable)
+    estimates = estimate(design, fit, weights, request, usable)
 
     terms = _terms(design, fit, usable)
     fitted, scores = terms[terms["inclusion"].notna()], terms["score"]

@@ -30,7 +30,7 @@ class Prepared(NamedTuple):
 
     design: Design
     study: Study
-    index: Index | None
+    weak_terms: Index | None
 
 
 def prepare(request: Request, *, selects: bool) -> Prepared:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.api.request import Scale
+from jaxlasso.api.request import Request, Scale
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.design import Design, Sample
 from jaxlasso.methods.draws import Fit
@@ -34,7 +34,7 @@ def with_prior_events(sample: Sample, fit: Fit, weights: Floats, seed: int) -> F
     Resampling alone cannot imagine an event among heavy rows that had none. These two rows get
     Dirichlet weights too, and count as one of an arm's effective rows does.
     """
-    if sample.outcome.event is None or PRIOR_EVENTS == 0:
+    if sample.outcome.event is None:
         return fit
     totals, squares = _sums_of_powers(sample, weights, 1, 2)
     sizes, risks = totals**2 / squares, np.clip(fit.replicates.estimates, 0, 1)
@@ -54,20 +54,20 @@ def usable_draws(sample: Sample, fit: Fit, scale: Scale) -> NDArray[np.bool_]:
 
 
 def estimate(
-    design: Design, fit: Fit, weights: Floats, scale: Scale, usable: NDArray[np.bool_]
+    design: Design, fit: Fit, weights: Floats, request: Request, usable: NDArray[np.bool_]
 ) -> dict[str, Estimates]:
     """Estimate the effect, the arms' means, the subgroups' effects and their contrasts."""
     sample = design.sample
     draws = fit.replicates.estimates[usable]
     means = draws.mean(axis=0) if fit.means is None else fit.means
     quantiles = sample.clusters is None and fit.dirichlet
-    inflation = _inflation(design, fit) if quantiles else 1.0
+    correction = _small_sample_factor(design, fit, augmented=request.estimator == "aipw")
     degrees = _degrees(sample, weights, fit.dirichlet)
 
     def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
         """Take (quantities, groups, 2) linear combinations of the transformed means."""
         drawn = np.tensordot(link.apply(draws), coefficients, ((1, 2), (1, 2)))
-        std_error = inflation * drawn.std(axis=0, ddof=1)
+        std_error = correction * drawn.std(axis=0, ddof=1)
         gradients = coefficients * link.slope(means)
         centre = np.tensordot(coefficients, link.apply(means), 2)
         return Estimates(
@@ -78,7 +78,7 @@ def estimate(
     effects, levels = arms[1::2] - arms[::2], list(sample.subgroups)
     first, second = np.array([*combinations(range(len(levels)), 2)], int).reshape(-1, 2).T
     pairs = [f"{levels[j]} against {levels[i]}" for i, j in zip(first, second, strict=True)]
-    of_means, of_effects = _links(sample, scale)
+    of_means, of_effects = _links(sample, request.scale)
     arm_means = combine(of_means, [*sample.treatment.labels] * len(means), arms)
     if sample.outcome.event is not None:
         arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array([0.0, 1.0]))))
@@ -143,8 +143,17 @@ def _sums_of_powers(sample: Sample, weights: Floats, *powers: int) -> list[Float
     return [_groups(sample) @ by_arm.T**power for power in powers]
 
 
-def _inflation(design: Design, fit: Fit) -> float:
-    """Make up for the residuals' share that a fit absorbs, which Dirichlet weights cannot see."""
-    columns = 1 + np.dot(fit.model.kept, [1, *design.basis.terms.values()])
-    rows = np.count_nonzero(design.sample.observed_weights)
-    return float(np.sqrt(rows / (rows - columns)))
+def _small_sample_factor(design: Design, fit: Fit, *, augmented: bool) -> float:
+    """Correct the draws' SD for the number of coefficients fitted."""
+    if design.sample.clusters is not None:
+        return 1.0
+    rows, sizes = (
+        np.count_nonzero(design.sample.observed_weights),
+        [1, *design.basis.terms.values()],
+    )
+    if fit.dirichlet:
+        # A fit absorbs part of the residuals, which weights that drop no row cannot see.
+        return float(np.sqrt(rows / (rows - 1 - np.dot(fit.model.kept, sizes))))
+    # A resample repeats rows, so each of its models overfits more than the sample's own does.
+    models = 3 if augmented else 1  # the propensity's, and each arm's outcome's
+    return float(np.sqrt(rows / (rows + models * fit.replicates.details.mean(axis=0) @ sizes)))

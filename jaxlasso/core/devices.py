@@ -17,8 +17,8 @@ from jaxlasso.core.programs import Program
 
 # (chunks, their number) -> the same chunks, as tqdm does
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
-# indices -> (results with one row for each, an array to be summed over all the chunks)
-Work = Callable[[NDArray[np.int_]], tuple[Any, Any]]
+# indices -> results with one row for each
+Work = Callable[[NDArray[np.int_]], Any]
 
 PADDING = -1  # the index that fills a chunk's spare places
 
@@ -58,10 +58,8 @@ def even_share(count: int) -> int:
     return -(-count // (thread_count() * jax.device_count()))
 
 
-def map_chunks(
-    work: Work, count: int, per_device: int, progress: Progress | None = None
-) -> tuple[Any, Any]:
-    """Work through ``range(count)`` in chunks; return the results in order, and the sum.
+def map_chunks(work: Work, count: int, per_device: int, progress: Progress | None = None) -> Any:
+    """Work through ``range(count)`` in chunks, and return the results in order.
 
     Under ``jax.distributed`` each process takes one stretch, and all return the whole.
     """
@@ -69,15 +67,12 @@ def map_chunks(
     first = stretch * jax.process_index()
     indices = first + np.arange(stretch + -stretch % size)
     indices[indices >= min(first + stretch, count)] = PADDING
-    chunks, parts, total = list(indices.reshape(-1, size)), [], 0.0
+    chunks = list(indices.reshape(-1, size))
     with closing(map_in_threads(work, chunks)) as running:
         # The first may compile, which a progress bar would take for the pace of the rest.
         finished = chain([next(running)], running)
-        for part, addend in progress(finished, len(chunks)) if progress else finished:
-            parts.append(part)
-            total = total + addend
+        parts = list(progress(finished, len(chunks)) if progress else finished)
     results = jax.tree.map(lambda *part: np.concatenate(part)[:stretch], *parts)
     if jax.process_count() > 1:
         results = process_allgather(results, tiled=True)
-        total = process_allgather(np.asarray(total)).sum(axis=0)
-    return jax.tree.map(lambda values: values[:count], results), total
+    return jax.tree.map(lambda values: values[:count], results)

@@ -56,17 +56,10 @@ def _pick(key: Array, count: int, among: Any) -> Array:
 
 
 class Replicates(NamedTuple):
-    """Every replicate's result, failed or not, and the estimates' covariance with each weight."""
+    """Every replicate's result, failed or not."""
 
     estimates: NDArray[np.float64]  # (replicates, ...)
     details: Any
-    covariance: NDArray[np.float64]  # (..., rows)
-
-    def combined(self, coefficients: NDArray[np.float64]) -> "Replicates":
-        """Reduce each replicate's estimates to one linear combination of them."""
-        estimates = np.tensordot(self.estimates, coefficients, coefficients.ndim)
-        covariance = np.tensordot(coefficients, self.covariance, coefficients.ndim)
-        return Replicates(estimates, self.details, covariance)
 
 
 class Resampler(NamedTuple):
@@ -85,7 +78,7 @@ class Resampler(NamedTuple):
         """Evaluate the statistic on the sample itself, with the replicates' compiled program."""
         # Padding has unit weights.
         padding = np.full(self.chunk * jax.local_device_count(), PADDING)
-        ((results, _),) = map_in_threads(self._bind(data, key), [padding])  # open to Ctrl-C
+        (results,) = map_in_threads(self._bind(data, key), [padding])  # open to Ctrl-C
         return jax.tree.map(lambda values: values[0], results)
 
     def run(
@@ -98,12 +91,7 @@ class Resampler(NamedTuple):
     ) -> Replicates:
         """Evaluate ``count`` replicates; ``retain`` picks the details to keep from each chunk's."""
         work = self._bind(data, key, retain)
-        (estimates, details), moments = map_chunks(work, count, self.chunk, progress)
-        flat = estimates.reshape(count, -1)
-        good = flat[np.isfinite(flat).all(axis=1)]
-        means = moments / max(len(good), 1)
-        covariance = means[1:] - np.outer(good.sum(axis=0) / max(len(good), 1), means[0])
-        return Replicates(estimates, details, covariance.reshape(*estimates.shape[1:], self.rows))
+        return Replicates(*map_chunks(work, count, self.chunk, progress))
 
     def _bind(
         self, data: Any, key: Array, retain: Callable[[Any], Any] = lambda details: details
@@ -112,43 +100,25 @@ class Resampler(NamedTuple):
         chunk, shared = _Chunk(self.statistic, self.rows), on_every_device((scheme, data, key))
 
         def work(indices: NDArray[np.int_]) -> tuple[Any, Any]:
-            estimates, details, moments = sharded(chunk, shared, indices)
-            results, moments = jax.device_get(((estimates, retain(details)), moments))
-            return results, moments.sum(axis=0)
+            estimates, details = sharded(chunk, shared, indices)
+            return jax.device_get((estimates, retain(details)))
 
         return work
 
 
 @dataclass(frozen=True)
 class _Chunk:
-    """One device's replicates, and the sums of their weights, alone and times each estimate."""
+    """One device's replicates."""
 
     statistic: Statistic
     rows: int
 
-    def __call__(self, shared: tuple[Scheme, Any, Array], indices: Array) -> tuple[Any, ...]:
+    def __call__(self, shared: tuple[Scheme, Any, Array], indices: Array) -> tuple[Array, Any]:
         scheme, data, key = shared
 
-        def replicate(index: Array) -> tuple[Array, tuple[Array, Any]]:
+        def replicate(index: Array) -> tuple[Array, Any]:
             weight_key, statistic_key = (jax.random.fold_in(key, 2 * index + k) for k in range(2))
             weights = jnp.where(index == PADDING, 1, scheme(weight_key, self.rows))
-            return weights, self.statistic(data, weights, statistic_key)
+            return self.statistic(data, weights, statistic_key)
 
-        weights, (estimates, details) = jax.vmap(replicate)(indices)
-        factors = jnp.column_stack([jnp.ones(len(indices)), estimates.reshape(len(indices), -1)])
-        counted = jnp.isfinite(factors).all(axis=1) & (indices != PADDING)
-        return estimates, details, (jnp.where(counted[:, None], factors, 0).T @ weights)[None]
-
-
-def smoothed_std_error(replicates: Replicates, most_noise: float = 0.05) -> float:
-    """Estimate the standard error of the mean of bootstrap replicates (Efron 2014).
-
-    The variance is ``Σ_i cov(count_i, estimate)²``, less its Monte Carlo bias. Its relative
-    noise is about ``√(2 rows) / replicates``. Above ``most_noise``, the replicates' plain standard
-    deviation is returned instead, which is conservative.
-    """
-    estimates = replicates.estimates[np.isfinite(replicates.estimates)]
-    rows, count, plain = len(replicates.covariance), len(estimates), estimates.var(ddof=1)
-    smoothed = np.sum(replicates.covariance**2) - rows * plain / count
-    reliable = np.sqrt(2 * rows) / count <= most_noise and smoothed > 0
-    return float(np.sqrt(smoothed if reliable else plain))
+        return jax.vmap(replicate)(indices)

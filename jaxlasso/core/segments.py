@@ -34,18 +34,18 @@ class Segment:
         """
         shared, stopped = on_every_device((data, key)), Event()
 
-        def work(chains: NDArray[np.int_]) -> tuple[Any, float]:
+        def work(chains: NDArray[np.int_]) -> tuple[Any, Any]:
             own, kept = _rows(states, chains), []
             for index, number in enumerate(numbers):
                 if stopped.is_set():
                     break
                 own, history = jax.device_get(sharded(self, shared, (_stream(chains, number), own)))
                 kept.append(keep(history, index))
-            return (own, jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *kept)), 0.0
+            return own, jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *kept)
 
         count = len(jax.tree.leaves(states)[0])
         try:
-            return map_chunks(work, count, even_share(count))[0]
+            return map_chunks(work, count, even_share(count))
         finally:
             stopped.set()
 

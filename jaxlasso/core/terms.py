@@ -26,7 +26,10 @@ class Terms(NamedTuple):
 
     @classmethod
     def padded(cls, sizes: Sequence[int], step: int) -> Self:
-        """Add terms of one column up to a multiple of ``step`` columns, then round up the terms."""
+        """Add terms of one column up to a multiple of ``step`` columns, then round up the terms.
+
+        The ``step`` is 2 or more.
+        """
         filled = np.pad(sizes, (0, -sum(sizes) % step), constant_values=1)
         # Spare terms have no column. One past a multiple, the count never says `all_single`.
         spare = 0 if filled.max() == 1 else (1 - len(filled)) % step

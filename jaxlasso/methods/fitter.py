@@ -7,10 +7,10 @@ import numpy as np
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.folds import Fold
-from jaxlasso.methods.outcome import LOGISTIC_RIDGE
 from jaxlasso.methods.paths import Path, solve
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
+from jaxlasso.tuning import LOGISTIC_RIDGE
 
 Pilot = Literal["auto", "least_squares", "ridge"]
 

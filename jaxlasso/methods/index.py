@@ -136,7 +136,7 @@ class RandomSlopes(NamedTuple):
     eigenvalues: Floats  # with mean 1 over the `rows`, of which those not listed have 0
     treated: Floats
     outcome: Floats
-    index: Floats  # the slopes' fit to the treatment, over the prior SD of their true part
+    fitted: Floats  # the index: the treatment's fit, over the prior SD of their true part
     slopes: Floats
     unit: float  # the v that a test would detect with a z score of 1
     rows: int
@@ -155,9 +155,9 @@ class RandomSlopes(NamedTuple):
         noises = np.sum(treated**2 / variances, axis=1) / rows + 1e-12
         best = np.argmin(np.log(variances).sum(axis=1) + rows * np.log(noises))
         residual = treated / variances[best]
-        index = (treated - residual) / np.sqrt(signals[best] * noises[best])
+        fitted = (treated - residual) / np.sqrt(signals[best] * noises[best])
         slopes = (rotation @ residual) @ columns
-        return cls(eigenvalues, treated, outcome, index, slopes, unit, rows)
+        return cls(eigenvalues, treated, outcome, fitted, slopes, unit, rows)
 
     def log_bayes_factor(self) -> float:
         """Weigh random slopes on the outcome, of any of the prior's strengths, against none."""
@@ -169,7 +169,7 @@ class RandomSlopes(NamedTuple):
         """Find the index's z score in the outcome's regression on it and the treatment."""
         index, outcome = (
             values - self.treated * (self.treated @ values) / (self.treated @ self.treated)
-            for values in (self.index, self.outcome)
+            for values in (self.fitted, self.outcome)
         )
         lengths = np.linalg.norm(index) * np.linalg.norm(outcome) + 1e-12
         return float(np.sqrt(self.rows) * (index @ outcome) / lengths)
@@ -180,8 +180,8 @@ class RandomSlopes(NamedTuple):
         A priori, the outcome's slopes follow the treatment's as much as they vary apart from them.
         """
         variances = 1 + signal * self.eigenvalues
-        vectors = np.stack([self.treated, np.sqrt(signal) * self.index, self.outcome])
-        # The index's slope is standard normal. The other two entries only keep a perfect fit finite.
+        vectors = np.stack([self.treated, np.sqrt(signal) * self.fitted, self.outcome])
+        # The index's slope is standard normal. The other two entries keep a perfect fit finite.
         products = (vectors / variances) @ vectors.T + np.diag([1e-9, 1, 1e-9])
         of_effect, of_slope, residual = np.linalg.cholesky(products).diagonal()
         complexity = np.log(variances).sum() / 2 + np.log(of_effect * of_slope)

@@ -52,12 +52,12 @@ def sample_sites(
         on_every_device((data, options, key)),
     )
 
-    def work(chains: NDArray[np.int_]) -> tuple[Any, float]:
+    def work(chains: NDArray[np.int_]) -> Any:
         own = {site: values[chains] for site, values in starts.items()}
-        return jax.device_get(sharded(nuts, shared, (chains, own))), 0.0
+        return jax.device_get(sharded(nuts, shared, (chains, own)))
 
     # Chains in one batch wait for each other's longest trajectory.
-    (sites, divergent), _ = map_chunks(work, count, 1 if on_cpu() else even_share(count))
+    sites, divergent = map_chunks(work, count, 1 if on_cpu() else even_share(count))
     return sites, int(divergent.sum())
 
 

@@ -7,7 +7,7 @@ from jax import Array
 from jaxlasso.core.families import GAUSSIAN, Family
 from jaxlasso.core.linalg import solve_within
 from jaxlasso.methods.study import Study
-from jaxlasso.tuning import DEVIATION_RIDGE, LOGISTIC_RIDGE
+from jaxlasso.tuning import DEVIATION_RIDGE, LEAST_RESIDUAL_SHARE, LOGISTIC_RIDGE
 
 # Far below any strength that could keep a term, yet its powers stay finite.
 LEAST_STRENGTH = 1e-8
@@ -24,8 +24,8 @@ def strengths(study: Study, weights: Array) -> Array:
     given = ~study.is_index  # the other terms determine it
     coef = _least_squares(study, weights, given)
     squares = weights @ (study.outcome - study.with_treatment.predict(coef)) ** 2
-    # A screen's padding has no coefficient, and uneven weights can leave few rows.
-    degrees = jnp.maximum(rows - jnp.count_nonzero(coef), rows / 4)
+    # Padding has no coefficient.
+    degrees = jnp.maximum(rows - jnp.count_nonzero(coef), LEAST_RESIDUAL_SHARE * rows)
     information = degrees / jnp.maximum(squares, 1e-12 * rows)  # in one row
 
     def chi_square(slopes: Array, effective_rows: Array) -> Array:

@@ -18,7 +18,7 @@ from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.effect import Model
 from jaxlasso.methods.outcome import LEAST_STRENGTH
 from jaxlasso.methods.study import Screen, Study
-from jaxlasso.tuning import ROWS_PER_FALSE_ENTRY
+from jaxlasso.tuning import DRAW_ROOM, ROWS_PER_FALSE_ENTRY
 
 Replicate = Callable[[Study, Array, Array], tuple[Array, Model]]
 
@@ -36,7 +36,7 @@ def with_screen(study: Study, most: int) -> Study:
     passed = np.asarray(passed)
     passed = passed[passed < len(study.start)]
     # A replicate may pass more. Rounding up lets similar tables share a compilation.
-    room = ROOM_STEP * int(np.ceil((1.25 * len(passed) + sizes.max()) / ROOM_STEP))
+    room = ROOM_STEP * int(np.ceil((DRAW_ROOM * len(passed) + sizes.max()) / ROOM_STEP))
     padded = np.pad(passed, (0, room - len(passed)), constant_values=len(study.start))
     return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
 
@@ -49,7 +49,7 @@ def _screen(study: Study, thresholds: Array, resampled: Array, room: int, most: 
 
 
 def screened(replicate: Replicate) -> Replicate:
-    """Make a replicate draw the index and screen a wide study, so that the interval allows for both."""
+    """Make a replicate draw the index, and screen a wide study: the interval allows for both."""
 
     @wraps(replicate)
     def screen_then_fit(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:

@@ -86,14 +86,20 @@ def side_by_side(
     seconds: dict[str, float],
     treatment: str,
     outcome: Floats,
-    terms: list[str],
+    added: dict[str, str],
     notes: list[str],
 ) -> Comparison:
-    """Tabulate the fits under the crude difference; ``treatment`` is its regression column."""
-    effect = next(fit for fit in fits.values() if isinstance(fit, Effect))
+    """Tabulate the fits under the crude difference.
+
+    ``treatment`` names its column in the regressions, and ``added`` the term of each that the
+    search gave them.
+    """
+    effects = [fit for fit in fits.values() if isinstance(fit, Effect)]
+    effect, terms = effects[0], pd.concat(fit.terms() for fit in effects).index.unique()
     rows = {"Crude": _crude(outcome, effect.treated.to_numpy())}
     rows |= {method: _row(fit, treatment) for method, fit in fits.items()}
-    selected = pd.DataFrame({m: pd.Index(terms).isin(row.kept) for m, row in rows.items()}, terms)
+    kept = {method: [added.get(name, name) for name in row.kept] for method, row in rows.items()}
+    selected = pd.DataFrame({method: terms.isin(own) for method, own in kept.items()}, terms)
     table = pd.DataFrame(list(rows.values()), list(rows)).drop(columns="kept")
     table = table.assign(seconds=pd.Series({"Crude": 0.0} | seconds), terms=selected.sum())
     return Comparison(contrast(effect), effect.n, table, selected, fits, notes)

@@ -45,7 +45,7 @@ class Effect:
     sampling_weights, weights
         For each row used: its sampling weight, scaled to mean 1, and its weight in the estimate.
     posterior
-        For ``bayesian_oal``, each propensity coefficient's mean, SD, R-hat and effective sample size.
+        For ``bayesian_oal``, each propensity coefficient's mean, SD, R-hat and ESS.
     wamd
         For ``oal``, the weighted absolute mean difference at each exponent of the penalty.
     counts
