@@ -114,12 +114,13 @@ def test_ratios_of_a_continuous_outcome():
 
 
 @pytest.mark.filterwarnings("ignore:.*may be too narrow")
-def test_resamples_without_an_event_are_counted_on_a_ratio_scale():
+def test_resamples_without_an_event_have_a_ratio_only_if_it_is_of_risks():
     data = table().assign(y=lambda t: t.groupby("a").cumcount() < 3 + 30 * t.a)
+    assert fit(data, jl.oal, scale="ratio", draws=2000).failed == 0
+    amounts = data.assign(y=data.y * np.linspace(1, 2, len(data)))
     with pytest.warns(UserWarning, match="failed: they lost an arm or its events"):
-        effect = fit(data, jl.oal, scale="ratio", draws=2000)
+        effect = fit(amounts, jl.oal, scale="ratio", draws=2000, estimator="iptw")
     assert effect.failed == pytest.approx(2000 * np.exp(-3), abs=4 * np.sqrt(100))
-    assert effect.std_error < 1
 
 
 @pytest.mark.parametrize("method", [jl.oal, partial(jl.ipw, refit=False)])

@@ -42,6 +42,7 @@ def test_the_scheme_gives_a_total_its_textbook_variance(sizes, seed):
 def test_integer_weights_are_repeated_rows():
     table = TABLE.assign(weight=np.arange(len(TABLE)) % 4)
     plain = {"strata": None, "cluster": None, "estimator": "iptw", "estimand": "att"}
+    plain["flexible"] = False  # repeated rows would pass for evidence of curves
     weighted = fit(table, **plain)
     repeated = fit(table.loc[table.index.repeat(table.weight)], weights=None, **plain)
     assert weighted.estimate == pytest.approx(repeated.estimate, abs=1e-9)

@@ -259,9 +259,12 @@ def test_poor_overlap_is_named():
 def test_a_mistyped_value_that_takes_all_the_weight_is_named():
     table = clean()
     row = table.index[table.a == 0][0]
+    right = fit(table)
     table.loc[row, "age"] = 400
     with pytest.warns(UserWarning, match=f"row {row} carries"):
-        fit(table)
+        fit(table, flexible=False)
+    # The search bends the line, so that the value no longer decides the weights.
+    assert fit(table).estimate == pytest.approx(right.estimate, abs=right.std_error / 2)
 
 
 def test_few_events_are_counted():

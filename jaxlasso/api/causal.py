@@ -114,8 +114,7 @@ def bayesian_oal(
     require_count("warmup", warmup, 0, MAX_DRAWS)
     require_count("sweeps", sweeps, 10, MAX_DRAWS)
     prepared = prepare(request, selects=True)
-    study = prepared.study
-    columns = len(study.start if study.screen is None else study.screen.passed)
+    columns = len(prepared.study.candidates)
     require_chains_fit(chains, warmup + sweeps, columns, "Lower `chains`, `warmup` or `sweeps`.")
     method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
     return analyse("Bayesian outcome-adaptive lasso", method, request, prepared)

@@ -50,7 +50,7 @@ def label(
     fit = with_prior_events(sample, fit, weights, request.seed)
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
     usable = usable_draws(sample, fit, request.scale)
-    lost = "an arm" + " or its events" * (request.scale in ("ratio", "odds_ratio"))
+    lost = "an arm" + " or its events" * (request.scale == "ratio" and not sample.outcome.event)
     warnings += failure_warnings(usable, lost)
     estimates = estimate(design, fit, weights, request, usable)
 

@@ -39,6 +39,8 @@ def with_prior_events(sample: Sample, fit: Fit, weights: Floats, seed: int) -> F
     totals, squares = _sums_of_powers(sample, weights, 1, 2)
     sizes, risks = totals**2 / squares, np.clip(fit.replicates.estimates, 0, 1)
     prior = np.random.default_rng(seed).gamma(PRIOR_EVENTS, size=(*risks.shape, 2))
+    if sample.treatment.values[0]:  # so that swapping the arms' labels only swaps their draws
+        prior = prior[:, :, ::-1]
     risks = (sizes * risks + prior[..., 0]) / (sizes + prior.sum(axis=-1))
     return fit._replace(replicates=fit.replicates._replace(estimates=risks))
 
