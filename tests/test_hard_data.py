@@ -172,6 +172,33 @@ def test_sites_held_as_integers_give_the_answer_of_a_factor():
     assert abs(found.estimate) < 2.5 * found.std_error < linear.estimate - found.estimate
 
 
+@pytest.mark.parametrize("treated_by", ["hospital", "patient"])
+def test_a_hospitals_own_covariates_are_not_mistaken_for_curves(treated_by):
+    added = []
+    for seed in range(10):
+        rng, (table, covariates, _) = np.random.default_rng(seed), jl.datasets.scenario(2, 1000, 6)
+        hospital = rng.integers(40, size=1000)
+        beds, staff, quality, policy = rng.normal(size=(4, 40))[:, hospital]
+        table = table.assign(beds=beds, staff=staff, y=table.y + quality / 2)
+        if treated_by == "hospital":
+            table["a"] = policy > 0
+        roles = Roles("y", "a", cluster=hospital)
+        design = build_design(table, roles, [*covariates, "beds", "staff"])
+        added.append(sum(expand(design, (0, 1)).basis.terms.values()) - 8)
+    # Where each hospital has both arms, its indicator is a sound adjustment.
+    assert np.median(added) == (0 if treated_by == "hospital" else 37)
+
+
+def test_a_site_that_only_sways_the_treatment_stays_a_number():
+    widths = []
+    for seed in range(10):
+        table, covariates, _ = designs.sites(12, 1000, 8, 0, seed)
+        table["y"] = jl.datasets.scenario(2, 1000, 7, seed=seed).data.y
+        design = build_design(table, Roles("y", "a"), covariates)
+        widths.append(expand(design, (0, 1)).basis.terms["site"])
+    assert np.median(widths) == 1
+
+
 def test_the_search_seldom_adds_to_a_linear_model_or_takes_a_curve_for_categories():
     added = []
     for seed in range(30):

@@ -79,7 +79,7 @@ def curvature_warnings(
         own = regression.treated == weighting.arms[0]
         regression = regression._replace(weights=regression.weights * np.where(own, 1e-6, 1))
     checked = np.argsort(-scores, kind="stable")[:MOST_CHECKED]
-    arms = weighting.after[regression.rows] * np.stack([1 - regression.treated, regression.treated])
+    arms = weighting.after[regression.rows] * regression.arms
     if not (len(checked) and arms.any(axis=1).all()):
         return []
     contrast = np.diff(arms / arms.sum(axis=1, keepdims=True), axis=0)[0]
@@ -106,7 +106,8 @@ def _regression(design: Design, columns: Any) -> Regression:
     rows.sort()
     matrix, binary = design.basis.matrix[rows][:, columns], sample.outcome.event is not None
     outcome = sample.outcome.values[rows]
-    return Regression(rows, matrix, treated[rows], outcome, weights[rows], binary)
+    clusters = None if sample.clusters is None else sample.clusters.of_row[rows]
+    return Regression(rows, matrix, treated[rows], outcome, weights[rows], binary, clusters)
 
 
 def _owners(design: Design) -> dict[str, Block]:
@@ -120,7 +121,8 @@ def _owners(design: Design) -> dict[str, Block]:
 def _columns(design: Design, features: list[Feature]) -> Columns:
     values = np.array([feature.at(slice(None)) for feature in features])
     shape = len(features), len(design.sample.rows)
-    return Columns([feature.name for feature in features], values.reshape(shape).T)
+    taken = [name for block in design.blocks for name in block.shown.names]
+    return Columns([unused(feature.name, taken) for feature in features], values.reshape(shape).T)
 
 
 def _join(first: Columns, second: Columns) -> Columns:

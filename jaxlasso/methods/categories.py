@@ -11,11 +11,33 @@ MOST_LEVELS = 200  # as for any factor
 LEAST_LEVELS = 4  # with fewer, a line and one step fit every level
 
 
-def category_p_value(codes: NDArray[np.int_], pilots: list[Pilot]) -> float:
-    """Test whether the ``pilots``' residuals differ from level to level, in no order.
+def category_p_value(codes: NDArray[np.int_], outcome: Pilot, treatment: Pilot) -> float:
+    """Test whether the outcome's and the treatment's residuals differ by level, in no order.
 
-    A curve makes neighbouring levels alike, and a spike, as at zero, sets one apart from the rest.
-    Neither counts, since a few atoms fit them.
+    At most half of the evidence may be the treatment's, so that an instrument stays a number.
+    """
+    together = _roughness_p_value(codes, [outcome, treatment])
+    return max(together, _roughness_p_value(codes, [outcome]) ** 2)
+
+
+def arms_meet(codes: NDArray[np.int_], treated: Floats) -> bool:
+    """Say whether most rows share their level with the other arm.
+
+    They do not if whole sites were treated, and then indicators would only separate the arms.
+    """
+    shares = np.bincount(codes, treated) / np.bincount(codes)
+    return bool(np.mean((shares[codes] > 0) & (shares[codes] < 1)) > 0.5)
+
+
+def determines(codes: NDArray[np.int_], others: NDArray[np.int_]) -> bool:
+    """Say whether the ``others`` are constant within each level, as a site's size is."""
+    return len(np.unique(others * MOST_LEVELS + codes)) == int(codes.max()) + 1
+
+
+def _roughness_p_value(codes: NDArray[np.int_], pilots: list[Pilot]) -> float:
+    """Test the levels' scores, less what a few atoms would fit.
+
+    That is a curve, which makes neighbouring levels alike, and a spike at one level, as at zero.
     """
     scores = [_without_largest(_level_scores(codes, pilot)) for pilot in pilots]
     degrees = len(pilots) * (int(codes.max()) - 2)  # less the line's two, and the largest

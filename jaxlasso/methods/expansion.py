@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.methods.categories import LEAST_LEVELS, MOST_LEVELS, category_p_value
+from jaxlasso.methods.categories import (
+    LEAST_LEVELS,
+    MOST_LEVELS,
+    arms_meet,
+    category_p_value,
+    determines,
+)
 from jaxlasso.methods.dictionaries import Domain, splines, steps
 from jaxlasso.methods.pilot import Pilot
 from jaxlasso.methods.stepwise import select_forward
@@ -54,6 +60,12 @@ class Regression(NamedTuple):
     outcome: Floats
     weights: Floats
     binary: bool
+    clusters: NDArray[np.int_] | None
+
+    @property
+    def arms(self) -> Floats:
+        """Indicators of the controls, and of the treated."""
+        return np.stack([1 - self.treated, self.treated])
 
     def pilot(self, added: Floats | None = None) -> Pilot:
         """Fit it, with any ``added`` columns, and with each arm's own slopes if the rows allow."""
@@ -92,7 +104,6 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     parents = [parents[j] for j in np.argsort(-ties)[:PARENTS]]
     varied = _varied(regression, numbers)
     treatment = Pilot.fit(regression.columns, regression.treated, regression.weights, binary=True)
-    arms = np.stack([1 - regression.treated, regression.treated])
     rows, width = regression.columns.shape
     room = rows // LEAST_ROWS_PER_COLUMN - width
 
@@ -101,7 +112,7 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     for _ in range(ROUNDS):
         if len(found) >= most or pilot.residual.std() < 1e-6:
             break
-        residuals = arms * pilot.residual
+        residuals = regression.arms * pilot.residual
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-12
         factors = [*parents, *(feature for feature in found if len(feature.variables) == 1)]
         candidates = _promising_products(regression, pilot, residuals, factors, varied.features)
@@ -109,7 +120,7 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
         for place in np.argsort(-scores)[:SHORTLISTED_NUMBERS]:
             candidates += _atoms(regression, varied.features[place])
         tried = ATOMS_PER_NUMBER * len(varied.features) + len(factors) ** 2 / 2
-        chosen = _choose(regression.standardised(candidates), pilot, arms, treatment, tried)
+        chosen = _choose(regression, candidates, pilot, treatment, tried)
         if not chosen:
             break
         found += [candidates[place] for place in chosen[: most - len(found)]]
@@ -117,7 +128,7 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     # Many steps could fit most of the categories' effects, and hide them.
     if len(few := _without_later_atoms(found)) < len(found):
         pilot = regression.pilot(regression.standardised(few))
-    levels = _find_levels(regression, varied, [pilot, treatment], room - len(found))
+    levels = _find_levels(regression, varied, pilot, treatment, room - len(found))
     categories = {level.variables for level in levels}  # their atoms are now redundant
     return levels + [feature for feature in found if feature.variables not in categories]
 
@@ -138,23 +149,23 @@ def _varied(regression: Regression, numbers: list[Feature]) -> _Numbers:
 
 
 def _find_levels(
-    regression: Regression, numbers: _Numbers, pilots: list[Pilot], room: int
+    regression: Regression, numbers: _Numbers, outcome: Pilot, treatment: Pilot, room: int
 ) -> list[Feature]:
     """Make indicators for the numbers that code categories, the clearest first, while they fit."""
     most = min(MOST_LEVELS, len(regression.rows) // ROWS_PER_COLUMN)
     possible = np.flatnonzero((numbers.levels >= LEAST_LEVELS) & (numbers.levels <= most))
-    codes = (np.unique(numbers.values[:, place], return_inverse=True)[1] for place in possible)
-    p_values = np.array([category_p_value(own, pilots) for own in codes])
-    indicators = list[Feature]()
-    for rank in np.argsort(p_values, kind="stable"):
-        number = numbers.features[possible[rank]]
+    codes = {j: np.unique(numbers.values[:, j], return_inverse=True)[1] for j in possible}
+    p_values = {j: category_p_value(codes[j], outcome, treatment) for j in possible}
+    indicators, taken = list[Feature](), list[int]()
+    for j in sorted(possible, key=p_values.__getitem__):
+        number = numbers.features[j]
         inner = np.unique(number.at(regression.rows))[1:-1]  # the line fits the two ends
-        # Chance then adds as few columns here as it does atoms.
-        clear = p_values[rank] < FALSE_ENTRIES / len(possible) / len(inner)
-        if clear and len(indicators) + len(inner) <= room:
-            indicators += [
-                _of(number, f"{level:.12g}", partial(np.equal, level)) for level in inner
-            ]
+        # At this bar, chance adds as few columns here as it does atoms.
+        clear = p_values[j] < FALSE_ENTRIES / len(possible) / len(inner)
+        usable = len(indicators) + len(inner) <= room and arms_meet(codes[j], regression.treated)
+        if clear and usable and not any(determines(codes[k], codes[j]) for k in taken):
+            taken.append(j)
+            indicators += [_of(number, f"{at:.12g}", partial(np.equal, at)) for at in inner]
     return indicators
 
 
@@ -193,20 +204,22 @@ def _promising_products(
 
 
 def _choose(
-    candidates: Floats, pilot: Pilot, arms: Floats, treatment: Pilot, tried: float
+    regression: Regression, features: list[Feature], pilot: Pilot, treatment: Pilot, tried: float
 ) -> list[int]:
     """Take the candidates that clearly predict the outcome in either arm.
 
     The more one predicts the treatment, the more it would bias. So up to half of its χ² may be that
     for the treatment.
     """
+    candidates, arms = regression.standardised(features), regression.arms
     bar, novel = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), pilot.novel(candidates)
     residuals = arms * pilot.residual
     rough = np.sum((residuals @ novel) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0)
     hopeful = np.flatnonzero(rough > bar / 2)
     for_treatment = (treatment.residual @ treatment.novel(candidates[:, hopeful])) ** 2
     bars = np.maximum(bar - for_treatment, bar / 2)
-    clear = sum(pilot.robust_scores(novel[:, hopeful], arm > 0) for arm in arms) > bars
+    scores = [pilot.robust_scores(novel[:, hopeful], arm > 0, regression.clusters) for arm in arms]
+    clear = np.sum(scores, axis=0) > bars
     if not np.any(clear):
         return []
     passed, owners = hopeful[clear], np.arange(np.sum(clear))

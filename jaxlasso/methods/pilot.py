@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit
 
 from jaxlasso.methods.stepwise import orthonormal
@@ -48,17 +49,25 @@ class Pilot(NamedTuple):
         usable &= length**2 > LEAST_SUPPORT * np.einsum("ij,ij->j", squares, squares)
         return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
 
-    def robust_scores(self, novel: Floats, rows: NDArray[np.bool_]) -> Floats:
+    def robust_scores(
+        self, novel: Floats, rows: NDArray[np.bool_], clusters: NDArray[np.int_] | None
+    ) -> Floats:
         """Give each ``novel`` column's χ² among some rows, safe from outliers and uneven noise.
 
-        Its variance is the larger of the usual one and the jackknife's (HC3).
+        Its variance is the larger of the usual one and the jackknife's (HC3), which leaves out each
+        row or each of the ``clusters``.
         """
-        columns, residual = novel[rows], self.residual[rows]
-        lengths = np.einsum("ij,ij->j", columns, columns) + 1e-12
-        scores = residual @ columns
-        leverage = np.minimum(columns**2 / lengths, 0.99)
-        left_out = (residual[:, None] - columns * (scores / lengths)) / (1 - leverage)
-        jackknife = np.sum((columns * left_out) ** 2, axis=0)
+        parts, squares = novel[rows] * self.residual[rows, None], novel[rows] ** 2
+        scores, lengths = parts.sum(axis=0), squares.sum(axis=0) + 1e-12
+        if clusters is not None:
+            _, own = np.unique(clusters[rows], return_inverse=True)
+            members = sparse.csr_array((np.ones(len(own)), (own, np.arange(len(own)))))
+            parts, squares = members @ parts, members @ squares
+            # As with rows, a column that a few clusters make up would fit their noise.
+            least = min(LEAST_SUPPORT, len(parts) / 2)
+            scores = scores * (lengths**2 > least * np.sum(squares**2, axis=0))
+        leverage = squares / lengths
+        jackknife = np.sum(((parts - leverage * scores) / np.maximum(1 - leverage, 0.01)) ** 2, 0)
         usual = lengths * (self.residual @ self.residual) / len(self.residual)
         return scores**2 / np.maximum(usual, jackknife) * (self.degrees / len(self.residual))
 

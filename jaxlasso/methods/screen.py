@@ -29,8 +29,8 @@ ROOM_STEP = 16
 def with_screen(study: Study, most: int) -> Study:
     """Set the bar, and screen the whole sample into at most ``most`` columns."""
     sizes, is_index, size = jax.device_get((study.terms.sizes, study.is_index, study.size))
-    real = int(np.asarray(study.terms.of_column)[int(study.used_columns) - 1]) + 1
-    tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, real / 2) / real
+    terms = len(np.unique(np.asarray(study.terms.of_column)[study.candidates]))  # but no padding
+    tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, terms / 2) / terms
     thresholds = jax.device_put(np.where(is_index, np.inf, chdtri(2 * sizes, tail)))
     passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(most), most)
     passed = np.asarray(passed)
