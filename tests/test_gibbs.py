@@ -1,5 +1,6 @@
 """Geweke-type tests: a step from the joint law of parameters and data must preserve it."""
 
+from dataclasses import replace
 from functools import partial
 
 import blackjax
@@ -41,7 +42,7 @@ def z_scores(make_kernel, simulate, prior, distortion=1.0):
     coef, penalty = draw_from_prior(rng, prior)
     known = {"position": coef, "penalty": penalty}
     response, matrix = simulate(rng, known)
-    prior = prior._replace(penalty=distortion * jnp.array(prior.penalty))
+    prior = replace(prior, penalty=distortion * jnp.array(prior.penalty))
 
     def evolve(key, response, known):
         kernel = make_kernel(response, prior)

@@ -1,3 +1,4 @@
+import arviz
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -19,3 +20,12 @@ def test_chains_that_disagree_are_named():
     chains = autoregressive(0.5)
     chains[0] += 2
     assert "`x` has R-hat 1.2" in mixing_warnings(posterior_table(chains, ["x"]), "")[0]
+
+
+@pytest.mark.parametrize("digits", [0, 9], ids=["tied", "distinct"])
+def test_r_hat_agrees_with_arviz_where_one_chain_is_wider(digits):
+    chains = autoregressive(0.5)[:, :501]
+    chains[0] *= 5
+    r_hat = posterior_table(chains.round(digits), ["x"])["r_hat"].item()
+    assert r_hat == pytest.approx(float(arviz.rhat(chains[..., 0].round(digits))), rel=1e-6)
+    assert r_hat > 1.15

@@ -1,6 +1,5 @@
 """How many rows and replicates to compute at once, and on how many threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,6 +8,8 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+
+from jaxlasso.machine import core_count
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ def thread_count() -> int:
     """Count the chunks in flight. An accelerator's second hides the host's share of the first."""
     if not on_cpu():
         return 2
-    return max(min(os.cpu_count() or 1, MAX_THREADS) // jax.local_device_count(), 1)
+    return max(min(core_count(), MAX_THREADS) // jax.local_device_count(), 1)
 
 
 def chunk_bytes() -> int:

@@ -20,6 +20,7 @@ class Family(NamedTuple):
     variance: Callable[[Array], Array]
 
 
+@jax.custom_jvp
 def _softplus(logit: Array) -> Array:
     # XLA does not vectorise float64 logarithms on the CPU, so sum a series instead:
     # log(1 + x) = 2 atanh(x / (2 + x)), whose first 16 terms are exact to rounding for x <= 1.
@@ -27,6 +28,10 @@ def _softplus(logit: Array) -> Array:
     ratio = odds / (2 + odds)
     series = reduce(lambda tail, k: 2 / k + tail * ratio**2, range(31, 0, -2), 0 * ratio)
     return jnp.maximum(logit, 0) + ratio * series
+
+
+# Differentiating the series through its kinks would give 0 at a logit of 0.
+_softplus.defjvps(lambda tangent, _, logit: tangent * jax.nn.sigmoid(logit))
 
 
 def _bernoulli_variance(logit: Array) -> Array:

@@ -53,6 +53,7 @@ def expand(family: Family, problem: Problem, coef: Array) -> Quadratic:
 
 def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
     """Sample the posterior under a quadratic log-likelihood."""
+    prior.require_columns(len(quadratic.score))
 
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
         return GibbsState(position, prior.centre, jnp.zeros((), position.dtype))

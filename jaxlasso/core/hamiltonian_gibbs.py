@@ -27,6 +27,7 @@ def hamiltonian_gibbs(
     likelihood. The info is the probability of acceptance, which more leaps raise.
     """
     columns = len(quadratic.score)
+    prior.require_columns(columns)
     remainder = partial(quadratic.remainder, family, problem)
 
     def advance(noise: tuple[Noise, Noise], state: GibbsState) -> tuple[GibbsState, Array]:

@@ -56,6 +56,7 @@ class _Marginal(NamedTuple):
 
 def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     """Sample the posterior through a matrix of columns by columns."""
+    prior.require_columns(data.matrix.shape[1])
     residual = data.response - data.matrix @ (data.anchor + jnp.zeros(data.matrix.shape[1]))
     gram, score = data.matrix.T @ data.matrix, residual @ data.matrix
     squares_at_anchor = data.leftover + residual @ residual
@@ -80,6 +81,7 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     multiply λ by a factor and divide τ by it, with the coefficients and σ² integrated out.
     """
     rank, columns = data.matrix.shape
+    prior.require_columns(columns)
     transposed, moves = data.matrix.T, len(STRIDES)
     free = prior.terms.spread(prior.penalty == 0)
 

@@ -5,19 +5,23 @@ density proportional to ``λᵏ exp(-λ ‖coef‖)``. See Park and Casella (200
 (2014).
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxlasso.core import conditionals
 from jaxlasso.core.conditionals import Noise
+from jaxlasso.core.shapes import require_shape
 from jaxlasso.core.terms import Terms
 
 FREE_VARIANCE = 100.0**2
 
 
-class Prior(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Prior:
     """Each term's ``penalty`` λ; one of 0 gives the term the prior ``N(0, free_variance)``.
 
     With ``shape``, λ² is random: gamma of that shape, and of mean ``penalty²``. If ``shared``, the
@@ -28,12 +32,17 @@ class Prior(NamedTuple):
     penalty: Array
     shape: Array | None = None
     free_variance: float = FREE_VARIANCE
-    shared: bool = False
+    shared: bool = field(default=False, metadata={"static": True})
 
     @property
     def centre(self) -> Array:
         """Each λ, or the root of its square's mean."""
         return self.penalty.max(keepdims=True) if self.shared else self.penalty
+
+    def require_columns(self, columns: int) -> None:
+        """Raise ValueError unless there is a penalty for each term, and a term for each column."""
+        require_shape("prior.penalty", self.penalty, len(self.terms.sizes))
+        require_shape("prior.terms.of_column", self.terms.of_column, columns)
 
     def draw_noise(
         self, key: Array, count: int, normals: int, uniforms: int, shape: Array | None = None

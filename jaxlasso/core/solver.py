@@ -14,6 +14,7 @@ from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
 from jaxlasso.core.proximal_gradient import proximal_gradient
 from jaxlasso.core.proximal_newton import kkt_violation, proximal_newton
+from jaxlasso.core.shapes import require_shape
 from jaxlasso.core.terms import Terms
 
 STEPS_PER_HESSIAN = 12
@@ -52,7 +53,7 @@ def loss(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     shrinkage = jnp.sum(problem.ridge * coef**2) / 2
     if isinstance(problem, Moments):
         return (coef @ problem.gram / 2 - problem.score) @ coef + shrinkage
-    predictor = problem.regressors.predict(coef)
+    predictor = _predictor(problem, coef)
     return (family.cumulant(predictor) - problem.response * predictor) @ problem.weights + shrinkage
 
 
@@ -65,7 +66,7 @@ def gradient(family: Family, problem: Problem | Moments, coef: Array) -> Array:
 
 def row_slopes(family: Family, problem: Problem, coef: Array) -> Array:
     """Differentiate the loss with respect to each row's predictor."""
-    return problem.weights * (family.mean(problem.regressors.predict(coef)) - problem.response)
+    return problem.weights * (family.mean(_predictor(problem, coef)) - problem.response)
 
 
 def hessian(family: Family, problem: Problem | Moments, coef: Array) -> Array:
@@ -74,7 +75,14 @@ def hessian(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     if isinstance(problem, Moments):
         return problem.gram + shrinkage
     regressors, _, weights, _ = problem
-    return regressors.gram(weights * family.variance(regressors.predict(coef))) + shrinkage
+    return regressors.gram(weights * family.variance(_predictor(problem, coef))) + shrinkage
+
+
+def _predictor(problem: Problem, coef: Array) -> Array:
+    rows = len(problem.regressors.matrix)
+    require_shape("response", problem.response, rows)
+    require_shape("weights", problem.weights, rows)
+    return problem.regressors.predict(coef)
 
 
 class _Search(NamedTuple):
@@ -175,12 +183,16 @@ def _runner(
     tolerance: ArrayLike,
 ) -> Callable[[_Search, ArrayLike], _Search]:
     """Make the loop that steps until every penalty is solved, or a limit is reached."""
+    columns = len(problem.score) if isinstance(problem, Moments) else problem.regressors.width
+    require_shape("terms.of_column", terms.of_column, columns)
+    require_shape("penalties", penalties, len(penalties), len(terms.sizes))
     total_weight = problem.weights.sum()
 
     # One loop serves the whole path, so under vmap no replicate waits for another between
     # penalties, and a point that solves several penalties is evaluated once.
     def step(search: _Search) -> _Search:
         trial, state, solution = search
+        require_shape("start", trial, columns)
         slope = gradient(family, problem, trial)
         violation = jax.vmap(kkt_violation, (None, None, 0, None))(trial, slope, penalties, terms)
         # XLA's maximum may skip NaN, so a diverged trial could otherwise pass for a solution.

@@ -52,7 +52,7 @@ class Terms(NamedTuple):
 
     def norms(self, per_column: Array) -> Array:
         """Take the Euclidean norm within each term."""
-        return jnp.abs(per_column) if self.all_single else jnp.sqrt(self.total(per_column**2))
+        return jnp.abs(per_column) if self.all_single else _root(self.total(per_column**2))
 
     def spread(self, per_term: Array) -> Array:
         """Repeat each term's value over its columns."""
@@ -83,3 +83,12 @@ class Terms(NamedTuple):
         spare = jnp.zeros(len(columns) + 1, owners.dtype)
         origin, sizes = spare.at[of_column].set(owners), spare.at[of_column].add(1)
         return Terms(of_column, jnp.maximum(sizes, 1)), origin, sizes == self.sizes[origin]
+
+
+@jax.custom_jvp
+def _root(squares: Array) -> Array:
+    return jnp.sqrt(squares)
+
+
+# At a term of zeros, 0 is a subgradient of the norm. The root's own derivative would give NaN.
+_root.defjvps(lambda tangent, root, _: tangent / jnp.where(root == 0, jnp.inf, 2 * root))

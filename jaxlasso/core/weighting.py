@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxlasso.core.shapes import require_shape
+
 
 class Target(NamedTuple):
     """The population that an effect is averaged over.
@@ -44,6 +46,8 @@ def inverse_probability(
     With ``cap``, that factor is at most ``√m`` times its expected value in an arm of m rows, as
     in Ionides' (2008) truncated importance sampling.
     """
+    for name, values in {"weights": weights, "treated": treated, "logit": logit}.items():
+        require_shape(name, values, len(treated))
     odds, (own, other) = _odds_against(treated, logit), target.factors(treated)
     inverse = jnp.where(other, odds, 1 + odds) / jnp.where(own, 1 + odds, 1)
     if cap:
@@ -97,6 +101,9 @@ def arm_means(
     cap
         Bound the weights, as ``inverse_probability`` does.
     """
+    require_shape("outcome", outcome, len(treated))
+    if fitted is not None:
+        require_shape("fitted", fitted, 2, len(treated))
     members = jnp.ones_like(treated)[None] if groups is None else groups
     cells = members[:, None, :] * jnp.stack([1 - treated, treated])[None]
     inverse = follow_up * inverse_probability(weights, treated, logit, target, cap=cap)

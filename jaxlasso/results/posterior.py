@@ -16,15 +16,18 @@ MIN_ESS = 100
 def posterior_table(chains: Floats, names: list[str]) -> pd.DataFrame:
     """Summarise (chain, draw, parameter) draws by mean, SD, R-hat and effective sample size.
 
-    The last two are the bulk versions of Vehtari et al. (2021): on split, rank-normalised chains.
+    The last two are those of Vehtari et al. (2021), on split, rank-normalised chains. The size is
+    the bulk one. R-hat is the larger of the bulk one and the folded, which sees unequal spreads.
     """
     from numpyro import diagnostics  # noqa: PLC0415 - slow to import
 
-    scores = _normal_scores(_halves(chains))
+    halves = _halves(chains)
+    scores = _normal_scores(halves)
+    folded = _normal_scores(np.abs(halves - np.median(halves, axis=(0, 1))))
     columns = {
         "mean": chains.mean(axis=(0, 1)),
         "sd": chains.std(axis=(0, 1), ddof=1),
-        "r_hat": diagnostics.gelman_rubin(scores),
+        "r_hat": np.fmax(diagnostics.gelman_rubin(scores), diagnostics.gelman_rubin(folded)),
         "ess": _effective_size(scores),
     }
     return pd.DataFrame(columns, index=names)
@@ -81,8 +84,14 @@ def _normal_scores(chains: Floats) -> Floats:
     from scipy.special import ndtri  # noqa: PLC0415 - slow to import
 
     pooled = np.ascontiguousarray(chains.reshape(-1, chains.shape[2]).T)
-    count = pooled.shape[1]
-    quantiles = ndtri((np.arange(count) + 5 / 8) / (count + 1 / 4))
+    count, order = pooled.shape[1], pooled.argsort(axis=1)
+    ordered, places = np.take_along_axis(pooled, order, axis=1), np.arange(count)
+    # Tied draws share the mean of their first and last place. scipy.stats is slow to import.
+    starts = np.diff(ordered, prepend=np.nan) != 0
+    ends = np.roll(starts, -1, axis=1)
+    first = np.maximum.accumulate(np.where(starts, places, 0), axis=1)
+    last = np.minimum.accumulate(np.where(ends, places, count)[:, ::-1], axis=1)[:, ::-1]
+    quantiles = ndtri((np.arange(2 * count - 1) / 2 + 5 / 8) / (count + 1 / 4))
     scores = np.empty_like(pooled)
-    np.put_along_axis(scores, pooled.argsort(axis=1), quantiles[None, :], axis=1)
+    np.put_along_axis(scores, order, quantiles[first + last], axis=1)
     return scores.T.reshape(chains.shape)
