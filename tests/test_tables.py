@@ -53,7 +53,7 @@ SAME = {
     "a negated label": lambda t: relabel(t, "a", "No RHC", "RHC"),
     "a negation that sorts last": lambda t: relabel(t, "a", "unexposed", "exposed"),
     "booleans": lambda t: t.astype({"a": bool, "smoker": "boolean"}),
-    "1 and 2": lambda t: t.assign(a=t.a + 1),
+    "0 and 5": lambda t: t.assign(a=5 * t.a),
     "categories": lambda t: t.astype({"a": "category", "smoker": "category"}),
     "ordered": lambda t: t.assign(a=pd.cut(t.a, 2, labels=["low", "high"])),
     "nullable": lambda t: t.convert_dtypes(),
@@ -78,7 +78,7 @@ def test_same_result(change):
 
 def test_formulas_vectors_and_arrays():
     table = clean()
-    assert_as_clean(fit(table, covariates="age + C(smoker) + region - 1"))
+    assert_as_clean(fit(table, covariates="age + C(smoker) + region"))
     assert_as_clean(fit(table, covariates="scale(age) + smoker + C(region, contr.sum)"))
     assert_as_clean(fit(table.drop(columns="y"), table.y, covariates=None))
     matrix = pd.get_dummies(table[COVARIATES], drop_first=True).to_numpy(float)
@@ -261,10 +261,13 @@ def test_a_mistyped_value_that_takes_all_the_weight_is_named():
     row = table.index[table.a == 0][0]
     right = fit(table)
     table.loc[row, "age"] = 400
-    with pytest.warns(UserWarning, match=f"row {row} carries"):
+    with pytest.warns(UserWarning, match=f"row {row}") as caught:
         fit(table, flexible=False)
+    assert f"`age` is 400 in row {row}" in str(caught[0].message)
+    assert f"row {row} carries" in str(caught[1].message)
     # The search bends the line, so that the value no longer decides the weights.
-    assert fit(table).estimate == pytest.approx(right.estimate, abs=right.std_error / 2)
+    with pytest.warns(UserWarning, match="`age` is 400"):
+        assert fit(table).estimate == pytest.approx(right.estimate, abs=right.std_error / 2)
 
 
 def test_few_events_are_counted():
@@ -273,7 +276,7 @@ def test_few_events_are_counted():
         fit(table)
 
 
-@pytest.mark.filterwarnings("ignore:Poor overlap")
+@pytest.mark.filterwarnings("ignore:Poor overlap", "ignore:`income` is 800000")
 def test_dollars_beside_their_squares_and_an_outlier():
     table = clean().assign(income=lambda t: 1000.0 * t.age.mask(t.index == 0, 800))
     effect = fit(table, covariates="income + I(income**2) + smoker + region", draws=500)

@@ -28,23 +28,18 @@ def code_treatment(column: pd.Series, treated: Any) -> Indicator:
             f"`{column.name}` takes {_describe(levels)} in the rows used; a treatment needs 2. "
             "Recode it or filter the rows."
         )
-    if treated is None:
-        return _code(column, levels, "is treated. Name it with `treated=`.")
-    for level in levels:
-        if level == treated or label(level) == label(treated):
-            return _indicator(column, levels, level)
-    raise ValueError(f"`treated={treated!r}` is not in `{column.name}`: {_describe(levels)}.")
+    return _code(column, levels, "treated", treated)
 
 
-def code_event(column: pd.Series) -> Indicator:
-    """Code an outcome that is a factor, or that takes two values."""
+def code_event(column: pd.Series, event: Any) -> Indicator:
+    """Code an outcome of two values; ``event`` names the one counted, or is None to find it."""
     levels = _levels(column)
     if len(levels) != 2:
-        raise ValueError(
-            f"`{column.name}` takes {_describe(levels)} in the rows used. An outcome must be a "
-            "number that varies, or have 2 levels."
-        )
-    return _code(column, levels, "is the event. Recode it as 0 and 1.")
+        rule = "An outcome must be a number that varies, or have 2 levels."
+        if event is not None:
+            rule = "`event=` needs 2. Recode it, or leave `event` out."
+        raise ValueError(f"`{column.name}` takes {_describe(levels)} in the rows used. {rule}")
+    return _code(column, levels, "event", event)
 
 
 def label(level: Any) -> str:
@@ -61,17 +56,25 @@ def _describe(levels: list[Any]) -> str:
     return f"{len(levels)} value{'s' * (len(levels) != 1)} ({shown})"
 
 
-def _code(column: pd.Series, levels: list[Any], question: str) -> Indicator:
+def _code(column: pd.Series, levels: list[Any], argument: str, named: Any) -> Indicator:
+    """Count the level ``named`` by the user's ``argument``, or else the evident one."""
+    if named is not None:
+        for level in levels:
+            if level == named or label(level) == label(named):
+                return _indicator(column, levels, level)
+        raise ValueError(f"`{argument}={named!r}` is not in `{column.name}`: {_describe(levels)}.")
     first, second = (label(level).casefold() for level in levels)
     if _opposes(first, second) != _opposes(second, first):
         return _indicator(column, levels, levels[_opposes(first, second)])
+    # Of 1 and 2, either may mean yes.
     numbers = pd.to_numeric(pd.Series([first, second]), errors="coerce")
-    if column.dtype == float:
-        return _indicator(column, levels, levels[1])
-    if numbers.notna().all():
+    if numbers.notna().all() and numbers.min() == 0:
         return _indicator(column, levels, levels[numbers.argmax()])
+    choices = [label(level) if column.dtype == float else repr(level) for level in levels]
     raise ValueError(
-        f"`{column.name}` takes {_describe(levels)}, and it is not evident which {question}"
+        f"`{column.name}` takes {_describe(levels)}, and it is not evident which is "
+        f"{'treated' if argument == 'treated' else 'the event'}. Name it: "
+        f"`{argument}={choices[0]}` or `{argument}={choices[1]}`."
     )
 
 

@@ -87,17 +87,6 @@ def complete_rows(
     return used, [f"Dropped {share} for missing values ({listing(counts)})."]
 
 
-def refuse_copies(
-    outcome: NDArray[np.float64], matrix: NDArray[np.float64], names: list[str]
-) -> None:
-    """Refuse a column that is the outcome in other units. The columns must be roughly centred."""
-    centred, means = outcome - outcome.mean(), matrix.mean(axis=0)
-    squares = np.einsum("ij,ij->j", matrix, matrix) - len(matrix) * means**2
-    perfect = (1 - 1e-12) * (centred @ centred) * squares
-    for column in np.flatnonzero(((centred @ matrix) ** 2 > perfect) & (perfect > 0)):
-        raise ValueError(f"`{names[column]}` repeats the outcome. Remove it from `covariates`.")
-
-
 def listing(items: list[str]) -> str:
     """Join the items with commas, and count those past the first 100."""
     rest = f" and {len(items) - 100} more" if len(items) > 100 else ""

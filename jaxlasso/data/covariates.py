@@ -1,7 +1,6 @@
 """Turning a list of columns, or a formula, into blocks of numbers."""
 
 import math
-import re
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -11,16 +10,12 @@ from numpy.typing import NDArray
 
 from jaxlasso.data.binary import label
 from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
+from jaxlasso.data.formula import read_formula, variables
+from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.table import Table, is_name
 from jaxlasso.options import require_memory
 
 BYTES_PER_CELL = 6 * 8  # the copies that checking, standardising and fitting hold at once
-# A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
-_VARIABLE = re.compile(
-    r"""`([^`]+)` | \bQ\(['"](.+?)['"]\) | '[^']*' | "[^"]*"
-    | (?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))""",
-    re.VERBOSE,
-)
 
 
 class Columns(NamedTuple):
@@ -46,6 +41,20 @@ class Covariates(NamedTuple):
     frame: pd.DataFrame
     formula: Any = None
     codes: tuple[str, ...] = ()  # the columns that the formula wraps in C()
+    verbatim: tuple[str, ...] = ()  # those wrapped in I(), whose values are not questioned
+    filled: tuple[str, ...] = ()  # those whose gaps the formula deals with
+    numbers: tuple[float, ...] = ()  # written in the formula, which may recode them
+
+    @property
+    def required(self) -> pd.DataFrame:
+        """The columns in which a gap leaves the row without a term."""
+        return self.frame.drop(columns=list(self.filled)) if self.filled else self.frame
+
+    def check_values(self, used: NDArray[np.bool_], rows: pd.Index) -> list[str]:
+        """Refuse codes for missing values in the ``used`` rows, and warn of far-out values."""
+        exempt = [*factor_names(self.frame), *self.codes, *self.verbatim]
+        frame = self.frame.drop(columns=exempt) if exempt else self.frame
+        return check_outliers(frame if used.all() else frame[used], rows[used], self.numbers)
 
     def restricted(self, used: NDArray[np.bool_]) -> pd.DataFrame:
         """Keep the ``used`` rows, and the levels found in them."""
@@ -56,14 +65,17 @@ class Covariates(NamedTuple):
         # As integers, their levels read 1 and not 1.0.
         whole = [c for c in self.codes if frame[c].dtype == float and (frame[c] % 1 == 0).all()]
         self._require_room(frame)
-        return frame.astype(dict.fromkeys(whole, int)) if whole else frame
+        # As plain text, they can be filled with a new level.
+        text = [name for name in self.filled if frame[name].dtype != float]
+        types = dict.fromkeys(whole, int) | dict.fromkeys(text, object)
+        return frame.astype(types) if types else frame
 
     def _require_room(self, frame: pd.DataFrame) -> None:
         """Count the columns before they are made. A spline or the like counts as one."""
         levels = {name: frame[name].nunique() for name in {*factor_names(frame), *self.codes}}
         columns = frame.shape[1] + sum(levels.values()) - len(levels)
         if self.formula is not None:
-            terms = ({v for f in term.factors for v in _variables(f)} for term in self.formula)
+            terms = ({v for f in term.factors for v in variables(f)} for term in self.formula)
             columns = sum(math.prod(levels.get(name, 1) for name in term) for term in terms) - 1
         require_memory(
             BYTES_PER_CELL * len(frame) * columns,
@@ -80,24 +92,51 @@ class Covariates(NamedTuple):
 
 
 def read_covariates(
-    table: Table, covariates: str | Iterable[Hashable] | None, roles: Mapping[str, Any]
+    table: Table,
+    covariates: str | Iterable[Hashable] | None,
+    roles: Mapping[str, Any],
+    *,
+    optional: bool = False,
 ) -> Covariates:
     """Fetch and clean the columns named by a list or by a formula's right-hand side.
 
-    None means every column that does not have one of the ``roles``, such as the outcome.
+    None means every column that does not have one of the ``roles``, such as the outcome. If
+    they are ``optional``, there may be none.
     """
     named = {str(given): role for role, given in roles.items() if is_name(given)}
     if covariates is None:
         covariates = [name for name in table.names if str(name) not in named]
     if isinstance(covariates, str) and covariates not in table.names:
-        found = _read_formula(table, covariates)
+        is_empty = covariates.strip("~ ") == "1"
+        found = _from_list(table, []) if is_empty else _from_formula(table, covariates)
     else:
-        found = Covariates(clean_frame(table.select(as_list(covariates))))
-    if found.frame.columns.empty:
+        found = _from_list(table, as_list(covariates))
+    if found.frame.columns.empty and not optional:
         raise ValueError("`covariates` is empty. Name at least one column.")
     for name in (name for name in named if name in found.frame):
         raise ValueError(f"`{name}` is the {named[name]}. Remove it from `covariates`.")
     return found
+
+
+def _from_formula(table: Table, text: str) -> Covariates:
+    terms, names, codes, verbatim, filled, numbers = read_formula(text, table.names)
+    frame = clean_frame(table.select([*names]), codes)
+    for name in codes:
+        require_few_levels(frame[name])
+    return Covariates(frame, terms, codes, verbatim, filled, numbers)
+
+
+def _from_list(table: Table, entries: list[Any]) -> Covariates:
+    """Read names, and ``C(name)`` and ``I(name)``. Nothing in a list is run as code."""
+    factors, verbatim = (
+        [name for entry in entries if (name := table.unwrap(entry, wrapper)) is not entry]
+        for wrapper in "CI"
+    )
+    names = [table.unwrap(table.unwrap(entry, "C"), "I") for entry in entries]
+    frame = clean_frame(table.select(names), factors)
+    if factors:
+        frame = frame.astype(dict.fromkeys(factors, "category"))
+    return Covariates(frame, verbatim=tuple(verbatim))
 
 
 def forced_terms(
@@ -107,7 +146,8 @@ def forced_terms(
     forced = set()
     for name in map(str, as_list([] if force is None else force)):
         matches = [name] if name in terms else [t for t in terms if _parts(t) == _parts(name)]
-        matches = matches or [term for term, variables in terms.items() if variables == {name}]
+        matches = matches or [term for term, used in terms.items() if used == {name}]
+        matches = matches or [term for term in terms if name in (f"C({term})", f"I({term})")]
         if not matches:
             raise ValueError(f"`force` names `{name}`, which is not one term of the `covariates`.")
         forced.update(matches)
@@ -116,7 +156,16 @@ def forced_terms(
 
 def as_list(names: Any) -> list[Any]:
     """Allow one name in place of a list."""
-    return [names] if is_name(names) else list(names)
+    if is_name(names):
+        return [names]
+    is_table = isinstance(names, Mapping) or len(getattr(names, "shape", ())) > 1
+    entries = [] if is_table else list(names)
+    if is_table or not all(isinstance(entry, Hashable) for entry in entries):
+        raise ValueError(
+            "`covariates` takes column names, as `force` does. Put the values in `data`, and "
+            "list their names, as with `list(table.columns)`."
+        )
+    return entries
 
 
 def unused(name: str, taken: list[Any]) -> str:
@@ -147,63 +196,13 @@ def _shown(every_level: Columns, model: Columns) -> Columns:
     return Columns(every_level.names[1:], every_level.values[:, 1:]) if mirrored else every_level
 
 
-def _variables(factor: Any) -> list[str]:
-    # formulaic's own `required_variables` misses those inside bs(), poly() and scale().
-    if factor.eval_method.value == "lookup":
-        return [factor.expr]
-    return ["".join(groups) for groups in _VARIABLE.findall(factor.expr) if any(groups)]
-
-
-def _read_formula(table: Table, text: str) -> Covariates:
-    import formulaic  # noqa: PLC0415 - slow to import, and lists do without it
-
-    if "~" in text.strip().removeprefix("~"):
-        raise ValueError("`covariates` is a formula's right-hand side only. Drop the `... ~`.")
-    _refuse_lost_powers(text)
-    try:
-        formula = formulaic.Formula(text + " + 1")
-    except (formulaic.errors.FormulaicError, SyntaxError) as error:
-        raise ValueError(f"`covariates` is not a column name or a formula: {error}") from error
-    if not isinstance(formula, formulaic.SimpleFormula):
-        raise ValueError("`covariates` must be one sum of terms, without `|`.")
-
-    factors = [factor for term in formula for factor in term.factors]
-    names = [
-        name
-        for factor in factors
-        for name in _variables(factor)
-        if name in table.names or name == factor.expr
-    ]
-    if not names:
-        raise ValueError(f"The formula `{text}` uses no column of the table.")
-    codes = tuple(
-        name
-        for name in dict.fromkeys(names)
-        if any(re.match(rf"C\(`?{re.escape(name)}`?[,)]", factor.expr) for factor in factors)
-    )
-    frame = clean_frame(table.select(list(names)), codes)
-    for name in codes:
-        require_few_levels(frame[name])
-    return Covariates(frame, formula, codes)
-
-
-def _refuse_lost_powers(text: str) -> None:
-    """Catch ``age**2``, which a formula reads as ``age``, and R's ``I(age^2)``."""
-    unquoted = re.sub("`[^`]*`", "x", text)
-    for power in re.finditer(r"\w\s*(\*\*|\^)", unquoted):
-        before = unquoted[: power.start()]
-        inside = before.count("(") + before.count("{") > before.count(")") + before.count("}")
-        if power[1] == "^" or not inside:
-            raise ValueError("Write a power in `covariates` as `I(age**2)`, with `I()` and `**`.")
-
-
 def formula_blocks(formula: Any, frame: pd.DataFrame) -> tuple[list[Block], Any]:
     """Encode a formula's terms; also return the specification that encodes new rows alike."""
     model, specification = evaluate(formula, frame, ensure_full_rank=True)
     shown, _ = evaluate(formula, frame, ensure_full_rank=False)
     blocks = []
     for term, columns in model.items():
-        variables = frozenset(name for f in term.factors for name in _variables(f) if name in frame)
+        used = frozenset(name for f in term.factors for name in variables(f) if name in frame)
         name = ":".join(factor.expr for factor in term.factors)
         if not np.isfinite(columns.values).all():
             raise ValueError(
@@ -211,7 +210,7 @@ def formula_blocks(formula: Any, frame: pd.DataFrame) -> tuple[list[Block], Any]
                 "filter the rows."
             )
         factors = frozenset(factor.expr for factor in term.factors)
-        blocks.append(Block(name, columns, _shown(shown[term], columns), variables, factors))
+        blocks.append(Block(name, columns, _shown(shown[term], columns), used, factors))
     return blocks, specification
 
 

@@ -8,36 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.basis import Basis, Floats, standardise
-from jaxlasso.data.binary import Indicator, code_event, code_treatment
-from jaxlasso.data.columns import refuse_copies
+from jaxlasso.data.basis import Basis, Floats, fittable, standardise
+from jaxlasso.data.binary import Indicator, code_treatment
 from jaxlasso.data.covariates import Block, forced_terms
+from jaxlasso.data.leakage import refuse_copies, refuse_sums, refuse_transformations
 from jaxlasso.data.missing import indicator_name, with_indicators, with_missing_levels
+from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
+from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.overlap import check_overlap
 from jaxlasso.data.roles import Roles, read_roles, select_rows
 from jaxlasso.data.size import check_clusters, check_events, check_rows, check_width
 from jaxlasso.data.subgroups import split, with_modifier
 from jaxlasso.data.survey import Clusters, number_clusters
-from jaxlasso.data.table import as_table
-
-
-class Outcome(NamedTuple):
-    """An outcome, standardised or coded 0 and 1, with NaN where it is censored."""
-
-    name: str
-    values: Floats
-    origin: float
-    unit: float
-    event: str | None  # the level counted, if it is binary
-
-    @property
-    def raw(self) -> Floats:
-        """The values in the user's unit."""
-        return self.origin + self.unit * self.values
-
-    def as_risk(self) -> "Outcome":
-        """Forget how a binary outcome was coded."""
-        return self if self.event is None else self._replace(origin=0.0, unit=1.0)
+from jaxlasso.data.table import Table, as_table
 
 
 class Sample(NamedTuple):
@@ -80,6 +63,7 @@ class Design:
     sample: Sample
     variables: pd.DataFrame  # the columns that the covariates use, cleaned
     codes: tuple[str, ...]  # those that hold numbers, but stand for levels
+    filled: tuple[str, ...]  # those whose gaps the user's formula deals with
     blocks: list[Block]
     forced: list[str]
     basis: Basis
@@ -94,6 +78,7 @@ def build_design(
     covariates: str | Iterable[Hashable] | None,
     force: str | Iterable[Hashable] | None = None,
     treated: Any = None,
+    event: Any = None,
     missing: Collection[str] = (),
     target_arms: Collection[int] = (0, 1),
     selects: bool = False,
@@ -105,13 +90,16 @@ def build_design(
     """
     table = as_table(data)
     columns, candidates = read_roles(table, roles, covariates)
-    used, weights, counts, warnings = select_rows(columns, candidates.frame, missing)
+    used, weights, counts, warnings = select_rows(columns, candidates.required, missing)
+    rows = table.rows[used]
+    outcome, amounts, doubts = _read_outcome(table, roles.outcome, columns["outcome"][used], rows)
+    warnings += [*doubts, *candidates.check_values(used, table.rows)]
     strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
     sample = Sample(
-        rows=table.rows[used],
+        rows=rows,
         treatment_name=str(columns["treatment"].name),
         treatment=code_treatment(columns["treatment"][used], treated),
-        outcome=_code_outcome(columns["outcome"][used], weights),
+        outcome=code_outcome(outcome, weights, event, amounts=amounts),
         weights=weights,
         clusters=None if strata is cluster is None else number_clusters(strata, cluster, used),
         by=None if by is None else str(by.name),
@@ -134,25 +122,29 @@ def build_design(
 
     warnings += sample.check_arms()
     _check_terms(blocks, forced if selects else None, sample.outcome.values)
+    refuse_transformations(sample.outcome.values, variables)
     warnings += check_overlap(sample.treatment, blocks, target_arms)
-    basis = standardise(blocks, forced, weights)
+    basis, observed = standardise(blocks, forced, weights), sample.observed_weights > 0
+    if len(basis.owners) <= fittable(int(observed.sum())):
+        among = slice(None) if observed.all() else observed
+        refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
     zeros = counts["Of weight zero"]
     notes = [f"Left out {zeros} rows of weight zero."] * (zeros > 0)
-    return Design(sample, variables, codes, blocks, forced, basis, counts, warnings, notes)
+    filled = candidates.filled
+    return Design(sample, variables, codes, filled, blocks, forced, basis, counts, warnings, notes)
 
 
-def _code_outcome(column: pd.Series, weights: Floats) -> Outcome:
-    name, observed = str(column.name), column.notna().to_numpy()
-    if column.dtype == float and column.nunique() > 2:
-        values = column.to_numpy()
-        origin = np.average(values[observed], weights=weights[observed])
-        unit = np.sqrt(np.average((values[observed] - origin) ** 2, weights=weights[observed]))
-        return Outcome(name, (values - origin) / unit, float(origin), float(unit), None)
-    event, values = code_event(column[observed]), np.full(len(column), np.nan)
-    values[observed] = event.values
-    unit = column.max() - column.min() if column.dtype == float else 1
-    origin = 0 if unit == 1 else column.min()  # 1 and 2 are codes; 10 and 20 may be amounts
-    return Outcome(name, values, float(origin), float(unit), event.labels[1])
+def _read_outcome(
+    table: Table, given: Any, column: pd.Series, rows: pd.Index
+) -> tuple[pd.Series, bool, list[str]]:
+    """Return the values to model, whether two of them would be amounts, and any warnings."""
+    logged = isinstance(given, Log)
+    name = given.outcome if logged else given
+    verbatim = table.unwrap(name, "I") is not name
+    checked = column.dtype == float and not verbatim
+    warnings = check_outliers(column.to_frame(), rows) if checked else []
+    # On the log scale a large value is seldom far out.
+    return (logarithm(column), True, []) if logged else (column, verbatim, warnings)
 
 
 def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats) -> None:

@@ -1,6 +1,5 @@
 """Covariates as one matrix, and new rows encoded the same way."""
 
-import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -30,6 +29,7 @@ class Encoder(NamedTuple):
     numeric: dict[str, Any]  # the type of each of those that was given as numbers
     specification: Any  # the formula's, if there is one
     table_columns: list[str]
+    filled: list[str]  # the variables whose gaps the formula deals with
     unstable: tuple[str, ...] = ()  # terms whose value in a row depends on the other rows
 
     def __call__(self, data: Any) -> pd.DataFrame:
@@ -50,7 +50,7 @@ class Encoder(NamedTuple):
             raise ValueError(f"`{name}` held numbers when the model was fitted, and now has text.")
         for name, levels in self.levels.items():
             frame[name] = _recode(frame[name], levels)
-        complete = np.flatnonzero(frame.notna().all(axis=1))
+        complete = np.flatnonzero(frame.drop(columns=self.filled).notna().all(axis=1))
         values = self._encode(frame.iloc[complete])
         encoded = pd.DataFrame(np.where(np.isinf(values), np.nan, values), complete)
         return encoded.reindex(range(len(frame))).set_axis(table.rows)
@@ -97,9 +97,8 @@ def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[
     factors = {*factor_names(frame), *covariates.codes}
     levels = {name: frame[name].astype("category").cat.categories for name in factors}
     numeric = {name: frame[name].dtype for name in factors if frame[name].dtype != "category"}
-    encoder = Encoder(
-        variables, levels, numeric, specification, [str(name) for name in table_columns]
-    )
+    columns = [str(name) for name in table_columns]
+    encoder = Encoder(variables, levels, numeric, specification, columns, [*covariates.filled])
     if specification is not None:
         encoder = encoder._replace(unstable=_unstable_terms(specification, frame, blocks))
     return Encoded(values, names, terms, sizes, encoder)
@@ -108,19 +107,31 @@ def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[
 def _unstable_terms(
     specification: Any, frame: pd.DataFrame, blocks: list[Block]
 ) -> tuple[str, ...]:
-    """Find terms such as ``I(x - x.mean())``, by encoding each one's most extreme row alone."""
+    """Find terms such as ``I(x - x.mean())``, by encoding some telling rows one at a time."""
     unstable = []
-    # Statistics of a column need a call, and formulaic remembers those of its own transforms.
-    for place, block in enumerate(blocks):
-        if block.model.names and re.search(r"\.\w+\(|\b(min|max|sum|len)\(", block.name):
-            row = np.abs(block.model.values[:, -1]).argmax(axis=0, keepdims=True)
-            try:
-                alone = list(evaluate(specification, frame.iloc[row])[0].values())[place].values
-            except ValueError:
-                alone = np.array(np.nan)
-            if not np.allclose(alone, block.model.values[row], rtol=1e-9, atol=0):
+    for term, block in zip((t for t in specification.terms if t.degree), blocks, strict=True):
+        if block.model.names and any(f.eval_method.value == "python" for f in term.factors):
+            own, values = specification.subset([term]), block.model.values
+            rows = _telling_rows(frame[sorted(block.variables)], values[:, -1])
+            if not all(_encodes_alone(own, frame.iloc[[row]], values[row]) for row in rows):
                 unstable.append(block.name)
     return tuple(unstable)
+
+
+def _telling_rows(variables: pd.DataFrame, term: Floats) -> set[int]:
+    """Pick the rows where the term or a number is least or greatest, and each one's first gap."""
+    numbers = variables.drop(columns=factor_names(variables)).fillna(0).assign(**{"": term})
+    gaps = variables.isna().to_numpy().argmax(axis=0)
+    return {*numbers.to_numpy().argmin(axis=0), *numbers.to_numpy().argmax(axis=0), *gaps}
+
+
+def _encodes_alone(specification: Any, row: pd.DataFrame, expected: Floats) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            (alone,) = evaluate(specification, row)[0].values()
+    except ValueError:
+        return False
+    return np.allclose(alone.values[0], expected, rtol=1e-9, atol=1e-9 * np.abs(expected).max())
 
 
 def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], NDArray[np.int_]]:

@@ -12,6 +12,7 @@ from jaxlasso.data.basis import Floats, varies
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import read_covariates
 from jaxlasso.data.encoding import Encoded, Encoder, encode
+from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.subjects import Roster, enrol
 from jaxlasso.data.survey import clean_labels
 from jaxlasso.data.table import Table, as_table
@@ -62,8 +63,9 @@ def build_longitudinal(
     if len(table.rows) > MAX_ROWS:
         raise ValueError(f"The table has more than the limit of {MAX_ROWS:,} rows.")
     roles = {"outcome": outcome, "group": group} | ({} if time is None else {"time": time})
-    roles = {role: table.as_name(given) for role, given in roles.items()}
-    given = {role: table.variable(value, role) for role, value in roles.items()}
+    verbatim = {role for role, given in roles.items() if table.unwrap(given, "I") is not given}
+    roles = {role: table.as_name(table.unwrap(given, "I")) for role, given in roles.items()}
+    given = table.variables(roles)
     names = {role: str(column.name) for role, column in given.items()}
     if len(set(names.values())) < len(names):
         raise ValueError(f"The {', '.join(names)} must be different columns.")
@@ -77,7 +79,13 @@ def build_longitudinal(
         columns |= {str(name): column for name, column in covariates.frame.items()}
 
     frame = pd.DataFrame(columns)
-    used, warnings = complete_rows([], frame, "Leave those columns out, or impute them.")
+    filled = [name for covariates in acting.values() for name in covariates.filled]
+    required = frame.drop(columns=filled)
+    used, warnings = complete_rows([], required, "Leave those columns out, or impute them.")
+    checked = [names[role] for role in given if role not in verbatim]
+    warnings += check_outliers(frame.loc[used, checked], table.rows[used])
+    for covariates in acting.values():
+        warnings += covariates.check_values(used, table.rows)
     subject, roster = enrol(frame.loc[used, names["group"]])
     values = frame.loc[used, names["outcome"]].to_numpy()
     if not varies(values.mean(), (values - values[_first_rows(subject)][subject]).std()):

@@ -13,7 +13,7 @@ MISSING = "missing"
 def with_missing_levels(covariates: Covariates) -> Covariates:
     """Give each factor's missing values a level."""
     frame = covariates.frame.copy(deep=False)
-    for name in frame.columns[frame.isna().any()]:
+    for name in covariates.required.columns[covariates.required.isna().any()]:
         if frame[name].dtype != float or name in covariates.codes:
             frame[name] = _with_level(frame[name])
     return covariates._replace(frame=frame)
@@ -21,7 +21,7 @@ def with_missing_levels(covariates: Covariates) -> Covariates:
 
 def with_indicators(covariates: Covariates, used: NDArray[np.bool_]) -> list[Block]:
     """Encode the covariates, with missing numbers at their median and marked by a term."""
-    gaps = covariates.frame[used].isna()
+    gaps = covariates.required[used].isna()
     names = gaps.columns[gaps.any()]
     # A value that occurs is one that any formula accepts.
     medians = covariates.frame.loc[used, names].quantile(interpolation="lower").fillna(0)

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from jaxlasso.data.basis import Floats, varies
 from jaxlasso.data.binary import code_event
-from jaxlasso.data.columns import clean, complete_rows, listing, refuse_copies
+from jaxlasso.data.columns import clean, complete_rows, listing
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
+from jaxlasso.data.leakage import refuse_copies, refuse_source_column, refuse_transformations
+from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.scaling import Scaled, find_repeats, scale_terms
 from jaxlasso.data.survey import clean_labels, row_weights
 from jaxlasso.data.table import as_table
@@ -28,6 +30,7 @@ class Regression:
     """The complete rows of a regression, standardised, with what is needed to report on them."""
 
     index: pd.Index
+    used: NDArray[np.bool_]  # per row of the table
     outcome_name: str
     outcome: Floats  # standardised, or 0 and 1
     outcome_centre: float
@@ -56,34 +59,42 @@ def build_regression(
     *,
     binary: bool,
     standardize: bool,
+    event: Any = None,
     weights: Any = None,
     labels: Mapping[str, Any] | None = None,
     keep_repeats: bool = False,
 ) -> Regression:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
     table = as_table(data)
-    roles = {"outcome": outcome, "weights": weights, **(labels or {})}
+    roles = {"outcome": table.unwrap(outcome, "I"), "weights": weights, **(labels or {})}
+    verbatim = roles["outcome"] is not outcome
     roles = {
         role: table.as_name(given)
         for role, given in roles.items()
         if given is not None or role in ("outcome", "group")
     }
-    given = {role: table.variable(value, role) for role, value in roles.items()}
+    given = table.variables(roles)
+    if covariates is None:
+        refuse_source_column(table, roles["outcome"])
     cleaners: dict[str, Any] = {"folds": pd.Series, "group": clean_labels}
     columns = {role: cleaners.get(role, clean)(column) for role, column in given.items()}
-    candidates = read_covariates(table, covariates, roles)
+    candidates = read_covariates(table, covariates, roles, optional="group" in roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
 
-    used, warnings = complete_rows(list(columns.values()), candidates.frame, TOO_MANY_MISSING)
+    used, warnings = complete_rows(list(columns.values()), candidates.required, TOO_MANY_MISSING)
     weights = row_weights(columns["weights"], used) if "weights" in columns else used * 1.0
     used = weights > 0
     weights = weights[used] / weights[used].mean()
-    values, centre, unit, event = _code_outcome(columns["outcome"][used], weights, binary)
+    response = columns["outcome"][used]
+    if response.dtype == float and not verbatim:
+        warnings += check_outliers(response.to_frame(), table.rows[used])
+    warnings += candidates.check_values(used, table.rows)
+    values, centre, unit, event = _code_outcome(response, weights, binary, event)
 
     encoded = encode(candidates, used, table.names)
     terms, named = list(encoded.terms), set(forced_terms(force, encoded.terms))
-    forced = np.array([term in named for term in terms])
+    forced = np.array([term in named for term in terms], bool)
     scaled = scale_terms(encoded, weights, rotate=standardize)
     repeats = {} if keep_repeats else _repeated_terms(encoded, scaled, forced, standardize)
     usable = scaled.ranks > 0
@@ -92,11 +103,16 @@ def build_regression(
     usable[list(repeats)] = False
     if table.has_names:
         refuse_copies(values, scaled.matrix[:, 1:], encoded.names)
-    if not usable.any():
+        # A classifier may find a real boundary between its classes.
+        source = getattr(outcome, "name", None)
+        suspects = candidates.frame.filter(items=[source]) if binary else candidates.frame
+        refuse_transformations(values, suspects if used.all() else suspects[used])
+    if terms and not usable.any():
         raise ValueError(f"Every covariate is constant in the rows used: {listing(constant)}.")
     dropped = {"constant": constant, "repeats": repeated}
     return Regression(
         index=table.rows[used],
+        used=used,
         outcome_name=str(columns["outcome"].name),
         outcome=values,
         outcome_centre=centre,
@@ -114,7 +130,7 @@ def build_regression(
 
 
 def _code_outcome(
-    column: pd.Series, weights: Floats, binary: bool
+    column: pd.Series, weights: Floats, binary: bool, event: Any
 ) -> tuple[Floats, float, float, str | None]:
     if binary:
         if (count := column.nunique()) != 2:
@@ -122,8 +138,10 @@ def _code_outcome(
                 f"`{column.name}` has {count} class{'es' * (count > 1)} in the rows used; "
                 '`family="binomial"` needs 2.'
             )
-        event = code_event(column)
-        return event.values, 0.0, 1.0, event.labels[1]
+        coded = code_event(column, event)
+        return coded.values, 0.0, 1.0, coded.labels[1]
+    if event is not None:
+        raise ValueError('`event` is for `family="binomial"`. Leave it out, or set the family.')
     if column.dtype != float:
         raise ValueError(
             f'`{column.name}` is not a number. For two levels, use `family="binomial"`.'

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from jaxlasso.data.basis import Floats
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import Covariates, read_covariates
+from jaxlasso.data.leakage import refuse_source_column
+from jaxlasso.data.outcome import Log
 from jaxlasso.data.survey import clean_labels, row_weights
 from jaxlasso.data.table import Table, is_name
 
@@ -44,25 +46,26 @@ def read_roles(
     table: Table, roles: Roles, covariates: str | Iterable[Hashable] | None
 ) -> tuple[dict[str, pd.Series], Covariates]:
     """Fetch and clean the column of each role given, and the covariates."""
-    main = {"outcome": roles.outcome, "treatment": roles.treatment}
+    outcome = roles.outcome.outcome if isinstance(roles.outcome, Log) else roles.outcome
+    main = {"outcome": table.unwrap(outcome, "I"), "treatment": roles.treatment}
     others = {
         role: table.as_name(given)
         for role, given in roles._asdict().items()
         if role not in main and given is not None
     }
     columns: dict[str, pd.Series] = {}
-    for role, given in (main | others).items():
-        column = table.variable(given, role)
+    for role, column in table.variables(main | others).items():
         for taken in (t for t in main if t in columns and columns[t].name == column.name):
             raise ValueError(f"`{column.name}` is both the {taken} and the {role}.")
         is_label = role in ("strata", "cluster")
         columns[role] = clean_labels(column) if is_label else clean(column)
     if covariates is None:
-        if is_name(roles.outcome):
+        if is_name(outcome):
             raise ValueError(
                 "List the `covariates`. Adjusting for every column would take in identifiers, "
                 "and variables measured after the treatment."
             )
+        refuse_source_column(table, outcome)
         named = {column.name for role, column in columns.items() if role != "by"}
         covariates = [name for name in table.names if str(name) not in named]
     return columns, read_covariates(table, covariates, main)

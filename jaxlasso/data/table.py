@@ -1,14 +1,20 @@
 """One view of pandas, polars and Arrow tables, and of arrays."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_into_dataframe
+
+from jaxlasso.data.outcome import Log
+
+ALIGN = "Align the two, or pass `.to_numpy()` to match rows by position."
 
 
 class Table(NamedTuple):
@@ -24,10 +30,6 @@ class Table(NamedTuple):
         """Fetch columns by name, each once, and label them with text."""
         counts = Counter(self.names)
         for name in names:
-            if not isinstance(name, Hashable):
-                raise ValueError(
-                    "`covariates` takes column names. Pass a matrix of covariates as `data`."
-                )
             if counts[name] == 0:
                 raise ValueError(f"The table has no column `{name}`. {self._hint(name)}")
             if counts[name] > 1:
@@ -40,15 +42,32 @@ class Table(NamedTuple):
         """Fetch a column by name."""
         return self.select([name]).iloc[:, 0]
 
-    def variable(self, given: Any, role: str) -> pd.Series:
-        """Fetch a column by name, or take a vector and name it after its ``role``."""
+    def unwrap(self, given: Any, wrapper: str) -> Any:
+        """Read ``"C(age)"`` as ``"age"``, for the ``wrapper`` C; leave all else as it is."""
+        inside = isinstance(given, str) and re.fullmatch(rf"{wrapper}\(`?(.+?)`?\)", given)
+        return (
+            inside[1] if inside and inside[1] in self.names and given not in self.names else given
+        )
+
+    def variables(self, given: Mapping[str, Any]) -> dict[str, pd.Series]:
+        """Fetch each role's column, or take its vector. Vectors must agree on the rows' order."""
+        columns = {role: self._variable(value, role) for role, value in given.items()}
+        indexes = [(role, v.index) for role, v in given.items() if isinstance(v, pd.Series)]
+        for (first, labels), (second, others) in pairwise(indexes):
+            if not labels.equals(others):
+                raise ValueError(f"`{second}` has another index than `{first}`. {ALIGN}")
+        return columns
+
+    def _variable(self, given: Any, role: str) -> pd.Series:
         if is_name(given):
             return self.column(given)
-        if isinstance(given, pd.Series) and self._conflicts_with(given.index):
+        if isinstance(given, Log):
             raise ValueError(
-                f"`{role}` has another index than the table. Align the two, or pass "
-                "`.to_numpy()` to match rows by position."
+                "`jl.Log` is for the outcome of `bayesian_oal`, `oal` and `ipw`. Here, make a "
+                "column of logarithms."
             )
+        if isinstance(given, pd.Series) and self._conflicts_with(given.index):
+            raise ValueError(f"`{role}` has another index than the table. {ALIGN}")
         typed = isinstance(given, list | pd.Series | pd.api.extensions.ExtensionArray)
         values = given if typed else np.asanyarray(given)
         if np.shape(values) != self.rows.shape:
@@ -63,9 +82,11 @@ class Table(NamedTuple):
         name = getattr(given, "name", None)
         if not (self.has_names and isinstance(name, str) and self.names.count(name) == 1):
             return given
-        return name if self.column(name).equals(self.variable(given, name)) else given
+        return name if self.column(name).equals(self._variable(given, name)) else given
 
     def _hint(self, name: Hashable) -> str:
+        if re.search(r"\w\(.*\)|\w[:*]\w", str(name)):
+            return 'To compute a term, give `covariates` as one formula, such as "age + I(age**2)".'
         known = [str(known) for known in self.names]
         similar = get_close_matches(str(name), known, n=1)
         return f"Did you mean `{similar[0]}`?" if similar else f"Its first ones are {known[:5]}."
@@ -82,7 +103,17 @@ def is_name(given: Any) -> bool:
 def as_table(data: Any) -> Table:
     """Wrap a data frame or a 2-D array, whose columns are then named ``x0``, ``x1``, and so on."""
     if isinstance(data, pd.DataFrame):
+        if isinstance(data.columns, pd.MultiIndex):
+            raise ValueError(
+                "The table's columns are a MultiIndex. Give each one name, as with "
+                '`table.columns = ["_".join(map(str, parts)) for parts in table.columns]`.'
+            )
         return Table([*data.columns.tolist()], data.index, data.__getitem__, has_index=True)
+    if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
+        raise ValueError("`data` is a lazy table. Compute it first, as with `.collect()`.")
+    is_arrow = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")
+    if is_arrow and not is_into_dataframe(data):
+        data = nw.from_arrow(data, backend="pyarrow").to_native()  # such as a record batch
     if is_into_dataframe(data):
         frame = nw.from_native(data, eager_only=True)
         rows = pd.RangeIndex(len(frame))
