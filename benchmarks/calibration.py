@@ -4,7 +4,6 @@ Each batch of data sets is stored when it is done, so a run that is stopped goes
 """
 
 import multiprocessing
-import os
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -21,6 +20,7 @@ from threadpoolctl import threadpool_limits
 import jaxlasso as jl
 from benchmarks import textbook
 from benchmarks.designs import DESIGNS, as_numbers, right_columns
+from jaxlasso.machine import core_count
 
 BATCH = 50
 FIRST_SEED = 20_000  # the methods were developed on lower ones
@@ -123,7 +123,7 @@ def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.
     context, compiled = multiprocessing.get_context("spawn"), str(folder / "compiled")
-    with ProcessPoolExecutor(os.cpu_count(), context, _share_programs, (compiled,)) as pool:
+    with ProcessPoolExecutor(core_count(), context, _share_programs, (compiled,)) as pool:
         for file in pool.map(_store_batch, wanted):
             print(file.stem, flush=True)
     return pd.concat(map(pd.read_csv, batches), ignore_index=True)

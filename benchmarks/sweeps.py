@@ -10,7 +10,8 @@ from jax import Array
 
 from benchmarks.designs import DESIGNS
 from jaxlasso.api.preparation import to_study
-from jaxlasso.api.running import computing, request_draws
+from jaxlasso.api.running import request_draws
+from jaxlasso.api.scope import computing
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import exact_gibbs, expand

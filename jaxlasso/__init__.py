@@ -6,6 +6,7 @@ from jaxlasso.api.causal import bayesian_oal, ipw, oal
 from jaxlasso.api.compare import compare
 from jaxlasso.api.lasso import lasso
 from jaxlasso.api.mixed_lasso import mixed_lasso
+from jaxlasso.data.outcome import Log
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.results.bayesian_lasso import Posterior
 from jaxlasso.results.comparison import Comparison
@@ -19,6 +20,7 @@ __all__ = [
     "Comparison",
     "Effect",
     "Lasso",
+    "Log",
     "Mixed",
     "Model",
     "Posterior",

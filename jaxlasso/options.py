@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from numbers import Integral, Real
 from typing import Any
 
-import psutil
+from jaxlasso.machine import memory_bytes
 
 MAX_DRAWS = 1_000_000
 MAX_CHAIN_VALUES = 30_000_000
@@ -48,9 +48,9 @@ def require_chains_fit(chains: int, length: int, columns: int, remedy: str) -> N
 
 
 def require_memory(needed: float, job: str, remedy: str) -> None:
-    """Refuse a job that needs more bytes than the machine has."""
-    if needed > (total := psutil.virtual_memory().total):
+    """Refuse a job that needs more bytes than the process may have."""
+    if needed > (total := memory_bytes()):
         raise ValueError(
-            f"{job} need about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{job} need about {needed / 1e9:,.1f} GB of memory, and this process may use "
             f"{total / 1e9:,.1f}. {remedy}"
         )

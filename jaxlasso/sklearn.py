@@ -93,11 +93,7 @@ class _Lasso(_Adapter):
         options = self.get_params(deep=False)
         splitter = check_cv(options.pop("cv"), y, classifier=is_classifier(self))
         if np.ndim(self.penalty) or self.penalty == "cv":
-            held_out = [rows for _, rows in splitter.split(x, y, groups)]
-            if not np.array_equal(np.sort(np.concatenate(held_out)), np.arange(len(y))):
-                raise ValueError("`cv` must hold each row out exactly once, as KFold does.")
-            labels = np.repeat(np.arange(len(held_out)), [len(rows) for rows in held_out])
-            options["folds"] = labels[np.argsort(np.concatenate(held_out))]
+            options["folds"] = list(splitter.split(x, y, groups))
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         result = lasso(x, y, family=family, weights=weights, **options)
         self.penalty_ = result.penalty

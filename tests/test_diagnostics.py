@@ -26,12 +26,13 @@ def table():
 
 
 @cache
-def fit(**options):
+def fit(logged=False, **options):
     covariates = ["x1", ODD, "x3", "x5", "site", "smoker", "one"]
     data = table().rename(columns={"a": f"_{ODD}", "y": f"y {ODD}"})
-    return jl.oal(
-        data, f"y {ODD}", treatment=f"_{ODD}", covariates=covariates, by="site", **options
-    )
+    outcome = f"y {ODD}"
+    if logged:
+        data[outcome], outcome = np.exp(data[outcome]), jl.Log(outcome)
+    return jl.oal(data, outcome, treatment=f"_{ODD}", covariates=covariates, by="site", **options)
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +97,7 @@ def test_plots_show_the_results():
 @pytest.mark.parametrize("kind", KINDS)
 def test_plots_use_the_axes_given_and_keep_names_as_text(kind):
     figure, ax = pyplot.subplots()
-    assert fit(scale="geometric_ratio", trim=0.1).plot(kind, ax=ax) is ax
+    assert fit(logged=True, trim=0.1).plot(kind, ax=ax) is ax
     figure.canvas.draw()  # mathematics that did not parse would raise here
     assert pyplot.get_fignums() == [figure.number]
 

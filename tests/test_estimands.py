@@ -25,9 +25,9 @@ def table():
     return data.assign(y=data.y + data.a * (1 + data.x1), group=np.array(["b", "a", "c"] * 200))
 
 
-def fit(data, method=jl.ipw, **options):
+def fit(data, method=jl.ipw, outcome="y", **options):
     defaults = {"treatment": "a", "covariates": COVARIATES, "estimator": "iptw", "draws": 400}
-    return method(data, "y", **defaults | options)
+    return method(data, outcome, **defaults | options)
 
 
 def weighted_means(data, weights):
@@ -99,7 +99,7 @@ def test_scales_transform_the_same_draws(method):
 
 def test_ratios_of_a_continuous_outcome():
     data = table()
-    difference, geometric = fit(data), fit(data, scale="geometric_ratio")
+    difference, geometric = fit(data), fit(data.assign(y=np.exp(data.y)), outcome=jl.Log("y"))
     assert geometric.estimate == pytest.approx(np.exp(difference.estimate))
     np.testing.assert_allclose(geometric.interval(), np.exp(difference.interval()))
     np.testing.assert_allclose(geometric.means()["low"], np.exp(difference.means()["low"]))
@@ -153,7 +153,6 @@ def test_subgroups_are_the_marginal_structural_model(method):
         ({"estimand": "ATM"}, "`estimand` is 'ATM'"),
         ({"scale": "odds_ratio"}, "`y` takes more than two values"),
         ({"scale": "ratio"}, "`y` goes below zero"),
-        ({"scale": "geometric_ratio", "shift": 120}, "does not look like a natural logarithm"),
         ({"trim": 0.5}, "`trim` is 0.5"),
         ({"trim": (0.9, 0.1)}, "`trim` is"),
         ({"trim": "5%"}, "`trim` is '5%'"),
@@ -164,9 +163,8 @@ def test_subgroups_are_the_marginal_structural_model(method):
     ],
 )
 def test_refused_arguments(options, message):
-    options = dict(options)
     with pytest.raises(ValueError, match=message):
-        fit(table().assign(y=table().y + options.pop("shift", 0)), **options)
+        fit(table(), **options)
 
 
 def test_subgroups_need_by():

@@ -24,7 +24,8 @@ def holed():
 
 
 def fit(data, method=jl.ipw, covariates="x1 + x2 + C(site) + region", **options):
-    return method(data, "y", treatment="a", covariates=covariates, **{"draws": 50} | options)
+    options = {"outcome": "y", "treatment": "a", "draws": 50} | options
+    return method(data, covariates=covariates, **options)
 
 
 def test_indicators_are_the_columns_that_one_would_make():
@@ -84,7 +85,7 @@ def imputed(count):
 
 @pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_pooling_follows_rubins_rules(tmp_path):
-    fits = [fit(data, by="region", scale="geometric_ratio") for data in imputed(5)]
+    fits = [fit(data, by="region", outcome=jl.Log(np.exp(data.y))) for data in imputed(5)]
     pooled = jl.pool(iter(fits))
     logs = np.log([effect.estimate for effect in fits])
     within, between = np.mean([effect.std_error**2 for effect in fits]), 1.2 * logs.var(ddof=1)

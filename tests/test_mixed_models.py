@@ -220,3 +220,38 @@ def test_berkeley(outside):
     assert 11.5 <= ages[mix.curve(ages, 1).argmax()] <= 11.9
     sitar = outside.mixed_answers()["berkeley_sitar"]["mean_curve_age_8_to_18"]
     np.testing.assert_allclose(mix.curve(ages[::100]), sitar, atol=0.2)
+
+
+def test_no_covariates_give_the_analysis_of_variance():
+    rng, subjects, visits = np.random.default_rng(0), 30, 4
+    y = rng.normal(5, 2, (subjects, 1)) + rng.normal(size=(subjects, visits))
+    table = pd.DataFrame({"id": np.arange(subjects).repeat(visits), "y": y.ravel()})
+    within = y.var(axis=1, ddof=1).mean()
+    for covariates in (None, [], "1"):
+        mix = jl.mixed_lasso(table, "y", group="id", covariates=covariates)
+        assert mix.coef["level"] == pytest.approx(y.mean())
+        assert mix.noise_variance == pytest.approx(within, rel=1e-4)
+        between = y.mean(axis=1).var() - within / visits
+        assert mix.covariance.to_numpy().item() == pytest.approx(between, rel=1e-4)
+    np.testing.assert_allclose(mix.predict(table), mix.fitted)
+    assert "level" in mix.summary()
+
+
+def test_a_row_with_no_automatic_derivative_still_counts():
+    def emax(phi, x):  # its derivatives at dose 0 are NaN
+        return phi["base"] + phi["top"] / (1 + (phi["half"] / x["dose"]) ** 1.5)
+
+    def rearranged(phi, x):
+        return phi["base"] + phi["top"] * x["dose"] ** 1.5 / (x["dose"] ** 1.5 + phi["half"] ** 1.5)
+
+    rng, dose = np.random.default_rng(0), np.tile([0.0, 30, 90, 270], 25)
+    truth = {"base": rng.normal(8, 2, 25).repeat(4), "top": 30.0, "half": 60.0}
+    y = rng.normal(rearranged(truth, {"dose": dose}))
+    table = pd.DataFrame({"id": np.arange(25).repeat(4), "dose": dose, "y": y})
+    start = {"base": 5.0, "top": 20.0, "half": 40.0}
+    fits = [
+        jl.mixed_lasso(table, "y", group="id", model=jl.Model(a=a, start=start), random=["base"])
+        for a in (emax, rearranged)
+    ]
+    np.testing.assert_allclose(fits[0].coef, fits[1].coef, rtol=1e-4)
+    np.testing.assert_allclose(fits[0].std_error, fits[1].std_error, rtol=1e-3)

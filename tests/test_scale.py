@@ -106,7 +106,7 @@ def test_what_cannot_fit_is_refused_with_the_numbers(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1e9))
     table, covariates, _ = jl.datasets.scenario(1, 20_000, 6)
     table = table.assign(town=np.arange(20_000) % 200, job=np.arange(20_000) % 150)
-    message = "20,000 rows of 30,001 columns need about 28.8 GB .* this machine has 1.0"
+    message = "20,000 rows of 30,001 columns need about 28.8 GB .* this process may use 1.0"
     for method, roles in [(jl.oal, {"treatment": "a"}), (jl.lasso, {})]:
         with pytest.raises(ValueError, match=message):
             method(table, "y", covariates="x1 + C(town):C(job)", **roles)

@@ -8,7 +8,8 @@ import numpy as np
 from jaxlasso.api.labelling import label
 from jaxlasso.api.preparation import Prepared
 from jaxlasso.api.request import Request
-from jaxlasso.api.running import computing, request_draws, warn
+from jaxlasso.api.running import request_draws, warn
+from jaxlasso.api.scope import computing
 from jaxlasso.core.batching import compile_aside
 from jaxlasso.methods.draws import Draws, Fit
 from jaxlasso.methods.effect import final_weights
@@ -24,7 +25,7 @@ def analyse(title: str, method: Method, request: Request, prepared: Prepared) ->
     rows, censoring = len(design.sample.rows), None
     with computing():
         if study.observed is not None:
-            censoring = np.zeros(study.with_treatment.width)
+            censoring = np.zeros(study.censoring_start.shape)
         with compile_aside(final_weights.lower(study, np.zeros(study.rows), censoring)):
             fit = method(study, request_draws(request.draws, request.seed, request.progress))
         final = final_weights(study, fit.logit, fit.model.censoring)

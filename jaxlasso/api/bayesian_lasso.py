@@ -8,7 +8,8 @@ import pandas as pd
 
 from jaxlasso.api.regression import FamilyName, as_sample, check_model, describe
 from jaxlasso.api.request import Names
-from jaxlasso.api.running import computing, request_draws, warn
+from jaxlasso.api.running import request_draws, warn
+from jaxlasso.api.scope import computing
 from jaxlasso.data.regression import Regression, build_regression
 from jaxlasso.methods.bayesian_lasso import Request, Sampled, fit
 from jaxlasso.methods.sample import Sample
@@ -33,6 +34,7 @@ def bayesian_lasso(
     *,
     covariates: Names = None,
     family: FamilyName = "gaussian",
+    event: Any = None,
     adaptive: bool = False,
     penalty: float | Literal["empirical"] | None = None,
     penalty_prior: tuple[float, float] = DEFAULT_PRIOR,
@@ -53,7 +55,7 @@ def bayesian_lasso(
 
     Parameters
     ----------
-    data, outcome, covariates, family, force, standardize
+    data, outcome, covariates, family, event, force, standardize
         As in :func:`lasso`. With ``standardize``, the prior is on the coefficients of columns
         scaled to unit variance, so λ is √n times that of Park and Casella's unit-length columns.
     adaptive
@@ -100,7 +102,7 @@ def bayesian_lasso(
         key = request_draws(draws, seed, progress=False).key
         binary = family == "binomial"
         design = build_regression(
-            data, outcome, covariates, force, binary=binary, standardize=standardize
+            data, outcome, covariates, force, binary=binary, standardize=standardize, event=event
         )
         sample = as_sample(design, standardize)
         _check_size(sample, request)
@@ -131,7 +133,7 @@ def _check_size(sample: Sample, request: Request) -> None:
     rows, columns = sample.matrix.shape
     if not sample.penalised.any():
         raise ValueError("`force` names every term, which leaves none for the lasso's prior.")
-    if (columns if sample.binary else min(rows, columns)) > MAX_MATRIX_SIDE + 1:
+    if columns - 1 > MAX_MATRIX_SIDE and (sample.binary or rows > MAX_MATRIX_SIDE):
         raise ValueError(
             f"The covariates make {columns - 1:,} columns for {rows:,} rows. The limit is "
             f"{MAX_MATRIX_SIDE:,} columns, or in the linear model as many rows. Screen them first."

@@ -22,6 +22,7 @@ def bayesian_oal(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    event: Any = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
     by: Any = None,
@@ -54,20 +55,22 @@ def bayesian_oal(
     data
         A pandas, polars or Arrow table, or a 2-D array, whose columns are ``x0``, ``x1``, ...
     outcome, treatment
-        Each a column name or a vector. The outcome is continuous or binary.
+        Each a column name or a vector. The outcome is continuous or binary; wrap it in :class:`Log`
+        for a ratio of geometric means.
     covariates
         Column names, or a formula's right-hand side, which is run as Python code. It may be left
         out when the outcome is a vector, and then means every other column.
     force
         Terms that are never penalised.
-    treated
-        The treatment's treated level, where that is not evident.
+    treated, event
+        The treatment's treated level, and a binary outcome's level that counts. Each is needed
+        unless the two values are 0 and a positive number, or words such as no and yes.
     estimand
         Whom the effect is averaged over: everybody, the treated, the controls, or everybody in
         proportion to ``e (1 - e)``, where e is the propensity.
     scale
-        How the arms' means are compared. ``"odds_ratio"`` needs a binary outcome, and
-        ``"geometric_ratio"`` one that is a natural logarithm.
+        How the arms' means are compared. ``"odds_ratio"`` needs a binary outcome. A
+        :class:`Log` outcome is always compared by ``"geometric_ratio"``.
     by
         A column or vector whose levels each get an effect. It is forced into the models.
     weights, strata, cluster
@@ -128,6 +131,7 @@ def oal(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    event: Any = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
     by: Any = None,
@@ -175,6 +179,7 @@ def ipw(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    event: Any = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
     by: Any = None,

@@ -14,6 +14,7 @@ from jaxlasso.api.request import Estimator, Names
 from jaxlasso.api.running import warn
 from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.design import Design, build_design
+from jaxlasso.data.outcome import Log
 from jaxlasso.data.roles import Roles
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
@@ -34,6 +35,7 @@ def compare(
     covariates: Names = None,
     force: Names = None,
     treated: Any = None,
+    event: Any = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
     draws: int = 2000,
@@ -54,15 +56,17 @@ def compare(
     ----------
     Tables 4.2 and 4.3 of Gaye's thesis.
     """
+    if isinstance(outcome, Log):
+        raise ValueError("`compare` shows differences. In place of `jl.Log`, pass the logarithms.")
     if covariates is not None and not isinstance(covariates, str):
         covariates = as_list(covariates)  # it is read several times, and may be an iterator
-    design = build_design(data, Roles(outcome, treatment), covariates, force, treated)
+    design = build_design(data, Roles(outcome, treatment), covariates, force, treated, event)
     if set(design.basis.terms) <= set(design.forced):
         raise ValueError("`force` names every term, which leaves the methods nothing to select.")
     resampling: dict[str, Any] = {"draws": draws, "seed": seed, "progress": progress}
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
-    causal["flexible"] = flexible
+    causal |= {"flexible": flexible, "event": event}
     expanded = expand(design, target_arms=(0, 1)) if flexible else design
     linear, coded_treatment, added = _regression_arguments(design, expanded, covariates)
     methods: dict[str, Callable[[], Result]] = {
@@ -101,10 +105,11 @@ def _regression_arguments(plain: Design, expanded: Design, covariates: Names) ->
         for place in range(widths.get(block.name, 0), len(block.model.names)):
             name = unused(block.model.names[place].replace("`", "'"), [*table, *columns, *widths])
             columns[name], added[name] = block.model.values[:, place], block.name
-    terms: Names = [treatment, *table, *added]
+    # The causal functions have already questioned these values.
+    terms: Names = [treatment, *(f"I({name})" for name in [*table, *added])]
     if isinstance(covariates, str) and covariates not in table:
         formula = covariates.strip().removeprefix("~")
         terms = " + ".join([f"`{treatment}`", formula, *(f"`{name}`" for name in added)])
     force = [treatment, *plain.forced, *(name for name in added if added[name] in plain.forced)]
-    arguments = {"data": table.assign(**columns), "outcome": outcome, "covariates": terms}
-    return _Regression(arguments | {"force": force}, treatment, added)
+    arguments = {"data": table.assign(**columns), "outcome": f"I({outcome})"}
+    return _Regression(arguments | {"covariates": terms, "force": force}, treatment, added)

@@ -107,7 +107,7 @@ def leading_term(design: Design, fit: Fit) -> str:
 
 
 def _shown_columns(design: Design) -> tuple[Floats, pd.MultiIndex]:
-    gaps = design.variables.isna()
+    gaps = design.variables.drop(columns=list(design.filled)).isna()
     gaps = gaps.loc[:, gaps.any()]
     values = np.hstack([_as_observed(block, gaps) for block in design.blocks])
     labels = [(name, block.name) for block in design.blocks for name in block.shown.names]

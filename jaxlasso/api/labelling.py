@@ -80,7 +80,9 @@ def label(
         population=population.name,
         scale=request.scale,
         outcome=sample.outcome.name,
-        event=sample.outcome.event if sample.outcome.unit == 1 else None,
+        event=sample.outcome.event
+        if sample.outcome.is_risk or request.scale == "odds_ratio"
+        else None,
         treatment=sample.treatment_name,
         arms=sample.treatment.labels,
         survey=_describe_survey(sample),
@@ -116,11 +118,6 @@ def _notes(request: Request, design: Design, fit: Fit, final: FinalWeights) -> l
     if capped := int((final.weights < final.uncapped * (1 - 1e-9)).sum()):
         largest = f"{final.uncapped.max():.1f}"
         notes += [f"Capped the weights of {capped} rows; the largest would have been {largest}."]
-    if request.scale == "geometric_ratio":
-        name, typical = design.sample.outcome.name, design.sample.outcome.origin
-        notes += [
-            f"`{name}` is read as a logarithm: {typical:.3g} stands for {np.exp(typical):.3g}."
-        ]
     return notes
 
 

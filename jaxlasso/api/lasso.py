@@ -5,18 +5,17 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.api.lasso_labelling import label
 from jaxlasso.api.regression import FamilyName, as_sample, check_model
 from jaxlasso.api.request import Names
-from jaxlasso.api.running import computing, request_draws, require_seed, warn
-from jaxlasso.data.regression import Regression, build_regression
-from jaxlasso.methods.folds import assign
+from jaxlasso.api.running import request_draws, require_seed, warn
+from jaxlasso.api.scope import computing
+from jaxlasso.api.splits import is_pairs, read_splits
+from jaxlasso.data.regression import build_regression
 from jaxlasso.methods.lasso import Request, fit
 from jaxlasso.methods.lasso_errors import resample, sandwich_root
-from jaxlasso.methods.sample import Sample
 from jaxlasso.options import (
     MAX_CHAIN_VALUES,
     MAX_DRAWS,
@@ -28,7 +27,6 @@ from jaxlasso.results.lasso import Lasso
 
 GAMMAS = (0.5, 1.0, 2.0)
 MAX_CANDIDATES = 1000
-MAX_FOLDS = 10_000
 
 
 def lasso(
@@ -37,6 +35,7 @@ def lasso(
     *,
     covariates: Names = None,
     family: FamilyName = "gaussian",
+    event: Any = None,
     penalty: Literal["cv"] | float | Sequence[float] = "cv",
     bound: float | None = None,
     l1_ratio: float = 1.0,
@@ -71,6 +70,9 @@ def lasso(
         means every other column.
     family
         ``"gaussian"`` for a number, ``"binomial"`` for two levels.
+    event
+        The level that counts, unless the two are 0 and a positive number, or words such as no
+        and yes.
     penalty
         A number, a list of numbers to cross-validate, or ``"cv"`` for a list of 100 that falls
         from the least that keeps no term.
@@ -83,7 +85,8 @@ def lasso(
         the penalty: by default 0.5, 1 and 2, or 1 if the penalty is fixed. The ``"auto"`` pilot is
         unpenalised where there are rows enough, and a ridge otherwise.
     folds
-        The number of folds, or a column name or a vector that labels each row's fold.
+        The number of folds; a column name or a vector that labels each row's fold; or a list of
+        (training, test) pairs of row positions, as scikit-learn's splitters make.
     rule
         Choose the penalty of least error, or the largest within one standard error of that.
     force
@@ -135,7 +138,7 @@ def lasso(
         pilot=pilot if adaptive else None,
         level=level,
         bound=None if bound is None else require_number("bound", bound, zero=True),
-        folds=None,
+        folds=[],
         grid=grid,
         one_std_error=rule == "1se",
         tolerance=None if tolerance is None else require_number("tolerance", tolerance, most=0.01),
@@ -148,14 +151,18 @@ def lasso(
             force,
             binary=family == "binomial",
             standardize=standardize,
+            event=event,
             weights=weights,
-            labels=None if counted else {"folds": folds},
+            labels=None if counted or is_pairs(folds) else {"folds": folds},
             keep_repeats=l1_ratio < 1,  # the elastic net shares a coefficient among them
         )
         sample = as_sample(design, standardize)
         _check_size(sample.matrix.shape[1], draws)
         if validated:
-            request = request._replace(folds=_fold_labels(design, sample, folds, seed))
+            request = request._replace(folds=read_splits(design, sample, folds, seed))
+            _refuse_conflicts(
+                ('`rule="1se"` needs two splits', rule == "1se" and len(request.folds) < 2)
+            )
         found = fit(sample, request)
         replicates = resample(found, request_draws(draws, seed, progress)) if draws else None
         result = label(design, request, found, sandwich_root(found), replicates)
@@ -199,18 +206,3 @@ def _check_size(columns: int, draws: int) -> None:
             f"{draws:,} draws of {columns:,} columns exceed the limit of {4 * MAX_CHAIN_VALUES:,} "
             "values. Lower `draws`."
         )
-
-
-def _fold_labels(design: Regression, sample: Sample, folds: Any, seed: int) -> NDArray[np.int_]:
-    labels = pd.factorize(design.labels["folds"])[0] if design.labels else None
-    if labels is None:
-        require_count("folds", folds, 2, min(len(design.index), MAX_FOLDS))
-        labels = assign(sample, folds, seed)
-    elif not 1 <= labels.max() < MAX_FOLDS:
-        raise ValueError(f"`folds` has {labels.max() + 1} labels. Give 2 to {MAX_FOLDS:,}.")
-    if sample.binary and pd.Series(labels).groupby(design.outcome).nunique().min() < 2:
-        raise ValueError(
-            f"One level of `{design.outcome_name}` is found in one fold only, so it cannot be "
-            "cross-validated. Give a fixed `penalty`, or other `folds`."
-        )
-    return labels

@@ -71,10 +71,10 @@ def _title(request: Request, fit: LassoFit) -> str:
 
 
 def _choice(request: Request) -> str:
-    if request.folds is None:
+    if not request.folds:
         return "as given" if request.bound is None else f"for a norm of at most {request.bound:g}"
     rule = "one-SE rule" if request.one_std_error else "least error"
-    return f"by {request.folds.max() + 1}-fold cross-validation ({rule})"
+    return f"by {len(request.folds)}-fold cross-validation ({rule})"
 
 
 def _validation_table(design: Regression, request: Request, fit: LassoFit) -> pd.DataFrame | None:

@@ -51,10 +51,8 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
 
     reported = _reported_coefficients(problem)
     errors = pd.Series(_std_errors(problem, fit.information, reported.to_numpy()), reported.index)
-    covariance, unknown = (
-        pd.DataFrame(state.covariance, random, random),
-        _undetermined(problem, fit.information),
-    )
+    covariance = pd.DataFrame(state.covariance, random, random, copy=True)
+    unknown = _undetermined(problem, fit.information)
     covariance.loc[unknown] = covariance.loc[:, unknown] = np.nan
     means = data.population.design @ state.coef
     deviations = np.zeros_like(means)

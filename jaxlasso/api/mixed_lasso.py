@@ -6,7 +6,8 @@ from typing import Any, Literal
 from jaxlasso.api import mixed_linear, mixed_nonlinear
 from jaxlasso.api.mixed_request import MixedRequest
 from jaxlasso.api.request import Names
-from jaxlasso.api.running import computing, warn
+from jaxlasso.api.running import warn
+from jaxlasso.api.scope import computing
 from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm

@@ -38,6 +38,7 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     panel = Panel.pack(inputs.of(design.rows), outcome, design.subject)
     start = np.array([model.start[name] for name in names], float)
     found = probe(form, panel, start, request.period)
+    form = form._replace(smooth=found.smooth)
     if request.algorithm == "em" and not found.normal:
         raise ValueError(
             "Exact EM needs a mean that is affine in the random parameters, and a curve whose "

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.running import computing
+from jaxlasso.api.scope import computing
 from jaxlasso.core.programs import Program
 from jaxlasso.data.encoding import Encoder
 from jaxlasso.data.longitudinal import Fixed, read_numbers

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from jaxlasso.api.flexible import expand
 from jaxlasso.api.request import Request
-from jaxlasso.api.running import computing
+from jaxlasso.api.scope import computing
 from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.resampling import survey_bootstrap
 from jaxlasso.core.weighting import EVERYONE, Target
@@ -47,14 +47,19 @@ def prepare(request: Request, *, selects: bool) -> Prepared:
         if index is not None and not request.flexible:
             design = replace(design, warnings=design.warnings + _unadjusted_warnings(index))
             index = None
-        study = to_study(design, request.estimator == "aipw", request.population().target, index)
+        augmented, target = request.estimator == "aipw", request.population().target
+        study = to_study(design, augmented, target, index, request.flexible)
         if selects and _is_wide(design):
             design, study = _screen(design, study)
         return Prepared(design, study, index)
 
 
 def to_study(
-    design: Design, augmented: bool, target: Target = EVERYONE, index: Index | None = None
+    design: Design,
+    augmented: bool,
+    target: Target = EVERYONE,
+    index: Index | None = None,
+    censoring_by_arm: bool = True,
 ) -> Study:
     """Keep the design's arrays."""
     sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
@@ -77,6 +82,7 @@ def to_study(
         weights=sample.weights,
         scheme=None if clusters is None else survey_bootstrap(*clusters),
         index=index_term,
+        censoring_by_arm=censoring_by_arm,
     )
 
 

@@ -1,7 +1,7 @@
 """A causal function's arguments, checked before any work starts."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -10,6 +10,7 @@ import numpy as np
 from jaxlasso.core.weighting import Target
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.design import Design, Sample, build_design
+from jaxlasso.data.outcome import Log
 from jaxlasso.data.roles import Roles
 from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
 
@@ -19,8 +20,6 @@ Estimand = Literal["ate", "att", "atc", "overlap"]
 Scale = Literal["difference", "ratio", "odds_ratio", "geometric_ratio"]
 Missing = Literal["drop", "indicator", "censor"]
 Trim = float | tuple[float, float] | None
-
-LARGEST_LOG = 30
 
 
 class Population(NamedTuple):
@@ -49,6 +48,7 @@ class Request:
     covariates: Names
     force: Names
     treated: Any
+    event: Any
     estimand: Estimand
     scale: Scale
     by: Any
@@ -74,6 +74,16 @@ class Request:
         require_choice("scale", self.scale, *get_args(Scale))
         require_choice("flexible", self.flexible, True, False)
         require_count("draws", self.draws, 2, MAX_DRAWS)
+        if isinstance(self.outcome, Log):
+            if self.scale == "odds_ratio" or self.event is not None:
+                raise ValueError("`jl.Log` is for a measurement, which has no event and no odds.")
+            object.__setattr__(self, "scale", "geometric_ratio")
+        elif self.scale == "geometric_ratio":
+            raise ValueError(
+                'In place of `scale="geometric_ratio"`, wrap the raw measurement, as in '
+                '`jl.oal(table, jl.Log("sbp"), ...)`. For a column that holds logarithms, pass '
+                '`jl.Log(np.exp(table["log_sbp"]))`.'
+            )
 
     def population(self) -> Population:
         """Look up the estimand's population, and narrow it by ``trim``."""
@@ -105,18 +115,18 @@ class Request:
             require_choice("missing", choice, *get_args(Missing))
         roles = Roles(*(getattr(self, role) for role in Roles._fields))
         arms = self.population().arms
+        levels = self.treated, self.event
         design = build_design(
-            self.data, roles, self.covariates, self.force, self.treated, missing, arms, selects
+            self.data, roles, self.covariates, self.force, *levels, missing, arms, selects
         )
-        if self.scale == "difference":
-            return design
-        sample = design.sample._replace(outcome=design.sample.outcome.as_risk())
-        self._require_scale_fits(sample)
-        return replace(design, sample=sample)
+        self._require_scale_fits(design.sample)
+        return design
 
     def settings(self) -> dict[str, str]:
         """Write out the arguments given, without any of the table's values."""
         given = {field.name: getattr(self, field.name) for field in fields(self)}
+        if isinstance(self.outcome, Log):
+            given["outcome"] = self.outcome.outcome
         return {
             name: "a vector" if name in Roles._fields and np.ndim(value) else _write(value)
             for name, value in given.items()
@@ -126,10 +136,11 @@ class Request:
     def _require_scale_fits(self, sample: Sample) -> None:
         outcome = sample.outcome
         binary, least = outcome.event is not None, np.nanmin(outcome.raw)
-        largest = np.nanmax(np.abs(outcome.raw))
         fault = None
         if self.scale == "odds_ratio" and not binary:
             fault = "takes more than two values"
+        elif self.scale == "odds_ratio" and outcome.origin != 0:
+            fault = "holds amounts"
         elif self.scale == "ratio" and least < -1e-9 * outcome.unit:
             fault = f"goes below zero, to {least:.4g}"
         elif self.scale == "ratio" and not all(
@@ -137,8 +148,6 @@ class Request:
             for rows, arm in product([True, *sample.subgroups.values()], (0, 1))
         ):
             fault = "is always zero in one arm" + f" of some `{sample.by}`" * bool(sample.by)
-        elif self.scale == "geometric_ratio" and (binary or largest > LARGEST_LOG):
-            fault = "does not look like a natural logarithm (pass `np.log` of a measurement)"
         if fault:
             raise ValueError(f'`{outcome.name}` {fault}, so `scale="{self.scale}"` does not apply.')
 

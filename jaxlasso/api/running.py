@@ -1,40 +1,18 @@
-"""What surrounds every computation: precision, threads, seeds, progress and warnings."""
+"""What surrounds every computation: seeds, progress and warnings."""
 
-import gc
 import inspect
+import sys
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
-import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it can be limited
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from jaxlasso.core.philox import philox_key
 from jaxlasso.methods.draws import Draws
 from jaxlasso.options import require_count
-
-# Finding the libraries takes milliseconds, as long as a small fit.
-_thread_pools = cache(ThreadpoolController)
-
-
-@contextmanager
-def computing() -> Iterator[None]:
-    """Compute in float64, with BLAS on one thread and the cycle collector paused."""
-    if collecting := gc.isenabled():
-        gc.disable()  # its passes over what JAX traces add half a second to a first call
-    try:
-        # The engine keeps every core busy; LAPACK's own threads made wide designs much slower.
-        with jax.enable_x64(True), _thread_pools().limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def require_seed(seed: Any) -> None:
@@ -73,4 +51,6 @@ def _progress_bar(chunks: Iterable[Any], total: int) -> Iterable[Any]:
     from tqdm import tqdm  # noqa: PLC0415 - only when asked for
 
     layout = "Drawing {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
-    return tqdm(chunks, total=total, delay=3, leave=False, bar_format=layout)
+    # None hides the bar unless it goes to a terminal, which a notebook's output is not.
+    disable = False if "ipykernel" in sys.modules else None
+    return tqdm(chunks, total=total, delay=3, leave=False, bar_format=layout, disable=disable)

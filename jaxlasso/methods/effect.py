@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxlasso.core.programs import Program
 from jaxlasso.core.weighting import arm_means, inverse_probability
+from jaxlasso.methods.censoring import fit_censoring, follow_up_weights
 from jaxlasso.methods.outcome import predict_arms
 from jaxlasso.methods.study import Study
 
@@ -41,10 +42,8 @@ def effect(study: Study, weights: Array, coef: Array, model: Model) -> tuple[Arr
     """Estimate the (groups, 2) means under the propensity ``coef``; NaN if a fit has failed."""
     if study.observed is not None:
         # The same penalties serve, for here too only the outcome's predictors need balance.
-        censoring = study.fit_given_treatment(
-            study.observed, weights, model.penalty, study.ridge, study.censoring_start
-        )
-        converged = model.converged & jnp.isfinite(censoring[0])
+        censoring = fit_censoring(study, weights, model.penalty)
+        converged = model.converged & jnp.isfinite(censoring[:, 0]).all()
         model = model._replace(censoring=censoring, converged=converged)
     rows = fit_rows(study, weights, study.covariates.predict(coef), model)
     return jnp.where(model.converged, means(study, weights, rows), jnp.nan), model
@@ -57,9 +56,9 @@ def fit_rows(study: Study, weights: Array, logit: Array, model: Model) -> Rows:
         # A clear predictor belongs here even if weighting on it would cost too much.
         kept |= study.size * model.strengths**2 > jnp.log(study.size)
     if model.censoring is not None:
-        kept |= kept_terms(study, model.censoring[:-1])
+        kept |= kept_terms(study, jnp.abs(model.censoring[:, :-1]).sum(axis=0))
     fitted = predict_arms(study, weights, kept) if study.augmented else None
-    return Rows(logit, fitted, _follow_up(study, model.censoring))
+    return Rows(logit, fitted, follow_up_weights(study, model.censoring))
 
 
 def means(study: Study, weights: Array, rows: Rows) -> Array:
@@ -83,14 +82,7 @@ class FinalWeights(NamedTuple):
 def final_weights(study: Study, logit: Array, censoring: Array | None) -> FinalWeights:
     """Weigh the whole sample."""
     inverse = partial(inverse_probability, study.weights, study.treated, logit, study.target)
-    follow_up, scale = _follow_up(study, censoring), study.used / study.size
+    follow_up, scale = follow_up_weights(study, censoring), study.used / study.size
     uncensored, uncapped = scale * inverse(cap=study.augmented), scale * inverse()
     trimmed = ~study.target.holds(logit)
     return FinalWeights(uncensored * follow_up, uncensored, uncapped * follow_up, trimmed)
-
-
-def _follow_up(study: Study, censoring: Array | None) -> Array | float:
-    if study.observed is None or censoring is None:
-        return 1.0
-    logit = study.with_treatment.predict(censoring)
-    return inverse_probability(study.observed, study.observed, logit)

@@ -153,7 +153,7 @@ def _find_levels(
 ) -> list[Feature]:
     """Make indicators for the numbers that code categories, the clearest first, while they fit."""
     most = min(MOST_LEVELS, len(regression.rows) // ROWS_PER_COLUMN)
-    possible = np.flatnonzero((numbers.levels >= LEAST_LEVELS) & (numbers.levels <= most))
+    possible = np.flatnonzero((numbers.levels >= LEAST_LEVELS) & (numbers.levels <= most)).tolist()
     codes = {j: np.unique(numbers.values[:, j], return_inverse=True)[1] for j in possible}
     p_values = {j: category_p_value(codes[j], outcome, treatment) for j in possible}
     indicators, taken = list[Feature](), list[int]()

@@ -7,11 +7,27 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads
+from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads, pad
 from jaxlasso.core.solver import Moments, Problem
 from jaxlasso.methods.paths import by_moments, by_rows
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
+
+
+class Split(NamedTuple):
+    """The rows to test on, and those to train on. Rows may repeat.
+
+    Folds that partition the rows need no ``training``, which is then all the other rows.
+    """
+
+    held_out: NDArray[np.int_]
+    training: NDArray[np.int_] | None = None
+
+    def counts(self, rows: int) -> NDArray[np.int_]:
+        """Count each row's appearances in the training set."""
+        if self.training is None:
+            return 1 - np.bincount(self.held_out, minlength=rows)
+        return np.bincount(self.training, minlength=rows)
 
 
 class Fold(NamedTuple):
@@ -30,46 +46,53 @@ def assign(sample: Sample, count: int, seed: int) -> NDArray[np.int_]:
     return np.argsort(order) % count
 
 
-def split(sample: Sample, labels: NDArray[np.int_] | None) -> tuple[Fold, list[Fold]]:
-    """Return the whole sample, and what is left of it without each fold."""
-    (rows, columns), count = sample.matrix.shape, 0 if labels is None else labels.max() + 1
-    held = [np.flatnonzero(labels == label) for label in range(count)]
+def by_label(labels: NDArray[np.int_]) -> list[Split]:
+    """Hold out each label's rows in turn."""
+    return [Split(np.flatnonzero(labels == label)) for label in range(labels.max() + 1)]
+
+
+def split(sample: Sample, splits: list[Split]) -> tuple[Fold, list[Fold]]:
+    """Return the whole sample, and each split's training set."""
+    rows, columns = sample.matrix.shape
     # Summing out the rows makes every later step independent of their number.
     summed = not sample.binary and columns <= max(rows, 128)
-    summed = summed and 8 * columns**2 * (1 + count) <= MEMORY_BYTES
-    whole, problems, sums = (_by_subtraction if summed else _by_reweighting)(sample, held)
-    totals = sums.sum(axis=0)
+    summed = summed and 8 * columns**2 * (1 + len(splits)) <= MEMORY_BYTES
+    (whole, totals), *training = (_by_moments if summed else _by_reweighting)(sample, splits)
 
-    def spread(label: int) -> Floats:
-        mean, square = (totals - sums[label]) / (totals - sums[label])[0, 0]
+    def spread(sums: Floats) -> Floats:
+        mean, square = sums / sums[0, 0]
         variance = sample.total(np.maximum(square - mean**2, 0))
         return np.sqrt(variance / np.maximum(sample.total(totals[1] / rows), 1e-300))
 
-    folds = [Fold(problems[label], spread(label), held[label]) for label in range(count)]
+    folds = [
+        Fold(problem, spread(sums), held_out)
+        for (problem, sums), (held_out, _) in zip(training, splits, strict=True)
+    ]
     return Fold(whole, np.ones(len(sample.sizes)), np.empty(0, int)), folds
 
 
-# Each returns the whole problem, the training problems, and the weighted sums of each column and of
-# its square over each fold's held-out rows.
-def _by_subtraction(sample: Sample, held: list[NDArray[np.int_]]) -> tuple[Any, list[Any], Floats]:
-    def moments(label: int) -> Moments:
-        rows = held[label] if held else slice(None)
+# Each gives the whole sample's problem and then every training set's, with the weighted sums of its
+# columns and of their squares.
+def _by_moments(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]:
+    def moments(rows: Any) -> Moments:
         return by_moments(sample.matrix[rows], sample.response[rows], sample.weights[rows])
 
-    parts = list(map_in_threads(moments, range(max(len(held), 1))))
-    whole = jax.tree.map(lambda *values: sum(values), *parts)
-    sums = np.array([[part.gram[0], part.gram.diagonal()] for part in parts])
-    return whole, [jax.tree.map(operator.sub, whole, part) for part in parts], sums
+    if splits and all(training is None for _, training in splits):
+        # The folds partition the rows, so one pass over the table serves them all.
+        parts = list(map_in_threads(moments, [held_out for held_out, _ in splits]))
+        whole = jax.tree.map(lambda *values: sum(values), *parts)
+        problems = [whole, *(jax.tree.map(operator.sub, whole, part) for part in parts)]
+    else:
+        problems = list(map_in_threads(moments, [slice(None), *(rows for _, rows in splits)]))
+    return [(own, np.array([own.gram[0], own.gram.diagonal()])) for own in problems]
 
 
-def _by_reweighting(sample: Sample, held: list[NDArray[np.int_]]) -> tuple[Any, list[Any], Floats]:
-    whole, problems, sums = by_rows(sample), [], []
-    for rows in held:
-        weights, matrix = whole.weights.copy(), sample.matrix[rows]
-        sums.append([weights[rows] @ matrix, weights[rows] @ matrix**2])
-        weights[rows] = 0
-        problems.append(whole._replace(weights=weights))
-    return whole, problems, np.array(sums)
+def _by_reweighting(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]:
+    whole, rows = by_rows(sample), len(sample.response)
+    weights = sample.weights * np.array([np.ones(rows), *(own.counts(rows) for own in splits)])
+    sums = np.stack([weights @ sample.matrix, weights @ sample.matrix**2], axis=1)
+    problems = [whole._replace(weights=pad(own, len(whole.weights))) for own in weights]
+    return list(zip(problems, sums, strict=True))
 
 
 def deviance(sample: Sample, rows: NDArray[np.int_], coef: Floats) -> Floats:

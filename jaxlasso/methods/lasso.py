@@ -4,13 +4,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.fitter import Fitter, Pilot
-from jaxlasso.methods.folds import deviance, split
+from jaxlasso.methods.folds import Split, deviance, split
 from jaxlasso.methods.grid import falling_levels
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.study import Floats
@@ -30,7 +29,7 @@ class Request(NamedTuple):
     pilot: Pilot | None
     level: float | None
     bound: float | None
-    folds: NDArray[np.int_] | None
+    folds: list[Split]
     grid: Floats | None  # the user's falling levels, for cross-validation
     one_std_error: bool
     tolerance: float | None

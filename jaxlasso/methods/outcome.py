@@ -34,7 +34,7 @@ def strengths(study: Study, weights: Array) -> Array:
     statistic, sizes = chi_square(coef[:-1], rows), study.terms.sizes
     if study.augmented:
         by_arm = coef[None, :-1] + _deviations(GAUSSIAN, study, weights, coef, given, adapt=False)
-        arm_rows = _arms(study) @ weights
+        arm_rows = study.arms @ weights
         # A term left out biases an arm's mean as far as the target lies from that arm. So a small
         # arm's slope counts most, where the pooled slope counts it least.
         shares = _distance_to_target(study, arm_rows)
@@ -72,7 +72,7 @@ def _deviations(
     residual = study.outcome - family.mean(predictor)
     information = weights * family.variance(predictor)
     grams = _arm_grams(study, information)[:, :-1, :-1]
-    scores = study.covariates.correlate((weights * residual)[None] * _arms(study))
+    scores = study.covariates.correlate((weights * residual)[None] * study.arms)
 
     def deviate(ridge: Array) -> Array:
         shrinkage = jnp.diag(ridge.at[0].set(study.ridge) * information.sum() / study.size)
@@ -88,12 +88,8 @@ def _deviations(
     return deviate(study.terms.spread(1 / (1 / DEVIATION_RIDGE + found)))
 
 
-def _arms(study: Study) -> Array:
-    return jnp.stack([1 - study.treated, study.treated])
-
-
 def _arm_grams(study: Study, weights: Array) -> Array:
-    return jax.vmap(study.with_treatment.gram)(weights[None] * _arms(study))
+    return jax.vmap(study.with_treatment.gram)(weights[None] * study.arms)
 
 
 def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
@@ -110,5 +106,5 @@ def _logistic(study: Study, weights: Array, kept: Array) -> Array:
     """Do the same for a binary outcome; NaN if that fails."""
     zeros = jnp.zeros(study.with_treatment.width)
     ridge = zeros.at[1:].set(study.ridge).at[1:-1].add(LOGISTIC_RIDGE)
-    penalty = jnp.where(kept, 0, jnp.inf)
+    penalty = jnp.where(jnp.append(kept, True), 0, jnp.inf)
     return study.fit_given_treatment(study.outcome, weights, penalty, ridge, zeros)

@@ -120,8 +120,7 @@ def _widen(study: Study, places: _Places, model: Model) -> Model:
     }
     zeros = jnp.zeros_like(study.start)
     if model.censoring is not None:
-        slopes = _put(model.censoring[:-1], places.columns, zeros)
-        changes["censoring"] = jnp.append(slopes, model.censoring[-1])
+        changes["censoring"] = _put_with_last(model.censoring, places.columns, zeros)
     return model._replace(coef=_put(model.coef, places.columns, zeros), **changes)
 
 
@@ -129,8 +128,14 @@ def _take(values: Array, places: Array, fill: float = 0) -> Array:
     return jnp.take(values, places, axis=0, mode="fill", fill_value=fill)
 
 
+@partial(jax.vmap, in_axes=(0, None))
 def _take_with_last(values: Array, places: Array) -> Array:
     return jnp.append(_take(values[:-1], places), values[-1])
+
+
+@partial(jax.vmap, in_axes=(0, None, None))
+def _put_with_last(values: Array, places: Array, others: Array) -> Array:
+    return jnp.append(_put(values[:-1], places, others), values[-1])
 
 
 def _put(values: Array, places: Array, others: Array) -> Array:

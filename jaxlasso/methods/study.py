@@ -71,7 +71,7 @@ class Study:
     index_share: Array  # the chance that a draw frees that term; otherwise it is left out
     index_ridge: Array
     start: Array  # where propensity fits begin; zeros stand for the null model
-    censoring_start: Array
+    censoring_start: Array  # (models, columns): one model of who is lost, or one for each arm
     tolerance: Array
     family: Family = field(metadata={"static": True})
     augmented: bool = field(metadata={"static": True})
@@ -96,6 +96,7 @@ class Study:
         weights: Floats | None = None,
         scheme: Scheme | None = None,
         index: IndexTerm | None = None,
+        censoring_by_arm: bool = True,
     ) -> Self:
         """Move a design to the device. Its first column is the intercept; outcomes may be NaN.
 
@@ -127,7 +128,7 @@ class Study:
             "index_share": np.array(0.0 if index is None else index.share),
             "index_ridge": np.array(0.0 if index is None else index.ridge),
             "start": np.zeros(width),
-            "censoring_start": np.zeros(width + 1),
+            "censoring_start": np.zeros((1 + (censoring_by_arm and not observed.all()), width + 1)),
             "tolerance": np.array(SAMPLE_TOLERANCE),
         }
         return cls(
@@ -143,6 +144,11 @@ class Study:
     def rows(self) -> int:
         """The length of the arrays."""
         return len(self.treated)
+
+    @property
+    def arms(self) -> Array:
+        """Indicators of the controls, and of the treated."""
+        return jnp.stack([1 - self.treated, self.treated])
 
     @property
     def covariates(self) -> Regressors:
@@ -220,10 +226,10 @@ class Study:
     def fit_given_treatment(
         self, response: Array, weights: Array, penalty: Array, ridge: Array, start: Array
     ) -> Array:
-        """Fit a logistic model to the terms and, unpenalised, the treatment; NaN if that fails."""
+        """Fit a logistic model to the terms, then the treatment; NaN if that fails."""
         problem = Problem(self.with_treatment, response, weights, ridge)
         terms = self.terms.extended()
-        fit = self._fit_logistic(problem, terms, jnp.append(penalty, 0)[None], start, MAX_STEPS)
+        fit = self._fit_logistic(problem, terms, penalty[None], start, MAX_STEPS)
         return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 
     def _fit_logistic(

@@ -19,7 +19,7 @@ class Validation(NamedTuple):
         """Average (folds, gammas, levels) errors, each fold by the weight of its rows."""
         mean = np.average(errors, axis=0, weights=weights)
         variance = np.average((errors - mean) ** 2, axis=0, weights=weights)
-        return cls(levels, mean, np.sqrt(variance / (len(weights) - 1)))
+        return cls(levels, mean, np.sqrt(variance / max(len(weights) - 1, 1)))
 
     def choose(self, *, one_std_error: bool) -> tuple[int, int]:
         """Find the least error, or on its curve the largest penalty within a standard error."""

@@ -1,6 +1,7 @@
 """A model's mean ``a + b f(c)``, and its derivatives in a subject's parameters."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -13,6 +14,8 @@ from jaxlasso.methods.mixed.panel import Panel
 # (one subject's parameters, one row's columns) -> a number
 Function = Callable[[Mapping[str, Any], Mapping[str, Any]], Any]
 
+DIFFERENCE_STEP = 1e-5
+
 
 class Form(NamedTuple):
     """What is compiled in. ``b`` and ``c`` are None in a model with no curve."""
@@ -23,6 +26,7 @@ class Form(NamedTuple):
     names: tuple[str, ...]
     random: int  # the first so many parameters are
     periodic: bool
+    smooth: bool = True  # whether automatic differentiation gives every row a finite slope
 
 
 class Curve(NamedTuple):
@@ -84,10 +88,23 @@ def differentiate(
     form: Form, panel: Panel, curve: Curve | None, parameters: Array, which: slice
 ) -> tuple[Array, Array]:
     """Return each cell's slope in ``which`` of the parameters, and its residual."""
-    mean, push = jax.linearize(lambda point: predict(form, panel, curve, point), parameters)
-    directions = jnp.eye(len(form.names))[which]
-    slopes = jax.vmap(lambda d: push(jnp.broadcast_to(d, parameters.shape)))(directions)
-    # A model may be finite where its slope is not, as a root of time is at time 0.
+    mean_at = partial(predict, form, panel, curve)
+    mean, push = jax.linearize(mean_at, parameters)
+    # A step in proportion to each parameter, so that the unit does not matter.
+    sizes = jnp.abs(parameters).mean(axis=0)
+    steps = DIFFERENCE_STEP * jnp.where(sizes > 0, sizes, 1)
+
+    def along(axis: Array) -> Array:
+        direction = jnp.broadcast_to(axis, parameters.shape)
+        if form.smooth:
+            return push(direction)
+        # The mean may be finite where the chain rule multiplies 0 by infinity, as at dose 0.
+        step = steps @ axis
+        rise = mean_at(parameters + step * direction) - mean_at(parameters - step * direction)
+        return jnp.where(jnp.isfinite(slope := push(direction)), slope, rise / (2 * step))
+
+    slopes = jax.vmap(along)(jnp.eye(len(form.names))[which])
+    # What is left belongs to a point outside the model's domain, which no step will keep.
     return jnp.where(jnp.isfinite(slopes), slopes, 0), panel.outcome - mean
 
 

@@ -21,6 +21,7 @@ class Probe(NamedTuple):
     spread: Floats  # for each parameter, an SD that would explain most of the outcome's
     warped: bool  # whether c depends on any parameter
     normal: bool  # whether the mean is affine in the random ones
+    smooth: bool  # whether every slope is finite
 
 
 class _Asked(dict[str, Array]):
@@ -63,7 +64,7 @@ def columns_used(functions: list[Function], names: list[str]) -> list[str]:
 def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Probe:
     """Evaluate the model and its slopes at ``start``, and at the corners of a parallelogram."""
     origin = np.tile(start, (len(panel.counts), 1))
-    values, slopes = jax.device_get(_slopes(form, panel, origin))
+    values, slopes, smooth = jax.device_get(_slopes(form, panel, origin))
     if not np.isfinite(values).all():
         rows = (~np.isfinite(values).all(axis=0) * panel.present).sum()
         raise ValueError(f"The model is infinite or undefined at `start`, in {rows:.0f} rows.")
@@ -78,18 +79,21 @@ def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Prob
     moves = np.random.default_rng(0).normal(size=(3, *origin.shape)) * spread / 3
     moves[1:, :, form.random :] = 0
     corners = (origin + moves[0] + i * moves[1] + j * moves[2] for i in (0, 1) for j in (0, 1))
-    found = np.array([_slopes(form, panel, corner)[0] for corner in corners])
+    at_corners = jax.device_get([_slopes(form, panel, corner) for corner in corners])
+    found = np.array([corner[0] for corner in at_corners])
+    smooth = bool(smooth) and all(corner[2] for corner in at_corners)
     with np.errstate(invalid="ignore"):
         bend, change = np.tensordot([[1, -1, -1, 1], [1, 0, 0, -1]], found, 1)
         affine = np.abs(bend).max(axis=(1, 2)) <= 1e-7 * np.abs(change).max(axis=(1, 2))
     warped = bool((found[:, 2] != values[2]).any())
-    return Probe(argument, spread, warped, bool(affine.all() and not change[2].any()))
+    return Probe(argument, spread, warped, bool(affine.all() and not change[2].any()), smooth)
 
 
 @partial(Program, static=[0])
-def _slopes(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array]:
-    """Return a, b and c, and the root mean square of their slope in each parameter."""
+def _slopes(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array, Array]:
+    """Return a, b and c, their root mean square slope in each parameter, and if all are finite."""
     values, push = jax.linearize(lambda point: jnp.stack(parts(form, panel, point)), parameters)
     axes = jnp.eye(len(form.names))
     slopes = jax.vmap(lambda axis: push(jnp.broadcast_to(axis, parameters.shape)))(axes)
-    return values, jnp.sqrt(jnp.where(jnp.isfinite(slopes), slopes**2, 0).mean(axis=(2, 3)))
+    finite = jnp.isfinite(slopes)
+    return values, jnp.sqrt(jnp.where(finite, slopes**2, 0).mean(axis=(2, 3))), finite.all()
