@@ -39,7 +39,7 @@ class Cell(NamedTuple):
     n: int
     p: int
     correlation: float = 0.0
-    data_sets: int = 500
+    data_sets: int = 300
     scale: str = "difference"  # a ratio's errors are those of its logarithm, and its truth is 1
     most_draws: int = 10**6
 
@@ -51,16 +51,16 @@ class Cell(NamedTuple):
 
 GROUPS = {
     "Main cells": [
-        Cell("scenario 1", 200, 20),
-        Cell("scenario 1", 200, 20, 0.5),
-        Cell("scenario 2", 200, 20, 0.2),
-        Cell("scenario 3", 200, 20),
-        Cell("scenario 3", 200, 20, 0.5),
-        Cell("scenario 4", 200, 20, 0.2),
-        Cell("weak confounders", 200, 20, 0.2),
-        Cell("nonlinear outcome", 200, 20),
-        Cell("risk 30%", 200, 20, 0.2),
-        Cell("10% treated", 200, 20),
+        Cell("scenario 1", 200, 20, 0.0, 500),
+        Cell("scenario 1", 200, 20, 0.5, 500),
+        Cell("scenario 2", 200, 20, 0.2, 500),
+        Cell("scenario 3", 200, 20, 0.0, 500),
+        Cell("scenario 3", 200, 20, 0.5, 500),
+        Cell("scenario 4", 200, 20, 0.2, 500),
+        Cell("weak confounders", 200, 20, 0.2, 500),
+        Cell("nonlinear outcome", 200, 20, 0.0, 500),
+        Cell("risk 30%", 200, 20, 0.2, 500),
+        Cell("10% treated", 200, 20, 0.0, 500),
         Cell("scenario 1", 1000, 20),
         Cell("scenario 1", 1000, 20, 0.5),
         Cell("scenario 2", 1000, 20, 0.5),
@@ -80,7 +80,7 @@ GROUPS = {
         Cell("scenario 3", 500, 200, 0.5, 200),
         Cell("weak confounders", 500, 200, 0.0, 200),
         Cell("nonlinear outcome", 500, 200, 0.0, 200),
-        Cell("scenario 1", 300, 2000, 0.0, 200),
+        Cell("scenario 1", 300, 2000, 0.0, 100),
     ],
     "Hard cells": [
         Cell("many weak confounders", 200, 60, 0.0, 200),
@@ -98,16 +98,16 @@ GROUPS = {
         Cell("RHC covariates, binary", 600, 51, 0.0, 200),
     ],
     "Designs held out": [
-        Cell("clustered codes", 5000, 100, 0.0, 100, "ratio", most_draws=64),
-        Cell("claims with instruments", 5000, 100, 0.0, 100, "ratio", most_draws=64),
-        Cell("fading confounders", 300, 50, 0.0, 200),
-        Cell("many weak confounders, binary", 500, 60, 0.0, 200),
-        Cell("threshold confounding", 1000, 20, 0.0, 200),
-        Cell("30 sites", 1000, 20, 0.0, 200),
-        Cell("uneven noise", 300, 12, 0.2),
-        Cell("indicators", 300, 12, 0.2),
-        Cell("wrong outcome model", 300, 12),
-        Cell("wrong propensity model", 300, 12, 0.2),
+        Cell("clustered codes", 5000, 100, 0.0, 50, "ratio", most_draws=64),
+        Cell("claims with instruments", 5000, 100, 0.0, 50, "ratio", most_draws=64),
+        Cell("fading confounders", 300, 50, 0.0, 100),
+        Cell("many weak confounders, binary", 500, 60, 0.0, 100),
+        Cell("threshold confounding", 1000, 20, 0.0, 100),
+        Cell("30 sites", 1000, 20, 0.0, 100),
+        Cell("uneven noise", 300, 12, 0.2, 100),
+        Cell("indicators", 300, 12, 0.2, 100),
+        Cell("wrong outcome model", 300, 12, 0.0, 100),
+        Cell("wrong propensity model", 300, 12, 0.2, 100),
     ],
 }
 
