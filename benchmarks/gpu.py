@@ -1,0 +1,74 @@
+"""Calls on the GPU, beside the same machine's CPU. Each runs in a fresh process."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+import jaxlasso as jl
+from benchmarks import reference
+from benchmarks.jobs import JOBS, LONG_JOBS
+from benchmarks.timing import measure
+
+Call = Callable[[], Any]
+
+
+def _regression(method: Callable[..., Any], rows: int, columns: int, **options: Any) -> Call:
+    table, covariates, _ = jl.datasets.scenario(2, rows, columns)
+    outcome = "a" if options.get("family") == "binomial" else "y"
+    return partial(method, table, outcome, covariates=covariates, **options)
+
+
+def _rhythms(subjects: int, **options: Any) -> Call:
+    table = jl.datasets.rhythms(subjects).data
+    return partial(jl.mixed_lasso, table, "y", group="id", time="time", period=1.0, **options)
+
+
+_lasso, _posterior = partial(_regression, jl.lasso), partial(_regression, jl.bayesian_lasso)
+_CAUSAL = "bayesian_oal-default oal bayesian_oal-rhc oal-rhc ipw-rhc bayesian_oal-2000 rows-100k"
+# Each loads its data, and returns the call.
+CALLS: dict[str, Callable[[], Call]] = {
+    **{name: (JOBS | LONG_JOBS)[name].prepare for name in _CAUSAL.split()},
+    "lasso-small": partial(_lasso, 500, 50),
+    "lasso-wide": partial(_lasso, 1000, 2000),
+    "lasso-logistic": partial(_lasso, 20_000, 200, family="binomial"),
+    "lasso-bootstrap": partial(_lasso, 5000, 100, family="binomial", draws=2000),
+    "bayesian_lasso-small": partial(_posterior, 500, 20),
+    "bayesian_lasso-wide": partial(_posterior, 200, 1000),
+    "bayesian_lasso-logistic": partial(_posterior, 50_000, 50, family="binomial"),
+    "mixed-small": partial(_rhythms, 30),
+    "mixed-long": partial(_rhythms, 2000),
+    "mixed-bootstrap": partial(_rhythms, 30, draws=200),
+}
+
+
+def report() -> None:
+    """Print each call's seconds, cold and warm, and how far the two devices' answers differ."""
+    print("\ngpu: | Call | GPU, cold | GPU, warm | CPU, cold | CPU, warm | Relative gap |")
+    for name in CALLS:
+        if "rhc" in name and not reference.FOLDER:
+            continue
+        gpu, cpu = _work(name, "cuda,cpu"), _work(name, "cpu")
+        seconds = [f"{found[call]:#.3g}" for found in (gpu, cpu) for call in ("cold", "warm")]
+        gap = abs(gpu["norm"] / cpu["norm"] - 1)
+        print(f"| {name} | {' | '.join(seconds)} | {gap:.0e} |", flush=True)
+    print(f"{gpu['device']}, {os.cpu_count()} cores, JAX {jax.__version__}")
+
+
+def _work(name: str, platforms: str) -> dict[str, Any]:
+    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.gpu", name]
+    environment = os.environ | {"JAX_PLATFORMS": platforms}
+    return json.loads(subprocess.check_output(command, env=environment, timeout=3600))
+
+
+if __name__ == "__main__":
+    cold, warm, result = measure(CALLS[sys.argv[1]](), patience=1.0)
+    answer = result.estimate if isinstance(result, jl.Effect) else result.coef
+    findings = {"cold": cold, "warm": warm, "norm": np.linalg.norm(answer)}
+    print(json.dumps(findings | {"device": jax.devices()[0].device_kind}))
