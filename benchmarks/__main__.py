@@ -8,11 +8,13 @@ from benchmarks import (
     calibration_report,
     coverage,
     floor,
+    gpu,
     matrix,
     mixed,
     nonlinear,
     options,
     paths,
+    priors,
     samplers,
     scale,
     shapes,
@@ -27,6 +29,7 @@ TIMINGS |= {"matrix": matrix.report, "floor": floor.report}
 TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
 STUDIES = ["scale", "soak", "calibration", "sweeps", "nonlinear", "coverage", "shapes", "bands"]
+STUDIES += ["priors", "gpu"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
@@ -56,6 +59,8 @@ if __name__ == "__main__":  # the calibration's workers import this module too
         "coverage": partial(
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws
         ),
+        "priors": priors.report,
+        "gpu": gpu.report,
         "shapes": shapes.report,
         "bands": shapes.report_bands,
     }

@@ -144,6 +144,7 @@ def _lasso(shape: Shape, data: Any) -> Cell:
 def _bayesian_lasso(shape: Shape, data: Any) -> Cell:
     """Give the time that NumPyro's NUTS needs for the coefficients' least effective size."""
     options = {"family": "binomial" if shape.binary else "gaussian", "covariates": data.columns[2:]}
+    options |= {"penalty_prior": (0.1, 0.1)}  # as in the peer's model
     options |= {"draws": 100, "warmup": 100} if shape.wide else {}
     ours = measure(partial(jl.bayesian_lasso, data, "y", **options), 1)
     if shape.wide:

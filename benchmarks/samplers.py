@@ -47,7 +47,9 @@ def report() -> None:
         draws = 1000 if wide else 5000
         jax.clear_caches()
         with warnings.catch_warnings(action="ignore"):
-            timing = measure(partial(jl.bayesian_lasso, x, y, draws=draws))
+            timing = measure(
+                partial(jl.bayesian_lasso, x, y, draws=draws, penalty_prior=(0.1, 0.1))
+            )
         ours = least_ess(timing.result.draws, "penalty") / timing.warm
         print(
             f"  {name}, {CHAINS} x {draws:,} draws: cold {timing.cold:.2f} s, warm "

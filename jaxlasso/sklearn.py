@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxlasso.api.bayesian_lasso import DEFAULT_PRIOR, bayesian_lasso
+from jaxlasso.api.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.lasso import lasso
 
 Floats = NDArray[np.float64]
@@ -105,7 +105,7 @@ class _BayesianLasso(_Adapter):
         self,
         penalty: Any = None,
         *,
-        penalty_prior: tuple[float, float] = DEFAULT_PRIOR,
+        penalty_prior: tuple[float, float] | None = None,
         adaptive: bool = False,
         standardize: bool = True,
         chains: int = 4,

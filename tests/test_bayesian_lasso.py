@@ -11,8 +11,10 @@ from scipy import optimize, special, stats
 from sklearn.datasets import load_diabetes
 
 import jaxlasso as jl
+from benchmarks import priors
 
 X, Y = load_diabetes(return_X_y=True)  # centred columns of unit length
+THESIS = (0.1, 0.1)
 
 
 def simulate(family="gaussian", rows=150):
@@ -139,6 +141,48 @@ def test_a_wide_table_mixes_and_finds_its_signal():
     assert post.table()["ess"].min() > 300
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*have not mixed")
+@pytest.mark.parametrize("adaptive", [False, True])
+def test_a_wide_tables_intervals_cover_the_noise_and_new_rows(adaptive):
+    fits = pd.DataFrame(
+        priors.linear(signal, 50, 100, adaptive, seed)
+        for signal in priors.SIGNALS
+        for seed in range(6)
+    )
+    assert fits["noise"].sum() >= stats.binom.ppf(0.001, len(fits), 0.95)
+    assert fits["new"].mean() > 0.92
+
+
+def test_a_few_large_slopes_do_not_hide_the_noise_of_a_wide_table():
+    x, y = priors.simulate("five very large", 50, 120, seed=0)
+    refit = np.linalg.lstsq(np.c_[np.ones(50), x[:, :5]], y)[1][0] / 44
+    low, median, high = np.quantile(
+        jl.bayesian_lasso(x, y).draws["noise_variance"], [0.025, 0.5, 0.975]
+    )
+    assert low < 1 < high
+    assert median == pytest.approx(refit, rel=0.25)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:NUTS diverged")
+def test_nuts_samples_the_default_prior_of_a_wide_table():
+    x, y = priors.simulate("three large", 24, 14, seed=0)
+    fits = [
+        jl.bayesian_lasso(x, y, adaptive=True, sampler=sampler, draws=4000)
+        for sampler in ("gibbs", "nuts")
+    ]
+    assert fits[0].random_rate
+    assert fits[0].noise_prior == fits[1].noise_prior
+    assert fits[0].noise_prior[0] > 1
+    assert_same_posterior(*fits)
+
+
+def test_the_default_prior_follows_the_columns_unit():
+    in_units = [jl.bayesian_lasso(X * unit, Y, standardize=False).coef * unit for unit in (1, 1e3)]
+    np.testing.assert_allclose(*in_units, atol=20)  # the posterior SDs are 60 and more
+
+
 def test_draws_follow_the_seed_and_thinning_picks_from_the_same_chain():
     full, again, other = (jl.bayesian_lasso(X, Y, draws=1200, seed=seed) for seed in (0, 0, 1))
     thinned = jl.bayesian_lasso(X, Y, draws=400, thin=3, chains=4)
@@ -198,25 +242,35 @@ def test_faint_noise_is_measured_accurately():
     assert table.loc["noise_variance", "mean"] == pytest.approx(squares / 429, rel=0.01, abs=0)
 
 
-def test_separated_classes_give_a_finite_answer_or_an_error():
+@pytest.mark.parametrize("adaptive", [False, True])
+def test_separated_classes_have_a_posterior_mean(adaptive):
+    table = simulate().assign(y=lambda t: t["x0"] > 3.5)
+    fits = [
+        jl.bayesian_lasso(table, "y", family="binomial", adaptive=adaptive, seed=seed)
+        for seed in (0, 1)
+    ]
+    assert_same_posterior(*fits)
+    assert (fits[0].predict(table).round() == table["y"]).mean() > 0.97
+
+
+def test_separation_is_named_where_the_model_cannot_bear_it():
     table = simulate().assign(y=lambda t: t["x0"] > 3)
-    options = {"family": "binomial", "force": "x3"}
     with pytest.warns(UserWarning, match="separate the outcome's classes|have not mixed"):
-        post = jl.bayesian_lasso(table, "y", **options)
+        post = jl.bayesian_lasso(table, "y", family="binomial", penalty_prior=THESIS)
     assert "separate the outcome's classes" in post.notes[0]
-    assert np.isfinite(post.draws["coef"]).all()
-    assert (post.predict(table).round() == table["y"]).mean() > 0.97
     with pytest.raises(ValueError, match="likelihood has no maximum"):
-        jl.bayesian_lasso(table, "y", likelihood="quadratic", **options)
+        jl.bayesian_lasso(table, "y", family="binomial", likelihood="quadratic")
 
 
-def test_a_rare_level_with_no_events_is_named():
+def test_a_rare_level_with_no_events_is_shrunk_or_named():
     table = simulate("binomial")
     table["x2"] = ~table["y"] & (table.index < 15)
+    options = {"family": "binomial", "adaptive": True}
+    assert -6 < jl.bayesian_lasso(table, "y", **options).coef["x2"] < 0
     with pytest.raises(ValueError, match="`x2`, alone or with other terms, separates"):
         jl.bayesian_lasso(table, "y", family="binomial", force="x2")
     with pytest.warns(UserWarning, match="`x2`, alone|have not mixed"):
-        post = jl.bayesian_lasso(table, "y", family="binomial", adaptive=True, force="x3")
+        post = jl.bayesian_lasso(table, "y", penalty_prior=THESIS, **options)
     assert post.notes[0].startswith("`x2`")
 
 

@@ -31,6 +31,8 @@ def draw_from_prior(rng, prior):
     penalty = np.tile(prior.centre, (WORLDS, 1))
     if prior.shape is not None:
         penalty *= np.sqrt(rng.gamma(prior.shape, 1 / prior.shape, penalty.shape))
+    if prior.random_rate:
+        penalty /= np.sqrt(rng.exponential(size=(WORLDS, 1)))
     rate = np.where(prior.penalty > 0, penalty, 1) ** 2 / 2
     variance = np.where(prior.penalty > 0, rng.gamma((np.array(SIZES) + 1) / 2, 1 / rate), 1)
     return rng.normal(0, np.sqrt(np.repeat(variance, SIZES, axis=1))), penalty
@@ -117,7 +119,8 @@ def prior(kind):
     terms = Terms.of_sizes(SIZES)
     if kind == "shared":
         return gibbs.Prior(terms, np.array([0, 1.5, 1.5]), 2.0, free_variance=1.0, shared=True)
-    return gibbs.Prior(terms, PENALTY, SHAPE if kind == "adaptive" else None, free_variance=1.0)
+    shape = None if kind == "fixed" else SHAPE
+    return gibbs.Prior(terms, PENALTY, shape, free_variance=1.0, random_rate=kind == "random rate")
 
 
 @pytest.mark.parametrize(
@@ -127,6 +130,11 @@ def prior(kind):
 @pytest.mark.optimised
 def test_kernel_preserves_the_joint_law(model, kind):
     assert z_scores(*MODELS[model], prior(kind)).max() < 4.5
+
+
+@pytest.mark.optimised
+def test_a_random_rate_preserves_the_joint_law():
+    assert z_scores(*MODELS["wide"], prior("random rate")).max() < 4.5
 
 
 @pytest.mark.parametrize("model", ["quadratic", "wide"])

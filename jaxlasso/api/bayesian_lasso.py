@@ -24,7 +24,6 @@ from jaxlasso.options import (
 )
 from jaxlasso.results.bayesian_lasso import Posterior
 
-DEFAULT_PRIOR = (0.1, 0.1)
 MAX_MATRIX_SIDE = 2000
 
 
@@ -37,7 +36,7 @@ def bayesian_lasso(
     event: Any = None,
     adaptive: bool = False,
     penalty: float | Literal["empirical"] | None = None,
-    penalty_prior: tuple[float, float] = DEFAULT_PRIOR,
+    penalty_prior: tuple[float, float] | None = None,
     force: Names = None,
     standardize: bool = True,
     likelihood: Literal["exact", "quadratic"] = "exact",
@@ -51,7 +50,7 @@ def bayesian_lasso(
     """Sample the posterior of a linear or logistic regression under the lasso's prior.
 
     Each coefficient has the Laplace prior ``λ / 2σ exp(-λ |β| / σ)``. In the linear model σ² is
-    the noise variance, with the prior ``1 / σ²``; in the logistic model σ is 1.
+    the noise variance; in the logistic model σ is 1.
 
     Parameters
     ----------
@@ -64,7 +63,8 @@ def bayesian_lasso(
         By default λ² has a gamma prior. A number fixes λ. ``"empirical"`` maximises the marginal
         likelihood: over λ, or if ``adaptive`` over the gamma prior's rate.
     penalty_prior
-        The shape and the rate of the gamma prior on λ².
+        The shape and the rate of the gamma prior on λ²; the thesis has ``(0.1, 0.1)``. The default
+        follows the columns, and stays proper where they can fit the outcome exactly.
     likelihood
         For the binomial family, ``"quadratic"`` expands the likelihood around its maximum.
     sampler
@@ -96,7 +96,7 @@ def bayesian_lasso(
     if likelihood == "quadratic" and family == "gaussian":
         raise ValueError('`likelihood="quadratic"` is for `family="binomial"`. Leave it out.')
     hyperprior, empirical = _read_prior(penalty, penalty_prior, adaptive)
-    flags = empirical, likelihood == "quadratic", sampler == "nuts"
+    flags = adaptive, empirical, likelihood == "quadratic", sampler == "nuts"
     request = Request(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
     with computing():
         key = request_draws(draws, seed, progress=False).key
@@ -112,18 +112,20 @@ def bayesian_lasso(
     return result
 
 
-def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyperprior, bool]:
-    if np.shape(penalty_prior) != (2,):
-        raise ValueError(f"`penalty_prior` is {penalty_prior!r}. Give a shape and a rate.")
-    shape, rate = (require_number("penalty_prior", value) for value in penalty_prior)
+def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyperprior | None, bool]:
     empirical = isinstance(penalty, str)
     if empirical:
         require_choice("penalty", penalty, "empirical")
     if penalty is None or (empirical and adaptive):
+        if penalty_prior is None:
+            return None, empirical
+        if np.shape(penalty_prior) != (2,):
+            raise ValueError(f"`penalty_prior` is {penalty_prior!r}. Give a shape and a rate.")
+        shape, rate = (require_number("penalty_prior", value) for value in penalty_prior)
         return Hyperprior((shape / rate) ** 0.5, shape, adaptive), empirical
     if adaptive:
         raise ValueError("With `adaptive=True` each λ is random, so `penalty` cannot fix it.")
-    if (shape, rate) != DEFAULT_PRIOR:
+    if penalty_prior is not None:
         raise ValueError("`penalty` fixes λ, so it has no `penalty_prior`. Give one of the two.")
     centre = 1.0 if empirical else require_number("penalty", penalty)
     return Hyperprior(centre, None, False), empirical
@@ -144,10 +146,14 @@ def _check_size(sample: Sample, request: Request) -> None:
 
 def _label(design: Regression, sample: Sample, request: Request, found: Sampled) -> Posterior:
     intercept, coef = design.to_data_units(found.coef)
-    centre, shape, adaptive = found.hyperprior
+    centre, shape, adaptive, random_rate = found.hyperprior
     draws = {"coef": coef, "intercept": intercept}
     if found.noise_variance is not None:
         draws["noise_variance"] = found.noise_variance * design.outcome_unit**2
+    noise_prior = found.noise_prior and (
+        found.noise_prior.degrees,
+        found.noise_prior.scale * design.outcome_unit**2,
+    )
     draws["penalty"] = found.penalty if adaptive else found.penalty[..., 0]
     terms = np.array(list(design.encoded.terms), object)[sample.penalised[1:]]
     result = Posterior(
@@ -159,6 +165,8 @@ def _label(design: Regression, sample: Sample, request: Request, found: Sampled)
         penalised=terms.tolist(),
         penalty=centre if shape is None else None,
         penalty_prior=None if shape is None else (shape, shape / centre**2),
+        random_rate=random_rate,
+        noise_prior=noise_prior,
         empirical=request.empirical,
         sampler=("NUTS" if request.nuts else "Gibbs")
         + ", quadratic likelihood" * request.quadratic,
@@ -190,7 +198,7 @@ def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
     if "separate" in fault:
         yield (
             f"{fault} Little then limits the coefficients' size, and their means are unstable. "
-            "Give `penalty_prior` a shape of 2 or more."
+            "Leave `penalty` and `penalty_prior` at their defaults."
         )
 
 

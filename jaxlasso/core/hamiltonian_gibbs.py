@@ -33,7 +33,8 @@ def hamiltonian_gibbs(
     def advance(noise: tuple[Noise, Noise], state: GibbsState) -> tuple[GibbsState, Array]:
         normal, uniform, _ = noise[1]
         if prior.shape is not None:
-            state = rescale(0.03 * 30 ** uniform[2] * normal[columns], uniform[3], state)
+            log_factor = 0.03 * 30 ** uniform[2] * normal[columns]
+            state = rescale(log_factor, uniform[3], uniform[4] < 0.5, state)
         penalty, variance = prior.update(noise[0], state.position, state.penalty)
         information = quadratic.information
         factor = factorise(information + jnp.diag(prior_precision(information, variance)))
@@ -63,14 +64,25 @@ def hamiltonian_gibbs(
         moved = GibbsState(position, penalty, jnp.where(accepted, excess, state.remainder))
         return moved, jnp.where(odds >= 0, jnp.minimum(odds, 1), 0)
 
-    def rescale(log_factor: Array, uniform: Array, state: GibbsState) -> GibbsState:
-        """Multiply λ by a factor and divide the coefficients by it, since each pins the other."""
-        shrunk = prior.terms.spread(prior.penalty > 0)
-        position = state.position * jnp.exp(-log_factor * shrunk)
+    def rescale(
+        log_factor: Array, uniform: Array, free_too: Array, state: GibbsState
+    ) -> GibbsState:
+        """Multiply λ by a factor and divide the coefficients by it, since each pins the other.
+
+        Where classes separate, the intercept must follow, or the boundary between them would move.
+        """
+        free = prior.terms.spread(prior.penalty == 0)
+        position = state.position * jnp.exp(-log_factor * (~free | free_too))
         moved = GibbsState(position, state.penalty * jnp.exp(log_factor), remainder(position))
-        new, old = (s.remainder + quadratic.value(s.position) for s in (moved, state))
-        odds = jnp.exp(new - old + prior.log_odds_of_scaling(state.penalty, log_factor))
+        new, old = (
+            s.remainder
+            + quadratic.value(s.position)
+            - free @ s.position**2 / (2 * prior.free_variance)
+            for s in (moved, state)
+        )
+        jacobian = -log_factor * free_too * free.sum()
+        odds = jnp.exp(new - old + jacobian + prior.log_odds_of_scaling(state.penalty, log_factor))
         return jax.tree.map(partial(jnp.where, uniform < odds), moved, state)
 
-    draw_noise = partial(prior.draw_noise, normals=columns + 1, uniforms=4)
+    draw_noise = partial(prior.draw_noise, normals=columns + 1, uniforms=5)
     return Kernel(exact_gibbs(family, problem, quadratic, prior).init, draw_noise, advance)

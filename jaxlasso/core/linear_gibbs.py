@@ -112,7 +112,9 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
             accepted = allowed & (uniform < jnp.exp(odds + new.likelihood - old.likelihood))
             return jax.tree.map(partial(jnp.where, accepted), new, old), None
 
-        steps = noise.normal[:moves] * np.array(STRIDES) / len(penalty) ** 0.5
+        # Each λ's own prior resists the move, unless their rate moves with them.
+        resisting = 1 if prior.random_rate else len(penalty)
+        steps = noise.normal[:moves] * np.array(STRIDES) / resisting**0.5
         return jax.lax.scan(move, start, (steps, noise.uniform))[0]
 
     def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:

@@ -25,7 +25,9 @@ class Prior:
     """Each term's ``penalty`` λ; one of 0 gives the term the prior ``N(0, free_variance)``.
 
     With ``shape``, λ² is random: gamma of that shape, and of mean ``penalty²``. If ``shared``, the
-    penalised terms have one λ between them, and a chain's state holds it once.
+    penalised terms have one λ between them, and a chain's state holds it once. With
+    ``random_rate``, the terms' gammas have one rate between them, which is exponential with the
+    mean ``shape / penalty²``. Then the data say how small most coefficients are.
     """
 
     terms: Terms
@@ -33,6 +35,7 @@ class Prior:
     shape: Array | None = None
     free_variance: float = FREE_VARIANCE
     shared: bool = field(default=False, metadata={"static": True})
+    random_rate: bool = field(default=False, metadata={"static": True})
 
     @property
     def centre(self) -> Array:
@@ -50,8 +53,9 @@ class Prior:
         """Make the noise of ``count`` updates, and what a kernel asks for itself."""
         terms, none = len(self.penalty), jnp.zeros(0)
         mine = none if self.shape is None else self._shapes
-        shapes = jnp.append(mine, none if shape is None else shape)
         used = terms + len(mine)
+        mine = jnp.append(mine, self._rate_shape) if self.random_rate else mine
+        shapes = jnp.append(mine, none if shape is None else shape)
         normal, uniform, gamma = conditionals.draw_noise(
             key, count, normals + terms, used + uniforms, shapes
         )
@@ -70,9 +74,13 @@ class Prior:
         if self.shape is None:
             penalty = self.centre
         else:
-            density = self._shapes, self._pool(magnitude), self.shape / self.centre**2
+            rate = self.shape / self.centre**2
+            if self.random_rate:
+                # A failed gamma draw is NaN, which leaves every λ as it is.
+                rate *= noise.gamma[-1] * self._rate_shape / (1 + self._energy(penalty))
+            density = self._shapes, self._pool(magnitude), rate
             moved = conditionals.modified_half_normal(
-                noise.gamma, noise.uniform[terms:], penalty, *density
+                noise.gamma[: len(penalty)], noise.uniform[terms:], penalty, *density
             )
             penalty = jnp.where(self.centre == 0, 0, moved)
         variance = conditionals.reciprocal_inverse_gaussian(
@@ -82,10 +90,24 @@ class Prior:
 
     def log_odds_of_scaling(self, penalty: Array, log_factor: Array) -> Array:
         """Compare the prior of ``log λ``, with every λ multiplied by a factor, to what it is."""
-        assert self.shape is not None
-        ratio = (penalty / self.centre) ** 2
-        change = self.shape * (2 * log_factor - ratio * jnp.expm1(2 * log_factor))
-        return jnp.where(self.centre == 0, 0, change).sum()
+        before, after = self._energy(penalty), self._energy(penalty * jnp.exp(log_factor))
+        change = after - before
+        if self.random_rate:  # which is integrated out
+            change = self._rate_shape * jnp.log1p(change / (1 + before))
+        return 2 * log_factor * self._sum(self.shape) - change
+
+    def _energy(self, penalty: Array) -> Array:
+        """Sum each λ² times its gamma's rate."""
+        return self._sum(self.shape * (penalty / self.centre) ** 2)
+
+    @property
+    def _rate_shape(self) -> Array:
+        """The shape of the random rate's gamma law, given every λ."""
+        return 1 + self._sum(self.shape)
+
+    def _sum(self, per_penalty: Array | None) -> Array:
+        assert per_penalty is not None
+        return jnp.where(self.centre == 0, 0, per_penalty).sum()
 
     @property
     def _shapes(self) -> Array:

@@ -6,6 +6,12 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.methods import targets
+from jaxlasso.methods.default_prior import (
+    NoisePrior,
+    default_hyperprior,
+    noise_prior_in,
+    with_noise_prior,
+)
 from jaxlasso.methods.evidence import maximise_evidence
 from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.sampling import Chains, Hyperprior
@@ -16,7 +22,8 @@ from jaxlasso.methods.unpenalised import fit_unpenalised
 class Request(NamedTuple):
     """Which posterior to sample, and how."""
 
-    hyperprior: Hyperprior
+    hyperprior: Hyperprior | None  # None asks for the default
+    adaptive: bool
     empirical: bool  # estimate the hyperprior's centre
     quadratic: bool
     nuts: bool
@@ -33,6 +40,7 @@ class Sampled(NamedTuple):
     penalty: Floats  # its last axis has one λ, or one for each penalised term
     noise_variance: Floats | None
     hyperprior: Hyperprior
+    noise_prior: NoisePrior | None = None
     divergent: int = 0
     noiseless: bool = False
 
@@ -41,20 +49,30 @@ def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) 
     """Sample the posterior."""
     fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
     model, used, scale = _on_the_priors_scale(sample)
+    # Only there does the prior say how much of the outcome is noise.
+    wide_linear = not model.binary and targets.is_wide(model)
+    random_rate = wide_linear and request.adaptive and not request.empirical
+    hyperprior = request.hyperprior or default_hyperprior(
+        model, adaptive=request.adaptive, random_rate=random_rate
+    )
     if not model.binary:
-        target = targets.linear(model)
+        target = plain = targets.linear(model)
+        if request.hyperprior is None and wide_linear:
+            target = with_noise_prior(plain, model)
     elif request.quadratic:
         target = targets.approximate_logistic(model)
     else:
-        target = targets.logistic(model, request.hyperprior.centre)
-    chains = Chains(target, request.hyperprior, key, request.chains)
+        target = targets.logistic(model, hyperprior.centre)
+    chains = Chains(target, hyperprior, key, request.chains)
     if request.empirical:
         chains.hyperprior = maximise_evidence(chains)
-    chains.warm_up(1 if request.nuts else request.warmup)
+    chains.warm_up(request.warmup)
     states = chains.sample(1 if request.nuts else request.draws, request.thin)
     penalty = states.penalty[..., ~target.free] if chains.hyperprior.adaptive else states.penalty
-    variance = None if model.binary else states.noise_variance
-    found = Sampled(target.complete(states, rng), penalty, variance, chains.hyperprior)
+    found = Sampled(target.complete(states, rng), penalty, None, chains.hyperprior)
+    if not model.binary:
+        noise_prior = noise_prior_in(chains.data, plain.data)
+        found = found._replace(noise_variance=states.noise_variance, noise_prior=noise_prior)
     if request.nuts:
         found = _continue_by_nuts(
             model, target.data if request.quadratic else None, found, request, key
@@ -85,7 +103,7 @@ def _continue_by_nuts(
     """Run NUTS from each Gibbs chain's one draw."""
     from jaxlasso.methods import nuts  # noqa: PLC0415 - importing BlackJAX starts the backend
 
-    centre, shape, adaptive = start.hyperprior
+    centre, shape, adaptive, random_rate = start.hyperprior
     sites = {"intercept": start.coef[..., 0], "coef": start.coef[..., 1:]}
     if start.noise_variance is not None:
         sites["noise_variance"] = start.noise_variance
@@ -93,11 +111,14 @@ def _continue_by_nuts(
         squares = np.full((*start.coef.shape[:2], len(model.sizes) - 1), centre**2)
         squares[..., ~model.free[1:]] = start.penalty**2
         sites["penalty_squared"] = squares if adaptive else start.penalty[..., 0] ** 2
+        if random_rate:
+            sites["penalty_rate"] = shape / squares.mean(axis=-1)
     starts = {site: values[:, 0] for site, values in sites.items()}
     lengths = request.warmup, request.draws, request.thin
-    sites, divergent = nuts.sample_sites(model, quadratic, start.hyperprior, starts, key, *lengths)
+    priors = start.hyperprior, start.noise_prior
+    sites, divergent = nuts.sample_sites(model, quadratic, *priors, starts, key, *lengths)
 
     coef = np.concatenate([sites["intercept"][..., None], sites["coef"]], axis=-1)
     penalty = np.sqrt(sites.get("penalty_squared", np.full(coef.shape[:2], centre**2)))
     penalty = penalty[..., ~model.free[1:]] if adaptive else penalty[..., None]
-    return Sampled(coef, penalty, sites.get("noise_variance"), start.hyperprior, divergent)
+    return Sampled(coef, penalty, sites.get("noise_variance"), *priors, divergent)

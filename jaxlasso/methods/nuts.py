@@ -29,6 +29,7 @@ def sample_sites(
     sample: Sample,
     quadratic: Quadratic | None,
     hyperprior: Hyperprior,
+    noise_prior: tuple[float, float] | None,
     starts: dict[str, Floats],
     key: Array,
     warmup: int,
@@ -36,19 +37,20 @@ def sample_sites(
     thin: int,
 ) -> tuple[dict[str, Floats], int]:
     """Return each site's (chain, draw) values, and the number of divergent transitions."""
-    centre, shape, adaptive = hyperprior
+    centre, shape, adaptive, random_rate = hyperprior
     options: dict[str, Any] = {"terms": Terms.of_sizes(sample.sizes[1:]), "forced": sample.free[1:]}
     options |= (
         {"penalty": centre} if shape is None else {"penalty_prior": (shape, shape / centre**2)}
     )
+    options |= {"noise_prior": noise_prior} if noise_prior else {}
     model: Callable[..., None] = models.logistic_lasso if sample.binary else models.linear_lasso
     data: tuple[Any, ...] = sample.matrix[:, 1:], sample.response
     if quadratic is not None:
         model, data = models.quadratic_lasso, (quadratic,)
-    positive, count = {"noise_variance", "penalty_squared"}, len(starts["coef"])
+    positive, count = {"noise_variance", "penalty_squared", "penalty_rate"}, len(starts["coef"])
     starts = {site: np.log(v) if site in positive else v for site, v in starts.items()}
     nuts, shared = (
-        _Nuts(model, adaptive, warmup, draws, thin),
+        _Nuts(model, adaptive, random_rate, warmup, draws, thin),
         on_every_device((data, options, key)),
     )
 
@@ -67,6 +69,7 @@ class _Nuts:
 
     model: Callable[..., None]
     adaptive: bool
+    random_rate: bool
     warmup: int
     draws: int
     thin: int
@@ -77,7 +80,8 @@ class _Nuts:
     def _chain(
         self, data: Any, options: dict[str, Any], key: Array, chain: Array, start: dict[str, Array]
     ) -> tuple[dict[str, Array], Array]:
-        inputs = self.model, data, options | {"adaptive": self.adaptive}
+        kind = {"adaptive": self.adaptive, "random_rate": self.random_rate}
+        inputs = self.model, data, options | kind
         warmup_key, sampling_key = jax.random.split(jax.random.fold_in(key, 2**31 + chain))
 
         def log_density(position: dict[str, Array]) -> Array:

@@ -21,6 +21,7 @@ class Hyperprior(NamedTuple):
     centre: float
     shape: float | None
     adaptive: bool
+    random_rate: bool = False
 
 
 class Chains:
@@ -64,9 +65,9 @@ class Chains:
         return jax.tree.map(lambda values: values[:, :draws], states)
 
     def _run(self, segments: int, keep: Keep) -> Any:
-        centre, shape, adaptive = self.hyperprior
+        centre, shape, *kind = self.hyperprior
         data = self.data, (self.terms, np.where(self.target.free, 0.0, centre), shape)
-        segment = Segment(_WithPrior(self.target.kernel, adaptive), self.target.segment)
+        segment = Segment(_WithPrior(self.target.kernel, *kind), self.target.segment)
         numbers = range(self.segments_run, self.segments_run + segments)
         self.states, kept = segment.run(data, self.key, self.states, numbers, keep)
         self.segments_run += segments
@@ -77,6 +78,8 @@ class Chains:
 class _WithPrior:
     make_kernel: Callable[[Any, Prior], Kernel]
     adaptive: bool
+    random_rate: bool
 
     def __call__(self, data: tuple[Any, tuple[Terms, Array, Array | None]]) -> Kernel:
-        return self.make_kernel(data[0], Prior(*data[1], shared=not self.adaptive))
+        prior = Prior(*data[1], shared=not self.adaptive, random_rate=self.random_rate)
+        return self.make_kernel(data[0], prior)

@@ -41,6 +41,12 @@ class Target(NamedTuple):
     noiseless: bool = False
 
 
+def is_wide(sample: Sample) -> bool:
+    """Say whether the free terms leave under two rows for each penalised column."""
+    free = sample.sizes[sample.free].sum()
+    return bool(2 * (sample.sizes.sum() - free) > len(sample.response) - free)
+
+
 def linear(sample: Sample) -> Target:
     """Integrate out the free terms, whose prior is flat, and rotate the rest to its rank."""
     free = sample.free.repeat(sample.sizes)
@@ -58,7 +64,7 @@ def linear(sample: Sample) -> Target:
     noiseless = basis.shape[1] < rows and leftover < LEAST_NOISE**2 * rows
     leftover = np.array(LEAST_NOISE**2 * rows if noiseless else leftover)
     data = Reduced(basis.T @ matrix, response @ basis, leftover, np.array(float(rows)))
-    if leftover < 1e-6 * rows and 2 * columns <= rows:
+    if leftover < 1e-6 * rows and not is_wide(sample):
         data = data._replace(anchor=np.linalg.lstsq(data.matrix, data.response)[0])
 
     def complete(states: LinearState, rng: np.random.Generator) -> Floats:
@@ -73,7 +79,7 @@ def linear(sample: Sample) -> Target:
     # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
     slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)
     return Target(
-        kernel=wide_linear_gibbs if 2 * columns > rows else linear_gibbs,
+        kernel=wide_linear_gibbs if is_wide(sample) else linear_gibbs,
         data=data,
         sizes=sample.sizes[~sample.free],
         free=sample.free[~sample.free],

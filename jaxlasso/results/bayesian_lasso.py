@@ -42,6 +42,10 @@ class Posterior(Regression):
         The posterior means.
     penalty, penalty_prior
         The fixed λ, or else the shape and the rate of the prior on λ², after any empirical Bayes.
+    random_rate
+        Whether that rate is itself random, and exponential with that mean.
+    noise_prior
+        The degrees of freedom and the scale of σ²'s inverse χ² prior; None if the prior is 1 / σ².
     notes
         Rows and columns that were dropped, and every warning given.
     """
@@ -50,6 +54,8 @@ class Posterior(Regression):
     penalised: list[str]
     penalty: float | None
     penalty_prior: tuple[float, float] | None
+    random_rate: bool
+    noise_prior: tuple[float, float] | None
     empirical: bool
     sampler: str
 
@@ -70,7 +76,7 @@ class Posterior(Regression):
         names, values = self._parameters(thin=max(self.draws["coef"].shape[1] // CHECKED_DRAWS, 1))
         remedy = "Raise `draws` or `thin`"
         if self.penalty_prior and self.penalty_prior[0] < 1:
-            remedy += "; with many columns a row, give `penalty_prior` a shape of 1 or more"
+            remedy += ", or leave `penalty_prior` at its default"
         return mixing_warnings(posterior_table(values, names), f"{remedy}.")
 
     def predict(self, data: Any) -> pd.Series:
@@ -147,13 +153,19 @@ class Posterior(Regression):
         if self.penalty_prior is None:
             prior = f"λ = {self.penalty:.4g}"
         else:
-            prior = "λ² is gamma of shape {:.4g} and rate {:.4g}".format(*self.penalty_prior)
+            shape, rate = self.penalty_prior
+            of_rate = "a random rate of mean" if self.random_rate else "rate"
+            prior = f"λ² is gamma of shape {shape:.4g} and {of_rate} {rate:.4g}"
         facts = {
             "Rows": str(self.n),
             "Penalty": prior + ", by empirical Bayes" * self.empirical,
             "Sampler": f"{self.sampler}; {chains} chains of {draws:,} draws",
             "Chains": chain_facts(self._diagnostics),
         }
+        if self.noise_prior:
+            facts["Noise"] = "σ² is inverse χ² of {:.3g} degrees and scale {:.4g}".format(
+                *self.noise_prior
+            )
         if self.forced:
             facts["Forced"] = ", ".join(self.forced)
         table = self.table().drop(columns="median").rename(columns={"low": "2.5%", "high": "97.5%"})
