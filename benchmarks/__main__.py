@@ -19,6 +19,7 @@ from benchmarks import (
     scale,
     shapes,
     speed,
+    starts,
     sweeps,
 )
 from benchmarks.jobs import JOBS
@@ -29,7 +30,7 @@ TIMINGS |= {"matrix": matrix.report, "floor": floor.report}
 TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
 
 STUDIES = ["scale", "soak", "calibration", "sweeps", "nonlinear", "coverage", "shapes", "bands"]
-STUDIES += ["priors", "gpu"]
+STUDIES += ["priors", "starts", "gpu"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
@@ -60,6 +61,7 @@ if __name__ == "__main__":  # the calibration's workers import this module too
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws
         ),
         "priors": priors.report,
+        "starts": starts.report,
         "gpu": gpu.report,
         "shapes": shapes.report,
         "bands": shapes.report_bands,

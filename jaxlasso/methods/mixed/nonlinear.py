@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
@@ -18,6 +19,7 @@ from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
 from jaxlasso.methods.mixed.leap import largest_atoms, marginal
 from jaxlasso.methods.mixed.likelihood import log_likelihood
 from jaxlasso.methods.mixed.population import Statistics
+from jaxlasso.methods.mixed.probing import probe
 from jaxlasso.methods.mixed.saem import Run, iterate, settle
 from jaxlasso.methods.mixed.schedules import Plan, Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
@@ -28,6 +30,10 @@ Algorithm = Literal["auto", "saem", "em", "alternate"]
 
 # Chains times subjects: enough to make the Monte Carlo error a small part of a standard error.
 WALKERS = 100
+# Runs from one start end apart where a subject has at most two rows for each random parameter.
+RUNS_IF_SPARSE = 8
+MAX_RESTARTS = 3
+FAR_VARIANCE = 10  # as a ratio
 
 
 class Fit(NamedTuple):
@@ -68,15 +74,11 @@ def fit(
 ) -> Fit:
     """Fit the sample, and then each resample of its subjects from there."""
     plan = Plan(exact, alternate, form.periodic).schedule
-    if exact:
-        start = start._replace(draws=np.tile(start.draws[0], (2 * form.random, 1, 1)))
-
-    def attempt(capacity: int) -> tuple[tuple[Method, Fit], bool]:
-        method = Method(form, exact, capacity)
-        found = jax.device_get(_fit(method, data, start, plan(iterations), draws.key))
-        return (method, found), _solved(found.run.state)
-
-    method, found = with_enough_capacity(attempt, _count(data.atoms))
+    best_run = partial(_best_run, form, data, exact, plan(iterations), draws.key)
+    tried = [best_run(start)]
+    while len(tried) <= MAX_RESTARTS and (nearer := _nearer_start(form, data, start, tried[-1][1])):
+        tried.append(best_run(start := nearer))
+    method, found = max(tried, key=lambda pair: _merit(pair[1]))
     if not draws.size or not np.isfinite(found.log_likelihood):
         return found
     resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk=1)
@@ -84,11 +86,48 @@ def fit(
     return found._replace(replicates=resampler.run(inputs, *draws).estimates)
 
 
+def _best_run(
+    form: Form, data: Data, exact: bool, schedule: Schedule, key: Array, start: State
+) -> tuple[Method, Fit]:
+    """Run the schedule once, or several times where chance can decide the mode."""
+    if exact:
+        start = start._replace(draws=np.tile(start.draws[0], (2 * form.random, 1, 1)))
+    sparse = np.median(data.panel.counts) <= 2 * form.random
+    numbers = range(RUNS_IF_SPARSE if sparse and not exact else 1)
+
+    def attempt(capacity: int) -> tuple[tuple[Method, Fit], bool]:
+        method = Method(form, exact, capacity)
+        run = partial(_fit, method, data, start, schedule, key)
+        found = max(map_in_threads(lambda number: jax.device_get(run(number)), numbers), key=_merit)
+        return (method, found), _solved(found.run.state)
+
+    return with_enough_capacity(attempt, _count(data.atoms))
+
+
+def _nearer_start(form: Form, data: Data, start: State, found: Fit) -> State | None:
+    """Start again from the estimates, if the first variances were far from those they call for.
+
+    The model's slopes at the start set those variances, and one that starts too small stays so.
+    """
+    if start.shape is not None or not np.isfinite(found.log_likelihood):
+        return None
+    means = data.population.design.mean(axis=0) @ found.run.state.coef
+    spread = probe(form, data.panel, means, period=None).spread[: form.random]
+    change = np.abs(np.log(spread**2 / start.covariance.diagonal())).max()
+    return first_state(data, means, spread, None) if change > np.log(FAR_VARIANCE) else None
+
+
+def _merit(fit: Fit) -> float:
+    return float(np.nan_to_num(fit.log_likelihood, nan=-np.inf))
+
+
 @partial(Program, static=[0])
-def _fit(method: Method, data: Data, start: State, schedule: Schedule, key: Array) -> Fit:
+def _fit(
+    method: Method, data: Data, start: State, schedule: Schedule, key: Array, number: int
+) -> Fit:
     start = start if start.shape is None else settle(method.form, data, start)
     form, weights = method.form, jnp.ones(len(data.panel.counts))
-    run = iterate(method, data, weights, start, schedule, key)
+    run = iterate(method, data, weights, start, schedule, jax.random.fold_in(key, number))
     expected = run.state.complete(data, run.state.statistics.mean)
     mean = predict(form, data.panel, run.state.curve, expected)
     cells = jnp.stack([*parts(form, data.panel, expected), mean])

@@ -142,9 +142,12 @@ def _maximise(data: Data, weights: Array, state: State) -> State:
 
 
 def _keep_warm(state: State, start: State, floor: Array) -> State:
-    """Hold the variances up, so that the chains can still leave a poor mode."""
-    shortfall = jnp.diagonal(floor * start.covariance - state.covariance)
+    """Hold the variances up, so that the chains can still leave a poor mode.
+
+    Correlations wait too: while the curve is a line, a shift would cancel a level, and both grow.
+    """
+    variances = jnp.diagonal(jnp.maximum(state.covariance, floor * start.covariance))
     return state._replace(
-        covariance=state.covariance + jnp.diag(jnp.maximum(shortfall, 0)),
+        covariance=jnp.where(floor > 0, jnp.diag(variances), state.covariance),
         noise_variance=jnp.maximum(state.noise_variance, floor * start.noise_variance),
     )
