@@ -100,10 +100,10 @@ GROUPS = {
     "Designs held out": [
         Cell("clustered codes", 5000, 100, 0.0, 50, "ratio", most_draws=64),
         Cell("claims with instruments", 5000, 100, 0.0, 50, "ratio", most_draws=64),
-        Cell("fading confounders", 300, 50, 0.0, 100),
+        Cell("fading confounders", 300, 50),
         Cell("many weak confounders, binary", 500, 60, 0.0, 100),
         Cell("threshold confounding", 1000, 20, 0.0, 100),
-        Cell("30 sites", 1000, 20, 0.0, 100),
+        Cell("30 sites", 1000, 20),
         Cell("uneven noise", 300, 12, 0.2, 100),
         Cell("indicators", 300, 12, 0.2, 100),
         Cell("wrong outcome model", 300, 12, 0.0, 100),
