@@ -45,7 +45,7 @@ class Shape(NamedTuple):
         return self.columns > self.rows / 2
 
     @property
-    def for_peers(self) -> "Shape":
+    def for_peers(self) -> Shape:
         """The shape that peers are timed on."""
         return self._replace(rows=min(self.rows, PEER_ROWS))
 

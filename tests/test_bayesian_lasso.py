@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 from sklearn.datasets import load_diabetes
+lazy import arviz
 
 import jaxlasso as jl
 from benchmarks import priors
@@ -206,8 +207,6 @@ def test_short_chains_warn():
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_arviz_reads_the_draws():
-    import arviz  # noqa: PLC0415 - slow to import
-
     post = pickle.loads(pickle.dumps(jl.bayesian_lasso(simulate(), "y", adaptive=True, force="x3")))
     theirs, ours = arviz.summary(post.to_xarray(), round_to=8), post.table()
     names = {"intercept": "Intercept"} | {f"coef[{name}]": name for name in post.coef.index}

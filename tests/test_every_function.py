@@ -1,6 +1,6 @@
 """One short call of every public function, as users' code runs it.
 
-`.ci/run` repeats these at the lowest versions of the dependencies, and at the newest.
+`.ci/run` runs these at the newest versions of the dependencies, and again at the lowest.
 """
 
 import jax.numpy as jnp

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from tqdm import tqdm
 
 from jaxlasso.core.philox import philox_key
 from jaxlasso.methods.draws import Draws
@@ -48,8 +49,6 @@ def failure_warnings(succeeded: NDArray[np.bool_], lost: str) -> list[str]:
 
 
 def _progress_bar(chunks: Iterable[Any], total: int) -> Iterable[Any]:
-    from tqdm import tqdm  # noqa: PLC0415 - only when asked for
-
     layout = "Drawing {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
     # None hides the bar unless it goes to a terminal, which a notebook's output is not.
     disable = False if "ipykernel" in sys.modules else None

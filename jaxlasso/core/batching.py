@@ -4,14 +4,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxlasso.machine import core_count
-
-T = TypeVar("T")
 
 CACHE_BYTES = 2**24
 MEMORY_BYTES = 2**28
@@ -68,7 +66,7 @@ def _fitting(wanted_on_cpu: int, replicate_bytes: int) -> int:
     return max(min(wanted, chunk_bytes() // replicate_bytes), 1)
 
 
-def map_in_threads(function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:
+def map_in_threads[T](function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T]:
     """Map a compiled function over ``items``, in order.
 
     A chunk's operations are too small for XLA to share among cores, so whole chunks are shared.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce, wraps
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 # A field that jit may be given in NumPy, and moves to the device itself.
 AnyArray = Any
-F = TypeVar("F", bound=Callable[..., Any])
 
 COPY_BUDGET_BYTES = 2**27
 PRODUCTS_BUDGET_BYTES = 2**29
@@ -23,7 +22,7 @@ PRODUCTS_MAX_COLUMNS = 128
 BLOCK_ROWS = 512
 
 
-def with_full_products(function: F) -> F:
+def with_full_products[F: Callable[..., Any]](function: F) -> F:
     """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions."""
     return jax.default_matmul_precision("highest")(function)
 

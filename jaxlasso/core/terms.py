@@ -65,11 +65,11 @@ class Terms(NamedTuple):
         norms = self.norms(per_column)
         return per_column / self.spread(jnp.where(norms > 0, norms, 1))
 
-    def extended(self) -> "Terms":
+    def extended(self) -> Terms:
         """Add a last term, of one column."""
         return Terms(jnp.append(self.of_column, len(self.sizes)), jnp.append(self.sizes, 1))
 
-    def select(self, columns: Array) -> tuple["Terms", Array, Array]:
+    def select(self, columns: Array) -> tuple[Terms, Array, Array]:
         """Partition some of the columns, listed term by term.
 
         Returns the partition, and for each of its terms the original and whether it is whole.

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Hashable
 from typing import Any, NamedTuple
 
+lazy import formulaic
+
 # A quoted or bare name that is not a function, an attribute, a keyword or inside a string.
 _VARIABLE = re.compile(
     r"""`([^`]+)` | \bQ\(['"](.+?)['"]\) | '[^']*' | "[^"]*"
@@ -73,8 +75,6 @@ def variables(factor: Any) -> list[str]:
 
 
 def _parse(text: str) -> Any:
-    import formulaic  # noqa: PLC0415 - slow to import, and lists do without it
-
     unquoted = re.sub("`[^`]*`", "x", text).strip().removeprefix("~")
     if "~" in re.sub(r"\(.*\)", "", unquoted):
         raise ValueError("`covariates` is a formula's right-hand side only. Drop the `... ~`.")

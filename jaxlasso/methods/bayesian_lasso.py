@@ -17,6 +17,7 @@ from jaxlasso.methods.sample import Sample
 from jaxlasso.methods.sampling import Chains, Hyperprior
 from jaxlasso.methods.study import Floats
 from jaxlasso.methods.unpenalised import fit_unpenalised
+lazy from jaxlasso.methods import nuts  # importing BlackJAX starts the backend
 
 
 class Request(NamedTuple):
@@ -101,8 +102,6 @@ def _continue_by_nuts(
     model: Sample, quadratic: Any, start: Sampled, request: Request, key: Array
 ) -> Sampled:
     """Run NUTS from each Gibbs chain's one draw."""
-    from jaxlasso.methods import nuts  # noqa: PLC0415 - importing BlackJAX starts the backend
-
     centre, shape, adaptive, random_rate = start.hyperprior
     sites = {"intercept": start.coef[..., 0], "coef": start.coef[..., 1:]}
     if start.noise_variance is not None:

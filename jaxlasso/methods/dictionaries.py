@@ -6,6 +6,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pywt
+lazy from scipy.interpolate import BSpline
 
 from jaxlasso.methods.study import Floats
 from jaxlasso.options import require_count
@@ -50,7 +52,7 @@ class Dictionary:
 
     families: tuple[Family, ...]
 
-    def __add__(self, other: "Dictionary") -> "Dictionary":
+    def __add__(self, other: Dictionary) -> Dictionary:
         """Join the two."""
         if not isinstance(other, Dictionary):
             return NotImplemented
@@ -71,8 +73,6 @@ def splines(intervals: int = 8) -> Dictionary:
     require_count("intervals", intervals, 1, 256)
 
     def family(domain: Domain) -> dict[str, Floats]:
-        from scipy.interpolate import BSpline  # noqa: PLC0415 - slow to import
-
         knots = _knots(domain, intervals)
         atoms = BSpline.design_matrix(domain.unit, knots, 3).toarray().T
         if domain.periodic:
@@ -142,8 +142,6 @@ def spikes(count: int = 128, widths: Iterable[float] = (0.01, 0.02, 0.04)) -> Di
 
 def wavelets(name: str = "db4", levels: int = 6) -> Dictionary:
     """Make PyWavelets' orthogonal wavelets, such as ``"haar"``, at ``levels`` halving scales."""
-    import pywt  # noqa: PLC0415 - only when asked for
-
     require_count("levels", levels, 1, 8)
     if name not in pywt.wavelist(kind="discrete") or not pywt.Wavelet(name).orthogonal:
         raise ValueError(f'There is no orthogonal wavelet {name!r}. Try "haar" or "db4".')

@@ -25,7 +25,7 @@ class Fit(NamedTuple):
     dirichlet: bool = True  # whether the rows' weights were, or else counts
     chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
 
-    def unpadded(self, rows: int, columns: int, terms: int) -> "Fit":
+    def unpadded(self, rows: int, columns: int, terms: int) -> Fit:
         """Keep what concerns the first ``rows``, ``columns`` and ``terms``."""
         model, replicates = self.model, self.replicates
         assert model.strengths is not None
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
         replicates = replicates._replace(details=replicates.details[:, :terms])
         return self._replace(model=model, logit=self.logit[:rows], replicates=replicates)
 
-    def with_index_spread(self, slopes: Floats) -> "Fit":
+    def with_index_spread(self, slopes: Floats) -> Fit:
         """Add the index's part to the coefficients of the columns that it sums, and follows."""
         coef, chains = self.model.coef, self.chains
         model = self.model._replace(coef=coef[: len(slopes)] + coef[len(slopes)] * slopes)

@@ -44,7 +44,7 @@ class Feature(NamedTuple):
         values = [factor(rows) for factor in self.factors]
         return reduce(np.multiply, [factor - factor.mean() for factor in values])
 
-    def times(self, other: "Feature") -> "Feature":
+    def times(self, other: Feature) -> Feature:
         """Multiply the two."""
         names = sorted([self.name, other.name])
         name = f"{self.name}[squared]" if other is self else ":".join(names)

@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
@@ -123,8 +124,6 @@ def _level_for_bound(
     fitter: Fitter, penalty: Penalty, levels: Floats, path: Floats, bound: float
 ) -> tuple[float, int]:
     """Find the level whose solution has the given norm, and the nearest point of the path."""
-    from scipy.optimize import brentq  # noqa: PLC0415 - slow to import
-
     sample = fitter.sample
     factor = np.where(sample.penalised, penalty.factor, 0) * sample.response_unit**2
     place = min(int(np.searchsorted(sample.norms(path) @ factor, bound)), len(levels) - 1)

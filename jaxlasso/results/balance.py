@@ -20,7 +20,7 @@ class Weighting(NamedTuple):
     after: Floats
     arms: tuple[int, ...]  # those of the target population
 
-    def among(self, rows: Any) -> "Weighting":
+    def among(self, rows: Any) -> Weighting:
         """Keep some of the rows."""
         return Weighting(self.treated[rows], self.before[rows], self.after[rows], self.arms)
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+lazy import xarray
+lazy from scipy.special import ndtr, ndtri
 
 from jaxlasso.results import plots
 from jaxlasso.results.drawing import require_kind
@@ -19,9 +21,6 @@ from jaxlasso.results.posterior import (
 )
 from jaxlasso.results.regression import Regression
 from jaxlasso.results.summary import Summary, chain_facts, lay_out, tabulate
-
-if TYPE_CHECKING:
-    import xarray
 
 CHECKED_DRAWS = 250  # a chain
 PLOTTED_PARAMETERS = 6
@@ -105,10 +104,8 @@ class Posterior(Regression):
             blocks.append(pd.DataFrame(block))
         return pd.concat(blocks).set_axis(rows.index)
 
-    def to_xarray(self) -> "xarray.Dataset":
+    def to_xarray(self) -> xarray.Dataset:
         """Return the draws with labelled dimensions, as ArviZ takes them."""
-        import xarray  # noqa: PLC0415 - slow to import
-
         last = {"coef": "column", "penalty": "term"}
         variables = {
             name: (("chain", "draw", last.get(name))[: values.ndim], values)
@@ -211,8 +208,6 @@ class Posterior(Regression):
 
 def _mixture_quantile(means: Floats, spreads: Floats, share: float) -> Floats:
     """Find each row's quantile of an even mixture of normals, by Newton's method on its probit."""
-    from scipy.special import ndtr, ndtri  # noqa: PLC0415 - slow to import
-
     spread = np.sqrt(means.var(axis=1) + np.mean(spreads**2))
     point = means.mean(axis=1) + ndtri(share) * spread
     for _ in range(50):

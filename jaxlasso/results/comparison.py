@@ -1,10 +1,11 @@
 """What ``compare`` returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from jaxlasso.results import drawing
 from jaxlasso.results.bayesian_lasso import Posterior
@@ -13,9 +14,6 @@ from jaxlasso.results.effect_summary import contrast
 from jaxlasso.results.lasso import Lasso
 from jaxlasso.results.posterior import Floats, normal_interval
 from jaxlasso.results.summary import Summary, lay_out, precise_to, tabulate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Result = Effect | Lasso | Posterior
 
@@ -49,7 +47,7 @@ class Comparison:
     fits: dict[str, Result]
     notes: list[str]
 
-    def plot(self, kind: Literal["forest"] = "forest", *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: Literal["forest"] = "forest", *, ax: Axes | None = None) -> Axes:
         """Draw the estimates and their intervals."""
         drawing.require_kind(kind, "forest")
         return drawing.intervals(self.table, f"Effect of {self.contrast}\n(95% interval)", ax)

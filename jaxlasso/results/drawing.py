@@ -1,11 +1,10 @@
 """What all the plots share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#a0a0a0"
@@ -21,8 +20,6 @@ def require_kind(kind: str, *kinds: str) -> None:
 def new_panels(width: float, height: float, count: int = 1, figure: Any = None) -> Any:
     """Stack axes in an empty figure, or in a new one of pyplot's."""
     if figure is None:
-        from matplotlib import pyplot  # noqa: PLC0415 - slow to import
-
         figure = pyplot.figure()
     figure.set(size_inches=(width, height), layout_engine="constrained")
     panels = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
@@ -31,14 +28,12 @@ def new_panels(width: float, height: float, count: int = 1, figure: Any = None) 
     return panels
 
 
-def canvas(place: Any, width: float, height: float) -> "Axes":
+def canvas(place: Any, width: float, height: float) -> Axes:
     """Use the axes given, or make some of this size: in the empty figure given, or a new one."""
-    from matplotlib.axes import Axes  # noqa: PLC0415 - slow to import
-
     return place if isinstance(place, Axes) else new_panels(width, height, figure=place)[0]
 
 
-def named_rows(place: Any, names: pd.Index) -> "Axes":
+def named_rows(place: Any, names: pd.Index) -> Axes:
     """Make room for a row per name, top down; on axes that are too low, shrink the names."""
     labels = [plain(name) for name in names]
     width = 5.5 + 0.06 * max(map(len, labels), default=0)
@@ -49,14 +44,14 @@ def named_rows(place: Any, names: pd.Index) -> "Axes":
     return ax
 
 
-def legend_above(ax: "Axes") -> None:
+def legend_above(ax: Axes) -> None:
     """Put the legend where it hides nothing: in a row, or if that is too long in a column."""
     labels = ax.get_legend_handles_labels()[1]
     columns = 3 if sum(map(len, labels[:3])) <= 60 else 1
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, frameon=False)
 
 
-def intervals(table: pd.DataFrame, label: str, place: Any, null: float = 0) -> "Axes":
+def intervals(table: pd.DataFrame, label: str, place: Any, null: float = 0) -> Axes:
     """Draw a forest plot of ``estimate``, ``low`` and ``high``; a ``kind`` column sets colours."""
     ax = named_rows(place, table.index)
     table = table.assign(row=range(len(table)))

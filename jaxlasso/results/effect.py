@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from jaxlasso.results import effect_plots, report
 from jaxlasso.results.baseline import ARMS, as_text, effective_size
@@ -14,9 +15,6 @@ from jaxlasso.results.effect_summary import summarise
 from jaxlasso.results.estimates import Estimates, EValue, e_value
 from jaxlasso.results.posterior import Floats
 from jaxlasso.results.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PREDICTIVE_SCORE = 2
 
@@ -198,7 +196,7 @@ class Effect:
         headings = {arm: f"{self.treatment} = {self.arms[a]}" for a, arm in enumerate(ARMS)}
         return as_text(self._baseline, headings) if text else self._baseline.copy()
 
-    def plot(self, kind: effect_plots.Kind = "balance", *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: effect_plots.Kind = "balance", *, ax: Axes | None = None) -> Axes:
         """Draw the balance, overlap, weights, selection, draws, wamd or subgroups."""
         return effect_plots.draw(self, kind, ax)
 

@@ -1,16 +1,12 @@
 """An effect in words."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from jaxlasso.results.summary import Summary, chain_facts, lay_out, precise_to
-
-if TYPE_CHECKING:
-    from jaxlasso.results.effect import Effect
+lazy from jaxlasso.results.effect import Effect
 
 
-def summarise(effect: "Effect") -> Summary:
+def summarise(effect: Effect) -> Summary:
     """Lay out the estimate, the terms with their balance, and the notes."""
     tables = [written(effect.means(), mean_name(effect))]
     if not effect.subgroup_sizes.empty:
@@ -20,14 +16,14 @@ def summarise(effect: "Effect") -> Summary:
     return lay_out(headline, facts(effect), _terms(effect), effect.notes)
 
 
-def contrast(effect: "Effect") -> str:
+def contrast(effect: Effect) -> str:
     """Name the arms compared, and the outcome."""
     control, treated = effect.arms
     outcome = effect.outcome if effect.event is None else f"{effect.outcome} = {effect.event}"
     return f"{effect.treatment} = {treated} (against {control}) on {outcome}"
 
 
-def measure(effect: "Effect") -> str:
+def measure(effect: Effect) -> str:
     """Name the effect's scale."""
     binary = effect.event is not None
     return {
@@ -38,7 +34,7 @@ def measure(effect: "Effect") -> str:
     }[effect.scale]
 
 
-def mean_name(effect: "Effect") -> str:
+def mean_name(effect: Effect) -> str:
     """Name what ``means`` holds."""
     if effect.scale == "geometric_ratio":
         return "Geometric mean"
@@ -54,7 +50,7 @@ def written(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return pd.DataFrame(columns).set_axis(index)
 
 
-def result(effect: "Effect") -> tuple[str, str, str]:
+def result(effect: Effect) -> tuple[str, str, str]:
     """Write the estimate, its interval and its standard error."""
     ratio = effect.scale != "difference"
     digits = precise_to(effect.std_error * (10 * effect.estimate if ratio else 1))
@@ -63,7 +59,7 @@ def result(effect: "Effect") -> tuple[str, str, str]:
     return estimate, f"95% interval {low} to {high}", f"SE {'of its log ' * ratio}{error}"
 
 
-def facts(effect: "Effect") -> dict[str, str]:
+def facts(effect: Effect) -> dict[str, str]:
     """State what a reviewer asks first."""
     control, treated = effect.overlap().to_dict("records")
 
@@ -85,7 +81,7 @@ def facts(effect: "Effect") -> dict[str, str]:
     return {name: fact for name, fact in stated.items() if fact}
 
 
-def term_table(effect: "Effect") -> pd.DataFrame:
+def term_table(effect: Effect) -> pd.DataFrame:
     """Write each term's fate beside its largest standardised differences.
 
     Of the terms screened out, only those that a tenth of the draws kept are listed.
@@ -112,20 +108,20 @@ def term_table(effect: "Effect") -> pd.DataFrame:
     return pd.DataFrame(columns, terms.index, dtype=object).fillna("")
 
 
-def _chains(effect: "Effect") -> str:
+def _chains(effect: Effect) -> str:
     if effect.posterior is None:
         return ""
     return f"of the propensity model: {chain_facts(effect.posterior)}"
 
 
-def _index(effect: "Effect") -> str:
+def _index(effect: Effect) -> str:
     if not effect.indexed:
         return ""
     draws = "all" if effect.index_share > 0.995 else f"{max(effect.index_share, 0.01):.0%} of the"
     return f"{len(effect.indexed)} weak terms were also adjusted for together, in {draws} draws"
 
 
-def _headline(effect: "Effect") -> str:
+def _headline(effect: Effect) -> str:
     lines = [
         f"{effect.method}, {effect.estimator.upper()}",
         f"Average effect of {contrast(effect)}",
@@ -135,7 +131,7 @@ def _headline(effect: "Effect") -> str:
     return "\n".join([*lines, "", "  " + "   ".join(result(effect))])
 
 
-def _terms(effect: "Effect") -> str:
+def _terms(effect: Effect) -> str:
     table = term_table(effect)
     table = table[table.index.isin(effect.inclusion.index)]
     table.loc[effect.forced, "kept"] = "forced"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import ndtri, stdtrit
 
 from jaxlasso.results.posterior import Floats, tail_share
 
@@ -27,8 +28,6 @@ class Estimates(NamedTuple):
 
     def table(self, level: float) -> pd.DataFrame:
         """List each ``estimate``, its ``std_error``, and its interval's ``low`` and ``high``."""
-        from scipy.special import ndtri, stdtrit  # noqa: PLC0415 - slow to import
-
         tail = tail_share(level)
         margin = -stdtrit(np.minimum(self.degrees, 1e15), tail) * self.std_error
         low, high = self.centre - margin, self.centre + margin

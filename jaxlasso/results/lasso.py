@@ -1,18 +1,16 @@
 """What the lasso returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from jaxlasso.results import plots
 from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.posterior import normal_interval
 from jaxlasso.results.regression import Regression
 from jaxlasso.results.summary import Summary, lay_out, tabulate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 CONDITIONAL = (
     "The sandwich SEs are conditional on the selection: they ignore that the data chose the terms, "
@@ -72,9 +70,7 @@ class Lasso(Regression):
         mean = self._mean(self.intercept + rows.to_numpy() @ self.coef.to_numpy())
         return pd.Series(mean, rows.index, name=self.outcome)
 
-    def plot(
-        self, kind: Literal["path", "cv", "coef"] = "path", *, ax: "Axes | None" = None
-    ) -> "Axes":
+    def plot(self, kind: Literal["path", "cv", "coef"] = "path", *, ax: Axes | None = None) -> Axes:
         """Draw the path, the cross-validation curve, or the kept coefficients' 95% intervals."""
         require_kind(kind, "path", "cv", "coef")
         if kind == "path":

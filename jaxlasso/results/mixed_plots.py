@@ -1,18 +1,15 @@
 """A mixed model's plots. Each draws on matplotlib axes, and returns them."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from jaxlasso.results.drawing import BLUE, GREY, GUIDE, canvas, intervals, plain, require_kind
 from jaxlasso.results.plots import panels
 from jaxlasso.results.posterior import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from jaxlasso.results.mixed import Mixed
+lazy from jaxlasso.results.mixed import Mixed
 
 Kind = Literal["curve", "derivative", "subjects", "aligned", "residuals", "coef", "trace"]
 
@@ -21,13 +18,13 @@ POINTS = 400
 SHOWN_SUBJECTS = 6
 
 
-def draw(fit: "Mixed", kind: str, place: Any) -> Any:
+def draw(fit: Mixed, kind: str, place: Any) -> Any:
     """Draw one kind of plot on the axes given, or on new ones."""
     require_kind(kind, *PLOTS)
     return PLOTS[kind](fit, place)
 
 
-def curve(fit: "Mixed", place: Any, derivative: int = 0) -> "Axes":
+def curve(fit: Mixed, place: Any, derivative: int = 0) -> Axes:
     """Draw the shared curve or its slope where there are data, with any band."""
     times = _times(fit)
     ax = canvas(place, *SIZE)
@@ -43,7 +40,7 @@ def curve(fit: "Mixed", place: Any, derivative: int = 0) -> "Axes":
     return ax
 
 
-def aligned(fit: "Mixed", place: Any) -> "Axes":
+def aligned(fit: Mixed, place: Any) -> Axes:
     """Undo each subject's own parameters, so that every row should lie on the curve."""
     ax, shape = curve(fit, place), fit._require_curve()
     assert fit._aligned is not None
@@ -53,7 +50,7 @@ def aligned(fit: "Mixed", place: Any) -> "Axes":
     return ax
 
 
-def subjects(fit: "Mixed", place: Any) -> "Axes":
+def subjects(fit: Mixed, place: Any) -> Axes:
     """Draw a few subjects' rows and fits, from the lowest mean outcome to the highest."""
     if fit.time is None:
         raise ValueError("This plot needs the fit to have a `time`.")
@@ -76,7 +73,7 @@ def subjects(fit: "Mixed", place: Any) -> "Axes":
     return ax
 
 
-def residuals(fit: "Mixed", place: Any) -> "Axes":
+def residuals(fit: Mixed, place: Any) -> Axes:
     """Draw the residuals against the fitted values."""
     ax = canvas(place, *SIZE)
     _scatter(ax, fit.fitted.to_numpy(), fit.residuals.to_numpy())
@@ -85,33 +82,33 @@ def residuals(fit: "Mixed", place: Any) -> "Axes":
     return ax
 
 
-def coef(fit: "Mixed", place: Any) -> "Axes":
+def coef(fit: Mixed, place: Any) -> Axes:
     """Draw the fixed effects; a mean level would dwarf the others."""
     table = fit.table()
     shown = table.drop("level", errors="ignore") if len(table) > 1 else table
     return intervals(shown, "Fixed effect (95% interval)", place)
 
 
-def trace(fit: "Mixed", axes: Any) -> Any:
+def trace(fit: Mixed, axes: Any) -> Any:
     """Draw each estimate's path, in a panel of its own."""
     if fit.trace.empty:
         raise ValueError("A linear mixed model is solved exactly, and has no trace.")
     paths = {str(name): path.to_numpy() for name, path in fit.trace.items()}
 
-    def line(ax: "Axes", values: Floats) -> None:
+    def line(ax: Axes, values: Floats) -> None:
         ax.plot(values, color=BLUE, linewidth=0.9)
 
     return panels(paths, line, "Iteration", axes)
 
 
-def _times(fit: "Mixed") -> Floats:
+def _times(fit: Mixed) -> Floats:
     shape = fit._require_curve()
     assert fit._aligned is not None
     ends = shape.grid[[0, -1]] if shape.periodic else np.quantile(fit._aligned[0], [0.005, 0.995])
     return np.linspace(max(ends[0], shape.support[0]), min(ends[1], shape.support[1]), POINTS)
 
 
-def _scatter(ax: "Axes", x: Floats, y: Floats) -> None:
+def _scatter(ax: Axes, x: Floats, y: Floats) -> None:
     many = len(x) > 500
     ax.plot(x, y, "o", color=GREY, markersize=2 if many else 3.5, mew=0, rasterized=many, zorder=1)
 

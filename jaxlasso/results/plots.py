@@ -1,23 +1,22 @@
 """The regressions' plots. Each draws on matplotlib axes, and returns them."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from numpyro import diagnostics
 
 from jaxlasso.results.drawing import GUIDE, canvas, intervals, new_panels, plain
 from jaxlasso.results.posterior import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 NAMED_LINES = 10
 MAX_INTERVALS = 80
 MAX_LAG = 40
 
 
-def path(coef: pd.DataFrame, chosen: float, ax: "Axes | None") -> "Axes":
+def path(coef: pd.DataFrame, chosen: float, ax: Axes | None) -> Axes:
     """Draw coefficients against the penalty, and name those that are largest at the chosen one."""
     ax = canvas(ax, 8, 4.5)
     coef = coef.loc[coef.index > 0, coef.any()]
@@ -36,8 +35,8 @@ def path(coef: pd.DataFrame, chosen: float, ax: "Axes | None") -> "Axes":
 
 
 def validation(
-    table: pd.DataFrame, chosen: float, gamma: float | None, measure: str, ax: "Axes | None"
-) -> "Axes":
+    table: pd.DataFrame, chosen: float, gamma: float | None, measure: str, ax: Axes | None
+) -> Axes:
     """Draw the cross-validated error, with one standard error on each side."""
     ax = canvas(ax, 6.5, 4.5)
     table = table[table["penalty"] > 0]
@@ -56,7 +55,7 @@ def validation(
     return ax
 
 
-def coefficients(table: pd.DataFrame, interval: str, ax: "Axes | None") -> "Axes":
+def coefficients(table: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:
     """Draw the intervals of the largest coefficients, in the table's order."""
     largest = np.sort(np.argsort(-table["estimate"].abs().to_numpy())[:MAX_INTERVALS])
     shown = f"\nThe {len(largest)} largest of {len(table)}" if len(largest) < len(table) else ""
@@ -66,7 +65,7 @@ def coefficients(table: pd.DataFrame, interval: str, ax: "Axes | None") -> "Axes
 def trace(chains: dict[str, Floats], axes: Any) -> Any:
     """Draw each parameter's (chain, draw) values in a panel of its own."""
 
-    def draw(ax: "Axes", values: Floats) -> None:
+    def draw(ax: Axes, values: Floats) -> None:
         ax.plot(values.T, linewidth=0.4, alpha=0.7)
 
     return panels(chains, draw, "Draw", axes)
@@ -74,9 +73,8 @@ def trace(chains: dict[str, Floats], axes: Any) -> Any:
 
 def autocorrelation(chains: dict[str, Floats], axes: Any) -> Any:
     """Draw each chain's autocorrelation, in a panel for each parameter."""
-    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
 
-    def draw(ax: "Axes", values: Floats) -> None:
+    def draw(ax: Axes, values: Floats) -> None:
         ax.plot(diagnostics.autocorrelation(values, axis=1)[:, : MAX_LAG + 1].T, ".-", lw=0.8, ms=3)
         ax.axhline(0, **GUIDE)
 
@@ -84,7 +82,7 @@ def autocorrelation(chains: dict[str, Floats], axes: Any) -> Any:
 
 
 def panels(
-    chains: dict[str, Floats], draw: Callable[["Axes", Floats], None], label: str, axes: Any
+    chains: dict[str, Floats], draw: Callable[[Axes, Floats], None], label: str, axes: Any
 ) -> Any:
     """Draw each parameter in a panel of its own, stacked."""
     if axes is None:
@@ -99,7 +97,7 @@ def panels(
     return axes
 
 
-def _penalty_axis(ax: "Axes", chosen: float) -> None:
+def _penalty_axis(ax: Axes, chosen: float) -> None:
     ax.set_xscale("log")
     ax.xaxis.set_inverted(True)
     ax.set_xlabel("Penalty (dashed: the one chosen)" if chosen > 0 else "Penalty")

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from numpyro import diagnostics
+lazy from scipy.special import ndtri
 
 Floats = NDArray[np.float64]
 
@@ -19,8 +21,6 @@ def posterior_table(chains: Floats, names: list[str]) -> pd.DataFrame:
     The last two are those of Vehtari et al. (2021), on split, rank-normalised chains. The size is
     the bulk one. R-hat is the larger of the bulk one and the folded, which sees unequal spreads.
     """
-    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
-
     halves = _halves(chains)
     scores = _normal_scores(halves)
     folded = _normal_scores(np.abs(halves - np.median(halves, axis=(0, 1))))
@@ -65,8 +65,6 @@ def normal_interval(estimate: Any, std_error: Any, level: float = 0.95) -> tuple
 
 
 def _effective_size(chains: Floats) -> Floats:
-    from numpyro import diagnostics  # noqa: PLC0415 - slow to import
-
     # Very short chains can give a negative estimate. Cap it as Stan does.
     count = chains.shape[0] * chains.shape[1]
     return 1 / np.maximum(
@@ -81,8 +79,6 @@ def _halves(chains: Floats) -> Floats:
 
 
 def _normal_scores(chains: Floats) -> Floats:
-    from scipy.special import ndtri  # noqa: PLC0415 - slow to import
-
     pooled = np.ascontiguousarray(chains.reshape(-1, chains.shape[2]).T)
     count, order = pooled.shape[1], pooled.argsort(axis=1)
     ordered, places = np.take_along_axis(pooled, order, axis=1), np.arange(count)

@@ -5,14 +5,13 @@ import io
 import platform
 from importlib.metadata import version
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from jinja2 import Environment, StrictUndefined
+lazy from matplotlib.figure import Figure
 
 from jaxlasso.results import effect_plots, effect_summary
-
-if TYPE_CHECKING:
-    from jaxlasso.results.effect import Effect
+lazy from jaxlasso.results.effect import Effect
 
 LIBRARIES = ["jaxlasso", "jax", "numpy", "scipy", "pandas", "formulaic"]
 OVERLAP = {
@@ -26,10 +25,8 @@ OVERLAP = {
 }
 
 
-def render(effect: "Effect") -> str:
+def render(effect: Effect) -> str:
     """Fill the template, which escapes everything that it is given."""
-    from jinja2 import Environment, StrictUndefined  # noqa: PLC0415 - only when asked for
-
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string(
         files(__package__).joinpath("report.html").read_text("utf-8")
@@ -57,10 +54,8 @@ def render(effect: "Effect") -> str:
     )
 
 
-def _picture(effect: "Effect", kind: str) -> str:
+def _picture(effect: Effect, kind: str) -> str:
     """Draw without pyplot, so that no window opens, and return the picture as a data address."""
-    from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
-
     figure, file = Figure(), io.BytesIO()
     effect_plots.draw(effect, kind, figure)
     figure.savefig(file, format="svg", metadata={"Date": None})

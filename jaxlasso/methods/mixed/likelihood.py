@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+lazy from scipy.stats import qmc
 
 from jaxlasso.core.linalg import inverse_root
 from jaxlasso.methods.mixed import conditional
@@ -53,8 +54,6 @@ def _integrate(
 
 def _nodes(size: int) -> Floats:
     """Spread standard normal points evenly and symmetrically, by Sobol's sequence."""
-    from scipy.stats import qmc  # noqa: PLC0415 - slow to import
-
     uniform = qmc.Sobol(size, scramble=False).random(NODES // 2) + 1 / NODES
     half = np.vectorize(NormalDist().inv_cdf)(uniform)
     return np.concatenate([half, -half])

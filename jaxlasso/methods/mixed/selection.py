@@ -1,7 +1,7 @@
 """The lasso step of a mixed model: Soret et al.'s penalty, and a refit on what it keeps."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,6 @@ from jaxlasso.core.linalg import AnyArray, solve_within
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.solver import Problem
 from jaxlasso.core.terms import Terms
-
-T = TypeVar("T")
 
 FIRST_CAPACITY = 48
 MAX_CAPACITY = 1600
@@ -32,7 +30,7 @@ class Strictness(NamedTuple):
     refit: AnyArray
 
     @staticmethod
-    def by_default() -> "Strictness":
+    def by_default() -> Strictness:
         """Use the universal threshold, and undo its shrinkage."""
         return Strictness(np.float64(UNIVERSAL_THRESHOLD), np.float64("nan"), np.True_)
 
@@ -91,7 +89,7 @@ def select(
     return Selected(fit.coef[0], jnp.where(refit, refitted, fit.coef[0]), fit.converged[0])
 
 
-def with_enough_capacity(attempt: Callable[[int], tuple[T, bool]], columns: int) -> T:
+def with_enough_capacity[T](attempt: Callable[[int], tuple[T, bool]], columns: int) -> T:
     """Repeat a fit on more columns at once, until its last lasso converges."""
     capacity = FIRST_CAPACITY
     while True:
