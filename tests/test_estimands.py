@@ -191,7 +191,7 @@ def test_imbalance_within_a_subgroup_is_named():
 
 def test_a_two_valued_amount_has_means_in_its_unit():
     data = table().assign(y=lambda data: data.y > 1)
-    risks, amounts = fit(data), fit(data.assign(y=10 + 5 * data.y))
+    risks, amounts = fit(data), fit(data.assign(y=10 + 5 * data.y), outcome="I(y)")
     np.testing.assert_allclose(amounts.means()["high"], 10 + 5 * risks.means()["high"])
     assert "Risk" not in amounts.summary()
 

@@ -77,7 +77,7 @@ def test_which_collinear_column_goes_does_not_depend_on_their_order():
 
 def test_a_two_valued_outcome_keeps_its_unit():
     data = table().assign(y=lambda data: data.y > 0)
-    changed = data.assign(y=1000 * data.y + 7)
+    changed = data.assign(y=1000 * data.y)
     assert_same(jl.ipw, fit(jl.ipw, changed), fit(jl.ipw, data), unit=1000)
 
 

@@ -73,6 +73,7 @@ def test_fixed_penalty_matches_scikit_learn(family, l1_ratio, standardize):
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 @pytest.mark.parametrize("name", ["diabetes_x2", "eyedata"])
 @pytest.mark.parametrize("peer", ["scikit-learn", pytest.param("glmnet", marks=needs_r)])
+@pytest.mark.filterwarnings("ignore:.* in row 79")  # one of eyedata's rats is far out
 def test_real_tables_match_the_peers(outside, name, family, peer):
     x, y, weights, top = real_table(outside, name, family)
     scale = np.r_[1, spread(x, weights)]
@@ -272,8 +273,9 @@ def test_a_wide_logistic_bootstrap_counts_resamples_that_lose_a_class():
 def test_units_and_the_scale_of_weights_change_nothing(family):
     x, y, weights = simulate(family=family)
     fit = jl.lasso(x, y, family=family, weights=weights)
-    unit, scale = 1e3 if family == "gaussian" else 1, np.geomspace(1e-6, 1e6, COLUMNS)
-    other = jl.lasso(x * scale + 5, y * unit + 1e6, family=family, weights=weights * 1e9)
+    unit, origin = (1e3, 1e6) if family == "gaussian" else (1, 0)
+    scale = np.geomspace(1e-6, 1e6, COLUMNS)
+    other = jl.lasso(x * scale + 5, y * unit + origin, family=family, weights=weights * 1e9)
     np.testing.assert_allclose(other.coef * scale / unit, fit.coef, atol=1e-7)
     np.testing.assert_allclose(other.std_error * scale / unit, fit.std_error, rtol=1e-6)
 
@@ -319,6 +321,7 @@ def test_separated_classes_give_a_finite_fit_or_an_error():
             jl.lasso(x, y, family="binomial", **options)
 
 
+@pytest.mark.filterwarnings("ignore:`x0` is 60 in row 0")
 def test_a_rare_level_with_no_events_cannot_go_unpenalised():
     x, y, _ = simulate(family="binomial")
     x[:, 5] = (y == 0) & (np.arange(ROWS) < 12)

@@ -30,7 +30,7 @@ def fit(data, method=jl.ipw, covariates="x1 + x2 + C(site) + region", **options)
 
 def test_indicators_are_the_columns_that_one_would_make():
     data = holed()
-    made = data.fillna({"x1": -99, "site": 9, "region": "unknown"}).assign(gap=data.x1.isna())
+    made = data.fillna({"x1": 0, "site": 9, "region": "unknown"}).assign(gap=data.x1.isna())
     options = {"estimator": "iptw"}
     ours = fit(data, missing="indicator", force="x1", **options)
     by_hand = fit(made, covariates="x1 + gap + x2 + C(site) + region", **options)

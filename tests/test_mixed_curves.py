@@ -141,8 +141,9 @@ def test_subjects_seen_at_different_ages_do_not_absorb_the_trend():
 @pytest.mark.filterwarnings("ignore:No atom")
 def test_a_mistyped_time_is_noticed():
     table = jl.datasets.rhythms().data
-    with pytest.warns(UserWarning, match="Most rows lie from 0.0.* mistyped time"):
-        fit(table.assign(time=table.time.mask(table.index == 0, 999)), period=None, random="level")
+    with pytest.warns(UserWarning, match="`time` is 850 in row 0|Most rows lie from 0.0") as caught:
+        fit(table.assign(time=table.time.mask(table.index == 0, 850)), period=None, random="level")
+    assert "mistyped time" in " ".join(str(warning.message) for warning in caught)
 
 
 def test_plots_show_the_results_and_keep_names_as_text():

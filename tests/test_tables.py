@@ -146,7 +146,7 @@ REFUSED = {
     "`a` takes 3 values": lambda t: spoil(t, "a", 2),
     "`a` takes 1 value ": lambda t: t.assign(a=1),
     "`a` is 1 in only 2": lambda t: t.assign(a=t.index < 2),
-    "`a` .* not evident .*`treated=`": lambda t: relabel(t, "a", "aspirin", "heparin"),
+    "`a` .* not evident .*`treated='aspirin'`": lambda t: relabel(t, "a", "aspirin", "heparin"),
     "`y` takes 1 value": lambda t: t.assign(y=3.0),
     "`y` takes 3 values": lambda t: t.assign(y=t.region),
     "`age` repeats the outcome": lambda t: t.assign(age=2 * t.y + 1),

@@ -58,8 +58,8 @@ def drift_warnings(log_likelihoods: Floats, change: float | None, iterations: in
     if change is None:
         roaming = log_likelihoods[-iterations:][iterations // 3 : 2 * iterations // 3]
         _, _, earlier, later = np.array_split(roaming, 4)
-        moving = later.mean() - earlier.mean() > 1 + 3 * np.diff(later).std()
+        moving = bool(later.mean() - earlier.mean() > 1 + 3 * np.diff(later).std())
     else:
         moving = change * len(log_likelihoods) > 0.01
     remedy = 'Raise `iterations`, and look at `plot("trace")`.'
-    return [f"The estimates were still moving at the end. {remedy}"] * bool(moving)
+    return [f"The estimates were still moving at the end. {remedy}"] * moving

@@ -98,6 +98,7 @@ class Prior:
 
     def _energy(self, penalty: Array) -> Array:
         """Sum each λ² times its gamma's rate."""
+        assert self.shape is not None
         return self._sum(self.shape * (penalty / self.centre) ** 2)
 
     @property

@@ -49,7 +49,7 @@ class _Tail(NamedTuple):
         outermost, step = self.outer[-1], np.abs(np.diff(self.rest[-5:])).max()
         alike = bool(np.all(np.abs(self.outer) >= 0.75 * abs(outermost)))
         if alike and re.fullmatch(r"-?9+(\.9+)?", label(outermost)):
-            return self.is_far or self.outer_rows * np.log(step / self.gap) < np.log(CHANCE)
+            return self.is_far or bool(self.outer_rows * np.log(step / self.gap) < np.log(CHANCE))
         if self.outer_rows < LEAST_REPEATS or not self.outer.all() or (self.outer % 1).any():
             return False
         rare = len(self.rest) > MANY_VALUES or self.outer_rows < self.typical_rows / 2
@@ -97,7 +97,7 @@ def _suspects(values: Floats) -> NDArray[np.bool_]:
 def _tails(column: Floats) -> list[_Tail]:
     levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     return [
-        _Tail(ordered[-size:], ordered[:-size], rows[-size:].sum(), rows[:-size].mean())
+        _Tail(ordered[-size:], ordered[:-size], int(rows[-size:].sum()), rows[:-size].mean())
         for ordered, rows in [(levels, counts), (levels[::-1], counts[::-1])]
         for size in range(1, min(MOST_APART, len(levels) - 2) + 1)
     ]

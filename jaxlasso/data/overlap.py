@@ -56,7 +56,7 @@ def check_propensities(
     """Warn if many of the target's rows had almost no chance of the arm that they must meet."""
     in_target = np.isin(treated, list(target_arms))
     extreme = sum((2 * arm - 1) * logit[in_target] > EXTREME_LOGIT for arm in target_arms)
-    share = np.sum(extreme) / max(in_target.sum(), 1)
+    share = np.sum(extreme) / max(int(in_target.sum()), 1)
     if share <= 0.05:
         return []
     return [

@@ -25,7 +25,7 @@ def example7(n: int = 10_000, *, seed: int = 0) -> Simulation:
 
 
 # Coefficients of x1 to x6 on the outcome, and on the logit of treatment.
-_SCENARIOS = {
+_SCENARIOS: dict[int, tuple[list[float], list[float]]] = {
     1: ([0.6, 0.6, 0.6, 0.6, 0, 0], [1, 1, 0, 0, 1, 1]),
     2: ([0.6, 0.6, 0.6, 0.6, 0, 0], [0.4, 0.4, 0, 0, 1, 1]),
     3: ([0.2, 0.2, 0.6, 0.6, 0, 0], [0.4, 0.4, 0, 0, 1, 1]),

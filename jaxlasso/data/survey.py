@@ -51,7 +51,7 @@ def number_clusters(
     pairs, of_row = np.unique((stratum * len(used) + unit)[placed], return_inverse=True)
     codes, sizes = np.unique(pairs // len(used), return_counts=True)
     if strata is not None and (sizes == 1).any():
-        lonely = listing([label(names[code]) for code in codes[sizes == 1]])
+        lonely = listing([label(names[code]) for code in codes[sizes == 1].tolist()])
         raise ValueError(
             f"Stratum {lonely} of `{strata.name}` has one {'row' if cluster is None else 'cluster'}"
             ", so its variance is unknown. Merge it with a similar stratum. To study part of a "

@@ -124,7 +124,7 @@ def _hamiltonian(data: Hamiltonian, prior: Prior) -> Kernel:
 def _tune(sample: Sample, data: Hamiltonian, states: GibbsState, acceptance: Floats) -> Hamiltonian:
     """Expand the likelihood where the chains now are, and leap more often if they are refused."""
     recent = np.asarray(states.position)[:, ::-5].reshape(-1, sample.matrix.shape[1])
-    leaps, rate = int(data.leaps), acceptance.mean()
+    leaps, rate = int(data.leaps), float(acceptance.mean())
     leaps = min(-(-3 * leaps // 2), MAX_LEAPS) if rate < 0.7 else leaps - (rate > 0.9 and leaps > 1)
     return Hamiltonian(data.problem, _expand(sample, recent), int(leaps))
 

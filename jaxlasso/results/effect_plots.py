@@ -119,8 +119,8 @@ def selection(effect: Effect, place: Any) -> Axes:
 def draws(effect: Effect, place: Any) -> Axes:
     """Draw the replicates of the effect, under its estimate and interval."""
     ax, ratio = canvas(place, *SIZE), effect.scale != "difference"
-    spacing = np.geomspace if ratio else np.linspace
-    edges = spacing(effect.draws.min(), effect.draws.max(), 51)
+    ends = effect.draws.min(), effect.draws.max()
+    edges = np.geomspace(*ends, 51) if ratio else np.linspace(*ends, 51)
     ax.stairs(np.histogram(effect.draws, edges)[0], edges, fill=True, color=BLUE, alpha=0.45)
     estimate, interval, _ = result(effect)
     ax.axvline(effect.estimate, color=BLUE, label=f"Estimate {estimate}")

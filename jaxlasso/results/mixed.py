@@ -138,7 +138,7 @@ class Mixed:
         }
         spread = np.sqrt(np.diagonal(self.covariance))
         with np.errstate(invalid="ignore"):
-            correlations = self.covariance / np.outer(spread, spread)
+            correlations = self.covariance.div(np.outer(spread, spread))
         between = correlations.where(np.tri(len(spread), k=-1, dtype=bool) & (correlations != 0))
         between = between.dropna(axis=1, how="all").round(2).rename(columns="with {}".format)
         between.insert(0, "SD between subjects", spread)

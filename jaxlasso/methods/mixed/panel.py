@@ -28,7 +28,7 @@ class Panel(NamedTuple):
         """Lay out rows that are sorted by ``subject``, in the width that wastes least."""
         counts = np.bincount(subject)
         widths = np.unique(np.quantile(counts, np.linspace(0, 1, 21), method="lower"))
-        width = min(widths, key=lambda w: (w + BLOCK_OVERHEAD) * np.ceil(counts / w).sum())
+        width = int(min(widths, key=lambda w: (w + BLOCK_OVERHEAD) * np.ceil(counts / w).sum()))
         owner = np.repeat(np.arange(len(counts)), -(-counts // width))
         ends = np.cumsum(counts)[owner]
         earlier_blocks = np.arange(len(owner)) - np.searchsorted(owner, owner)

@@ -73,7 +73,7 @@ def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Prob
     targets = np.array([panel.unpack(panel.outcome).std(), np.abs(values[1]).mean() / 2, reach])
     sensitivity = np.linalg.norm(slopes / np.where(targets > 0, targets, np.inf), axis=1)
     guess = np.maximum(np.abs(start), 1)
-    spread = 1 / np.where(sensitivity > 0, sensitivity, 1 / guess)
+    spread = np.divide(1, sensitivity, out=guess.copy(), where=sensitivity > 0)
     spread = np.minimum(spread, 2 * guess) if form.c is None else spread
 
     moves = np.random.default_rng(0).normal(size=(3, *origin.shape)) * spread / 3
