@@ -145,7 +145,7 @@ class Request:
             fault = f"goes below zero, to {least:.4g}"
         elif self.scale == "ratio" and not all(
             (outcome.raw[rows & (sample.treatment.values == arm)] > 1e-9 * outcome.unit).any()
-            for rows, arm in product([True, *sample.subgroups.values()], (0, 1))
+            for rows, arm in product([np.True_, *sample.subgroups.values()], (0, 1))
         ):
             fault = "is always zero in one arm" + f" of some `{sample.by}`" * bool(sample.by)
         if fault:

@@ -76,7 +76,7 @@ def fit(sample: Sample, request: Request) -> LassoFit:
 
     # With little noise the best penalty lies beyond the usual path, which is then extended.
     extensible = request.grid is None and not sample.binary
-    shares = [sample.weights[fold.held_out].sum() for fold in folds]
+    shares = [float(sample.weights[fold.held_out].sum()) for fold in folds]
     for depth in (0.1 if sample.wide else 0.01) ** np.arange(1 + MAX_EXTENSIONS):
         tolerance = (1e-4 if sample.wide else 1e-5) * max(pull.max() * depth, 1e-7)
         tolerance = request.tolerance or tolerance

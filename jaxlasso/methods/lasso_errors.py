@@ -54,7 +54,7 @@ def sandwich_root(fit: LassoFit) -> Floats:
     if sample.binary:
         return root
     freedom = np.trace(np.linalg.solve(bread, information)) if penalty.ridge.any() else len(ridge)
-    return root * _noise(fit, sample.response - fitted, freedom)
+    return root * _noise(fit, sample.response - fitted, float(freedom))
 
 
 def _noise(fit: LassoFit, residual: Floats, freedom: float) -> float:
