@@ -11,10 +11,18 @@ matplotlib.use("agg")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 
+def pytest_collection_modifyitems(items):
+    """Within a file, run the optimised tests first, so that the others can reuse their programs."""
+    files = {path: place for place, path in enumerate(dict.fromkeys(item.path for item in items))}
+    items.sort(key=lambda item: (files[item.path], not item.get_closest_marker("optimised")))
+
+
 @pytest.fixture(autouse=True)
 def compile_quickly(request):
     """Most tests spend their time compiling. Those that compute get the code that users run."""
-    computes = any(map(request.node.get_closest_marker, ["optimised", "slow"]))
+    computes = request.node.get_closest_marker("optimised") is not None
+    if computes and jax.config.read("jax_disable_most_optimizations"):
+        jax.clear_caches()  # they do not tell the two kinds of program apart
     jax.config.update("jax_disable_most_optimizations", not computes)
 
 

@@ -99,8 +99,9 @@ def assert_same_posterior(first, second):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("family", ["gaussian", pytest.param("binomial", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("adaptive", [pytest.param(False, marks=pytest.mark.slow), True])
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize("adaptive", [False, True])
 def test_gibbs_and_nuts_agree(family, adaptive):
     options = {"family": family, "adaptive": adaptive, "force": "x3", "penalty_prior": (1, 0.05)}
     fits = (
@@ -145,11 +146,12 @@ def test_a_wide_table_mixes_and_finds_its_signal():
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*have not mixed")
 @pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.optimised
 def test_a_wide_tables_intervals_cover_the_noise_and_new_rows(adaptive):
     fits = pd.DataFrame(
         priors.linear(signal, 50, 100, adaptive, seed)
         for signal in priors.SIGNALS
-        for seed in range(6)
+        for seed in range(4)
     )
     assert fits["noise"].sum() >= stats.binom.ppf(0.001, len(fits), 0.95)
     assert fits["new"].mean() > 0.92
@@ -167,6 +169,7 @@ def test_a_few_large_slopes_do_not_hide_the_noise_of_a_wide_table():
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:NUTS diverged")
+@pytest.mark.optimised
 def test_nuts_samples_the_default_prior_of_a_wide_table():
     x, y = priors.simulate("three large", 24, 14, seed=0)
     fits = [

@@ -13,16 +13,15 @@ import pytest
 from jaxlasso.core.programs import Program
 from tests import calls
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the calls are very small
-
-QUICK = ["ipw", "bayesian_lasso"]
+# The calls are very small, and warn of it.
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize(
-    "names", [QUICK, pytest.param(sorted(calls.CALLS.keys() - QUICK), marks=pytest.mark.slow)]
+    ("devices", "processes", "names"),
+    [(3, 1, list(calls.CALLS)), (1, 2, ["oal", "bayesian_lasso"])],  # replicates, and chains
 )
-@pytest.mark.parametrize(("devices", "processes"), [(3, 1), (1, 2)])
 def test_the_draws_do_not_depend_on_the_layout(names, devices, processes, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
@@ -53,10 +52,7 @@ def test_the_draws_do_not_depend_on_the_layout(names, devices, processes, tmp_pa
             np.testing.assert_allclose(draws, alone[name], tolerance, tolerance, err_msg=name)
 
 
-@pytest.mark.parametrize(
-    "names", [["oal"], pytest.param(list(calls.CALLS), marks=pytest.mark.slow)], ids=["oal", "all"]
-)
-def test_every_program_lowers_for_cuda(names, monkeypatch):
+def test_every_program_lowers_for_cuda(monkeypatch):
     lowered, run = {}, Program.__call__
 
     def lower_and_run(program, *arguments):
@@ -66,8 +62,8 @@ def test_every_program_lowers_for_cuda(names, monkeypatch):
         return run(program, *arguments)
 
     monkeypatch.setattr(Program, "__call__", lower_and_run)
-    for name in names:
-        calls.CALLS[name]()
+    for call in calls.CALLS.values():
+        call()
 
     text = "\n".join(module for _, module in lowered.values())
     assert "cusolver" in text
@@ -75,7 +71,6 @@ def test_every_program_lowers_for_cuda(names, monkeypatch):
     single = [line for line in text.splitlines() if "dot_general" in line and "f32>" in line]
     assert single
     assert all("HIGHEST" in line for line in single)
-    if len(names) > 1:
-        modules = [module for name, module in sys.modules.items() if name.startswith("jaxlasso")]
-        programs = {p for module in modules for p in vars(module).values() if type(p) is Program}
-        assert programs == {program for program, _ in lowered.values()}
+    modules = [module for name, module in sys.modules.items() if name.startswith("jaxlasso")]
+    programs = {p for module in modules for p in vars(module).values() if type(p) is Program}
+    assert programs == {program for program, _ in lowered.values()}

@@ -19,13 +19,10 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+@pytest.mark.slow
+@pytest.mark.optimised
 @pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name == "from-r.md"))
-        for page in PAGES
-        if blocks(page, "python")
-    ],
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 @pytest.mark.filterwarnings("ignore:Dropped")
 def test_page_runs(page, tmp_path, monkeypatch, request):
@@ -86,6 +83,7 @@ def test_the_thesis_examples(capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_comparison_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.warns(UserWarning, match="Dropped 63 of 1629") as caught:

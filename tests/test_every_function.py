@@ -11,7 +11,7 @@ from matplotlib import pyplot
 import jaxlasso as jl
 from jaxlasso.sklearn import BayesianLassoRegressor, LassoRegressor
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.optimised]
 
 TABLE, COVARIATES, EFFECT = jl.datasets.example7(500)
 TABLE["site"] = np.resize(["north", "south", "west"], len(TABLE))

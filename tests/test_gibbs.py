@@ -19,7 +19,7 @@ from jaxlasso.core.linear_gibbs import Reduced, linear_gibbs, wide_linear_gibbs
 from jaxlasso.core.solver import Problem
 from jaxlasso.core.terms import Terms
 
-pytestmark = pytest.mark.usefixtures("float64")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("float64")]
 
 WORLDS, STEPS = 40_000, 15
 SIZES = [1, 1, 3]  # a free term, a single column and a block
@@ -123,9 +123,7 @@ def prior(kind):
     return gibbs.Prior(terms, PENALTY, shape, free_variance=1.0, random_rate=kind == "random rate")
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param("fixed", marks=pytest.mark.slow), "shared", "adaptive"]
-)
+@pytest.mark.parametrize("kind", ["fixed", "shared", "adaptive"])
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.optimised
 def test_kernel_preserves_the_joint_law(model, kind):

@@ -23,6 +23,8 @@ from jaxlasso.data.design import build_design
 from jaxlasso.data.roles import Roles
 from jaxlasso.methods.dictionaries import Domain
 
+pytestmark = pytest.mark.slow
+
 select = jax.jit(forward_selection, static_argnames="room")
 
 
@@ -65,7 +67,7 @@ def wide_table(seed=0):
     return table, [*covariates, "site", "same"]
 
 
-@pytest.mark.parametrize("method", [jl.oal, pytest.param(jl.bayesian_oal, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", [jl.oal, jl.bayesian_oal])
 @pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_a_wide_table(method, tmp_path):
     table, covariates = wide_table()
@@ -130,7 +132,6 @@ def test_heavy_weights_are_capped_and_widen_the_interval():
     assert np.ptp(effect.interval()) == pytest.approx(stretch * width)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_a_confounder_that_acts_in_a_small_arm_alone_is_adjusted_for():
     table, covariates, _ = designs.small_arm_modifier(4000, 8, 0, seed=0)
@@ -215,7 +216,6 @@ def test_the_search_seldom_adds_to_a_linear_model_or_takes_a_curve_for_categorie
     assert np.count_nonzero(curved > 10) <= 1
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Poor overlap")
 @pytest.mark.parametrize("written", [list, " + ".join], ids=["list", "formula"])
 def test_compare_gives_every_method_the_curves(written):
@@ -234,7 +234,6 @@ def test_steps_lie_at_the_quantiles():
     np.testing.assert_array_equal([*atoms.values()], np.triu(np.ones((3, 4)), 1))
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_flexible_on_ihdp(outside):
     studies = [outside.ihdp(replicate) for replicate in range(1, 11)]
@@ -242,7 +241,6 @@ def test_flexible_on_ihdp(outside):
     assert np.sqrt(np.mean(np.square(errors))) < 0.2
 
 
-@pytest.mark.slow
 def test_the_calibration_study_resumes(tmp_path):
     cells = [calibration.Cell("scenario 2", 200, 8, data_sets=100)]
     first = calibration.run(cells, tmp_path, draws=100)

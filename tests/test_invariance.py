@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import jaxlasso as jl
 
+pytestmark = pytest.mark.slow
+
 COVARIATES = ["x1", "x2", "x3", "x5", "x6", "region"]
 METHODS = pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 

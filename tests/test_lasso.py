@@ -74,6 +74,7 @@ def test_fixed_penalty_matches_scikit_learn(family, l1_ratio, standardize):
 @pytest.mark.parametrize("name", ["diabetes_x2", "eyedata"])
 @pytest.mark.parametrize("peer", ["scikit-learn", pytest.param("glmnet", marks=needs_r)])
 @pytest.mark.filterwarnings("ignore:.* in row 79")  # one of eyedata's rats is far out
+@pytest.mark.slow
 def test_real_tables_match_the_peers(outside, name, family, peer):
     x, y, weights, top = real_table(outside, name, family)
     scale = np.r_[1, spread(x, weights)]
@@ -132,6 +133,8 @@ def kkt_violation(x, y, weights, family, penalty, coef, sizes):
 @pytest.mark.parametrize("columns", [COLUMNS, 500])
 @settings(max_examples=8)
 @given(seed=st.integers(0, 2**32), correlation=st.sampled_from([0, 0.6, 0.99]))
+@pytest.mark.slow
+@pytest.mark.optimised
 def test_whole_paths_meet_their_kkt_conditions(family, columns, seed, correlation):
     x, y, weights = simulate(seed, family, ROWS if columns < ROWS else 40, columns, correlation)
     options = {"family": family, "weights": weights, "standardize": False, "tolerance": 1e-7}

@@ -71,6 +71,7 @@ def test_oal_agrees_with_the_glmnet_baseline():
 
 
 @pytest.mark.usefixtures("float64")
+@pytest.mark.slow
 def test_chunk_size_changes_nothing():
     _, study = arrays(*jl.datasets.scenario(1, 200, 8)[:2])
     resampler = study.resampler(oal.replicate, bootstrap)
@@ -97,6 +98,7 @@ def test_rough_fits_do_not_hide_the_best_penalty_among_near_repeats(monkeypatch)
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_posterior_agrees_with_nuts():
     # Small, so that the posterior is far from its quadratic expansion.
     study = jl.datasets.scenario(3, 80, 7, correlation=0.2)
@@ -135,6 +137,7 @@ def test_the_posterior_agrees_with_nuts():
 
 @pytest.mark.parametrize("method", [partial(jl.bayesian_oal, refit=False), jl.oal])
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_example_7_finds_the_model_without_the_instrument(method):
     excluded = 0
     for seed in range(8):
@@ -150,6 +153,7 @@ def test_example_7_finds_the_model_without_the_instrument(method):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_strong_confounders_are_not_shrunk():
     study = jl.datasets.example7()
     study.data["y"] += 20 * study.data["confounder"]
@@ -216,12 +220,14 @@ def test_few_events_get_jeffreys_interval():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_a_draws_short_chain_agrees_with_a_long_exact_one():
     shift, spread = sweeps.compare(jl.datasets.scenario(2, 200, 8), draws=256)
     assert abs(shift) < 0.1
     assert spread == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.slow
 def test_oals_standard_error_has_one_formula_for_any_draws():
     study = jl.datasets.scenario(2, 200, 8)
     for draws in (20, 2000):
@@ -249,6 +255,7 @@ def test_binary_outcome_confounded_by_one_level_of_many(method):
 @pytest.mark.slow
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 @pytest.mark.filterwarnings("ignore:The chains have not mixed", "ignore:Poor overlap")
+@pytest.mark.optimised
 def test_intervals_cover(method):
     sets = 120
     studies = (jl.datasets.scenario(2, 300, 8, seed=seed) for seed in range(sets))

@@ -7,6 +7,8 @@ from scipy import special, stats
 
 import jaxlasso as jl
 
+pytestmark = pytest.mark.slow
+
 ROWS = 300
 
 
@@ -67,7 +69,6 @@ def test_censoring_weights_undo_selective_loss(method, estimator):
 
 
 @pytest.mark.parametrize("lost", [1, 3])
-@pytest.mark.slow
 def test_a_few_lost_outcomes_change_little(lost):
     data = table().assign(y=lambda t: t.y.mask((t.a == 1) & (t.a.cumsum() <= lost)))
     effect, whole = fit(data, missing=["censor", "indicator"], draws=500), fit(table(), draws=500)

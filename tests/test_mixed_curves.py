@@ -14,6 +14,8 @@ import jaxlasso as jl
 from benchmarks.shapes import GRID, ROLES, recovery
 from jaxlasso.methods.dictionaries import Domain
 
+pytestmark = pytest.mark.slow
+
 ODD = "<b>$\\frac{$"
 
 
@@ -31,9 +33,7 @@ def test_the_curve_and_the_variances_are_recovered(peaks, most):
     np.testing.assert_allclose(mean[["level", "amplitude", "shift"]], 1, atol=0.1)
 
 
-@pytest.mark.parametrize(
-    "options", [{"refit": False}, pytest.param({"algorithm": "alternate"}, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("options", [{"refit": False}, {"algorithm": "alternate"}])
 def test_shrinkage_does_not_inflate_the_amplitudes(options):
     found = recovery(0, **options)
     assert found["error"] < 0.008  # a smoothing spline's
@@ -105,7 +105,6 @@ def grown():
     return jl.mixed_lasso(growth(), ODD, time="age", group="id", **options)
 
 
-@pytest.mark.slow
 def test_a_covariate_shifts_a_growth_curve():
     mix, ages = grown(), np.linspace(9, 17, 801)
     estimate, error = mix.coef["shift:sex[T.m]"], mix.std_error["shift:sex[T.m]"]

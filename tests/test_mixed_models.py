@@ -54,6 +54,7 @@ LINEAR = {"covariates": ["dose", "x0", "x1"], "random": ["level", "x0"], "penalt
 
 
 @pytest.mark.parametrize(("options", "accuracy"), [(LINEAR, 1e-4), (LINE, 1e-3), (SAMPLED, 0.15)])
+@pytest.mark.slow
 def test_each_algorithm_finds_the_maximum_likelihood(options, accuracy):
     mix, expected = jl.mixed_lasso(table(), "y", group="id", **options), peer("y ~ dose + x0 + x1")
     assert mix.log_likelihood == pytest.approx(expected.llf, abs=accuracy)
@@ -68,6 +69,7 @@ def test_each_algorithm_finds_the_maximum_likelihood(options, accuracy):
     np.testing.assert_allclose(typical, expected.predict(table()), atol=2 * accuracy)
 
 
+@pytest.mark.slow
 def test_a_curve_with_a_random_level_is_a_linear_mixed_model():
     options = {"time": "time", "group": "id", "period": 1, "random": "level"}
     options |= {"dictionary": jl.dictionaries.fourier(1, 2)}
@@ -86,6 +88,7 @@ def test_a_curve_with_a_random_level_is_a_linear_mixed_model():
 
 
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
+@pytest.mark.slow
 def test_a_penalised_fit_meets_its_optimality_conditions(covariance):
     data, penalty = table(), 25
     options = {"random": ["level", "x0"], "covariance": covariance, "standardize": False}
@@ -161,6 +164,7 @@ def test_theophylline(outside):
 
 
 @pytest.mark.parametrize(("algorithm", "accuracy"), [("em", 1e-5), ("saem", 0.15)])
+@pytest.mark.slow
 def test_orange(outside, algorithm, accuracy):
     def logistic(phi, x):
         return phi["A"] / (1 + jnp.exp((phi["xmid"] - x["age"]) / phi["scal"]))
@@ -184,6 +188,7 @@ def test_sleepstudy(outside):
 
 
 @pytest.mark.parametrize("name", ["classroom", "synthetic_lmm_p300"])
+@pytest.mark.slow
 def test_lmmlasso(outside, name):
     answer = outside.mixed_answers()[f"{name.split('_')[0]}_lmmlasso"]
     options = {"penalty": answer["lambda"], "standardize": False}
@@ -194,6 +199,7 @@ def test_lmmlasso(outside, name):
 
 
 @pytest.mark.parametrize("kind", ["normal", "depression"])
+@pytest.mark.slow
 def test_cortisol(outside, kind):
     answer = outside.mixed_answers()[f"cortisol_snm_{kind}"]
     data = outside.read("cortisol").query("type == @kind")
@@ -212,6 +218,7 @@ def test_cushings_flat_signal_is_named_whatever_the_seed(outside):
         assert "curve is" in mix.notes[0]
 
 
+@pytest.mark.slow
 def test_berkeley(outside):
     girls = outside.read("berkeley_heights").query("sex == 2 and 8 <= age <= 18")
     random, ages = ["level", "shift", "stretch"], np.linspace(8, 18, 1001)

@@ -18,6 +18,7 @@ def test_a_rough_start_reaches_the_maximum(size, rate):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 5, 8])  # on which a single run with free correlations fails
+@pytest.mark.optimised
 def test_three_visits_a_child_find_the_growth_spurt(seed):
     # Two runs from the truth differ with an SD of about 3, and a poor mode lies 200 lower.
     assert starts.shortfall(starts.three_visits(seed)) < 6

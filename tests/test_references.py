@@ -16,7 +16,7 @@ FORMULA = (
 )
 AS_IN_R = {"estimator": "iptw", "flexible": False}
 TABLE = jl.datasets.nhefs().dropna()
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.slow, pytest.mark.optimised]
 
 
 def nhefs(table=TABLE, **options):
@@ -76,9 +76,9 @@ def load(outside, study, entry):
     ("study", "entry"),
     [
         *(("nhefs_weight", estimand) for estimand in ESTIMANDS),
-        *(pytest.param("nhefs_death", n, marks=pytest.mark.slow) for n in ("n1566", "n1629")),
+        *("nhefs_death", n for n in ("n1566", "n1629")),
         *product(["lalonde"], ["ATE", "ATT", "ATO"]),
-        *(pytest.param("rhc", entry, marks=pytest.mark.slow) for entry in ("ATE", "ATT", "ATO")),
+        *("rhc", entry for entry in ("ATE", "ATT", "ATO")),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Poor overlap. `re74`", "ignore:Nonlinear.*`das2d3pc`")
@@ -144,7 +144,6 @@ def test_nhanes_matches_the_survey_package(outside):
         assert effect.balance()[stage].abs().max() == pytest.approx(cobalt, abs=1e-6)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 def test_default_calls_on_rhc_have_no_failed_replicate(outside, method):
     table, covariates = outside.rhc()

@@ -7,6 +7,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from jaxlasso import sklearn as ours
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"chains": 2, "warmup": 50, "draws": 100}
 
 

@@ -186,6 +186,7 @@ def test_every_function_refuses_the_same_tables(name):
 
 
 @pytest.mark.parametrize("name", ["bayesian_oal", "oal", "bayesian_lasso"])
+@pytest.mark.slow
 def test_every_function_reads_the_same_tables(name):
     def coef(table):
         return OTHERS[name](table, "y", treatment="a", covariates=COVARIATES).coef.to_numpy()
@@ -195,6 +196,7 @@ def test_every_function_reads_the_same_tables(name):
         np.testing.assert_allclose(coef(SAME[kind](clean())), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_compare_shows_each_functions_own_result():
     table = SAME["polars"](SAME["yes and no"](clean()))
     found = jl.compare(table, "y", treatment="a", covariates=COVARIATES).table

@@ -82,7 +82,8 @@ def test_strong_instruments_stay_out_of_the_index():
     assert index.members[1:101].mean() > 0.7
 
 
-@pytest.mark.parametrize("method", [jl.oal, pytest.param(jl.bayesian_oal, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [jl.oal, jl.bayesian_oal])
 def test_many_weak_confounders_are_adjusted_for_and_the_result_says_so(method):
     table, covariates, _ = designs.many_weak_confounders(400, 200, 0, seed=0)
     effect = fit(method, table, covariates)
@@ -138,6 +139,7 @@ def test_the_index_serves_every_option(options):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", [jl.oal, jl.bayesian_oal])
+@pytest.mark.optimised
 def test_many_rare_codes_that_confound_a_rare_outcome(method):
     table, covariates, _ = designs.claims(10_000, 100, 0, seed=0)
     effect = fit(method, table, covariates, draws=32, scale="ratio")

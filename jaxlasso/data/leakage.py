@@ -96,7 +96,8 @@ def _is_transformation(outcome: Floats, values: Floats) -> bool:
     ordered = (rises >= 0).all() if len(cuts) > MANY_VALUES else (rises > 0).all()
     if not (len(cuts) and ordered):
         return False
-    return _is_crowded(*np.split(fine, [cuts[np.abs(cuts - len(fine) / 2).argmin()]]))
+    middle = np.abs(cuts - len(fine) / 2).argmin()
+    return _is_crowded(*np.split(fine, [cuts[middle]]))
 
 
 def _is_crowded(below: Floats, above: Floats) -> bool:

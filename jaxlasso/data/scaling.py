@@ -80,7 +80,8 @@ def find_repeats(matrix: Floats, columns: NDArray[np.int_]) -> dict[int, int]:
     close = np.flatnonzero(np.diff(marks[order]) < 1e-8)
     repeats: dict[int, int] = {}
     for run in np.split(close, np.flatnonzero(np.diff(close) > 1) + 1) if len(close) else []:
-        left = columns[np.sort(order[run[0] : run[-1] + 2])]
+        alike = order[run[0] : run[-1] + 2]
+        left = columns[np.sort(alike)]
         while len(left) > 1:
             first, others = matrix[:, left[:1]], matrix[:, left[1:]]
             gaps = np.abs(others - first * np.sign(first.T @ others)).max(axis=0)

@@ -120,8 +120,9 @@ def fit(study: Study, draws: Draws) -> Fit:
 
 def _variance_inflations(study: Study) -> Floats:
     """Find by how much the others inflate each column's variance, beyond what chance would."""
-    columns, is_index = study.candidates, np.asarray(study.is_index)
-    passed = study.matrix[:, columns[~is_index[np.asarray(study.terms.of_column)[columns]]]]
+    in_index = np.asarray(study.is_index)[np.asarray(study.terms.of_column)]
+    columns = np.setdiff1d(study.candidates, np.flatnonzero(in_index))
+    passed = study.matrix[:, columns]
     rows, count = passed.shape
     precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(count))
     return precision.diagonal() * (1 - count / rows)
