@@ -76,9 +76,9 @@ def load(outside, study, entry):
     ("study", "entry"),
     [
         *(("nhefs_weight", estimand) for estimand in ESTIMANDS),
-        *("nhefs_death", n for n in ("n1566", "n1629")),
+        *product(["nhefs_death"], ["n1566", "n1629"]),
         *product(["lalonde"], ["ATE", "ATT", "ATO"]),
-        *("rhc", entry for entry in ("ATE", "ATT", "ATO")),
+        *product(["rhc"], ["ATE", "ATT", "ATO"]),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Poor overlap. `re74`", "ignore:Nonlinear.*`das2d3pc`")
