@@ -262,3 +262,16 @@ def test_a_row_with_no_automatic_derivative_still_counts():
     ]
     np.testing.assert_allclose(fits[0].coef, fits[1].coef, rtol=1e-4)
     np.testing.assert_allclose(fits[0].std_error, fits[1].std_error, rtol=1e-3)
+
+
+def test_a_models_own_column_is_checked_for_codes():
+    def fit(column):
+        line = jl.Model(a=lambda phi, x: phi["level"] + x[column] / 100, start={"level": 0.0})
+        return jl.mixed_lasso(table, "y", group="id", model=line)
+
+    rng, dose = np.random.default_rng(0), np.r_[999, np.tile([1.0, 2, 3], 13)]
+    table = pd.DataFrame({"id": np.arange(40) // 4, "dose": dose, "y": rng.normal(dose / 100)})
+    table["y"] += table["id"]
+    with pytest.raises(ValueError, match="`dose` holds 999"):
+        fit("dose")
+    assert fit("I(dose)").predict(table)[0] == pytest.approx(10, abs=2)

@@ -69,11 +69,12 @@ def build_longitudinal(
     names = {role: str(column.name) for role, column in given.items()}
     if len(set(names.values())) < len(names):
         raise ValueError(f"The {', '.join(names)} must be different columns.")
-    if names["outcome"] in inputs:
+    if names["outcome"] in [table.unwrap(name, "I") for name in inputs]:
         raise ValueError(f"`{names['outcome']}` is the outcome. The model must not use it.")
     columns = {names["group"]: clean_labels(given.pop("group"))}
     columns |= {names[role]: numbers(column) for role, column in given.items()}
-    columns |= read_numbers(table, [name for name in inputs if name not in columns])
+    others = [str(name) for name in inputs if name not in columns]
+    columns |= read_numbers(table, others)
     acting = {name: read_covariates(table, terms, roles) for name, terms in fixed.items()}
     for covariates in acting.values():
         columns |= {str(name): column for name, column in covariates.frame.items()}
@@ -83,6 +84,7 @@ def build_longitudinal(
     required = frame.drop(columns=filled)
     used, warnings = complete_rows([], required, "Leave those columns out, or impute them.")
     checked = [names[role] for role in given if role not in verbatim]
+    checked += [name for name in others if table.unwrap(name, "I") == name]
     warnings += check_outliers(frame.loc[used, checked], table.rows[used])
     for covariates in acting.values():
         warnings += covariates.check_values(used, table.rows)
@@ -110,7 +112,8 @@ def build_longitudinal(
 def read_numbers(table: Table, names: Iterable[Hashable]) -> dict[str, pd.Series]:
     """Fetch and clean columns that must be numbers."""
     known = {str(name): name for name in table.names}
-    return {str(name): numbers(table.column(known.get(str(name), name))) for name in names}
+    plain = {str(name): table.unwrap(str(name), "I") for name in names}
+    return {name: numbers(table.column(known.get(own, own))) for name, own in plain.items()}
 
 
 def numbers(column: pd.Series) -> pd.Series:
