@@ -131,10 +131,15 @@ def test_ordinary_columns_pass(draw):
     assert check_outliers(column(draw), pd.RangeIndex(ROWS)) == []
 
 
+def test_a_second_mistake_does_not_hide_a_far_out_value():
+    albumin = pd.DataFrame({"albumin": np.r_[np.linspace(0.3, 6.6, 200), 11, 29]})
+    assert "`albumin` is 29 in row 201" in check_outliers(albumin, albumin.index)[0]
+
+
 def test_no_column_of_the_reference_data_is_refused(outside):
     for file in Path(outside.FOLDER).glob("*.csv"):
         numbers = pd.read_csv(file).select_dtypes("number")
-        assert bool(check_outliers(numbers, numbers.index)) == (file.stem == "eyedata")
+        assert bool(check_outliers(numbers, numbers.index)) == (file.stem in ("eyedata", "rhc"))
 
 
 @every_function

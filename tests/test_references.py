@@ -16,7 +16,13 @@ FORMULA = (
 )
 AS_IN_R = {"estimator": "iptw", "flexible": False}
 TABLE = jl.datasets.nhefs().dropna()
-pytestmark = [pytest.mark.slow, pytest.mark.optimised]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.optimised,
+    pytest.mark.filterwarnings(
+        "ignore:`alb1` is 29"
+    ),  # a mistake in RHC, which R's answers include
+]
 
 
 def nhefs(table=TABLE, **options):

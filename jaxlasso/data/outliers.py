@@ -41,6 +41,12 @@ class _Tail(NamedTuple):
         return bool(self.gap > FAR * np.ptp(self.rest))
 
     @property
+    def is_far_from_most(self) -> bool:
+        """Whether it is far once the next few values, which might hide that, are left aside."""
+        spared = (MOST_APART - len(self.outer)) * (len(self.rest) > MANY_VALUES)
+        return bool(self.gap > FAR * np.ptp(self.rest[: len(self.rest) - spared]))
+
+    @property
     def is_code(self) -> bool:
         """Whether it is an isolated heap on a field's largest number, or a clear heap on another.
 
@@ -69,7 +75,9 @@ def check_outliers(frame: pd.DataFrame, rows: pd.Index, known: Collection[float]
         tails = _tails(column)
         if found := {value for tail in tails if tail.is_code for value in tail.outer}:
             codes |= {} if found <= set(known) else {name: sorted(found)}
-        elif far := [tail for tail in tails if tail.is_far and _is_few(tail, len(column))]:
+        elif far := [
+            tail for tail in tails if tail.is_far_from_most and _is_few(tail, len(column))
+        ]:
             far_out += [
                 f"`{name}` is {label(column[row])} in row {rows[row]}"
                 for row in np.flatnonzero(np.isin(column, far[-1].outer)).tolist()
