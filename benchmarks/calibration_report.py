@@ -57,11 +57,11 @@ def by_cell(summary: pd.DataFrame) -> pd.DataFrame:
         return (first + ", " + second).str.replace("-", "−")
 
     columns = {
+        "Sets": wide["data_sets"][OURS[0]].map("{:.0f}".format),
         "Coverage, %": pair(100 * wide["covered"], "{:.1f}"),
         "Bias over SE": pair(wide["bias"] / wide["std_error"], "{:.2f}"),
         "RMSE": pair(wide["rmse"], "{:#.3g}"),
         "Oracle's": wide["rmse"]["oracle"].map("{:#.3g}".format, na_action="ignore"),
-        "Width": pair(wide["width"], "{:#.2g}"),
         "Index, %": (100 * wide["indexed"][OURS[0]]).map("{:.0f}".format),
         "Search, %": (100 * wide["expanded"][OURS[0]]).map("{:.0f}".format),
         "Warned, %": pair(100 * wide["warned"], "{:.0f}"),

@@ -96,5 +96,5 @@ def test_the_comparison_example(tmp_path, monkeypatch):
     assert nhefs["estimate"].iloc[0] == pytest.approx(2.5406, abs=1e-4)
     assert (abs(nhefs["estimate"].iloc[1:] - 3.46) < 0.22).all()
     assert (abs(nhefs["std_error"] - 0.44) < 0.06).all()
-    assert nhefs["terms"].iloc[[0, 1, -1]].tolist() == [0, 13, 13]
+    assert nhefs["terms"].iloc[[0, 1, -1]].tolist() == [0, 15, 15]  # 13, and 2 that are found
     assert (tmp_path / "comparison.png").exists()

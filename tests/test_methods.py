@@ -104,7 +104,8 @@ def test_the_posterior_agrees_with_nuts():
     study = jl.datasets.scenario(3, 80, 7, correlation=0.2)
     (x, a, strength), n = standardised(study), len(study.data)
     shape = (np.minimum(strength, 1) ** -8 / n) ** 2
-    effect = fit(jl.bayesian_oal, study, refit=False, sweeps=20_000)
+    # With AIPW, each arm's own slopes would count in the strengths too.
+    effect = fit(jl.bayesian_oal, study, estimator="iptw", refit=False, sweeps=20_000)
 
     def model():
         # With λ² = G / rate, the coefficient is Laplace of scale 1 / λ. Where the shape is small,
