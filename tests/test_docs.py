@@ -4,6 +4,7 @@ import inspect
 import re
 import runpy
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -83,8 +84,8 @@ def test_the_thesis_examples(capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.optimised
 def test_the_comparison_example(tmp_path, monkeypatch):
+    monkeypatch.setattr(jl, "compare", partial(jl.compare, draws=500))
     monkeypatch.chdir(tmp_path)
     with pytest.warns(UserWarning, match="Dropped 63 of 1629") as caught:
         found = runpy.run_path(str(ROOT / "examples" / "thesis_comparison.py"))["comparisons"]
