@@ -10,12 +10,12 @@ import numpy as np
 import jaxlasso as jl
 from benchmarks.jobs import JOBS
 from benchmarks.timing import measure
-from jaxlasso.api.preparation import to_study
-from jaxlasso.data.design import build_design
-from jaxlasso.data.roles import Roles
-from jaxlasso.methods import oal
-from jaxlasso.methods.outcome import strengths
-from jaxlasso.methods.study import Study
+from jaxlasso.api.causal.preparation import to_study
+from jaxlasso.data.causal.design import build_design
+from jaxlasso.data.causal.roles import Roles
+from jaxlasso.methods.causal import oal
+from jaxlasso.methods.causal.outcome import strengths
+from jaxlasso.methods.causal.study import Study
 
 TRANSCENDENTAL, PHILOX = 20, 60  # operations for an exponential or a logarithm, and a random word
 

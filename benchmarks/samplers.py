@@ -19,7 +19,7 @@ from benchmarks.paths import simulate
 from benchmarks.timing import measure
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.models import linear_lasso
-from jaxlasso.results.posterior import posterior_table
+from jaxlasso.results.chains import posterior_table
 
 CHAINS, WARMUP = 4, 500
 

@@ -9,19 +9,19 @@ import numpy as np
 from jax import Array
 
 from benchmarks.designs import DESIGNS
-from jaxlasso.api.preparation import to_study
+from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.api.running import request_draws
 from jaxlasso.api.scope import computing
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import exact_gibbs, expand
 from jaxlasso.core.resampling import bayesian_bootstrap
-from jaxlasso.data.design import build_design
-from jaxlasso.data.roles import Roles
+from jaxlasso.data.causal.design import build_design
+from jaxlasso.data.causal.roles import Roles
 from jaxlasso.datasets import Simulation
-from jaxlasso.methods import bayesian_oal
-from jaxlasso.methods.effect import effect
-from jaxlasso.methods.study import Study
+from jaxlasso.methods.causal import bayesian_oal
+from jaxlasso.methods.causal.effect import effect
+from jaxlasso.methods.causal.study import Study
 
 CELLS = [
     ("scenario 1", 200, 20, 0.5),

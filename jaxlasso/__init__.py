@@ -1,19 +1,19 @@
 """Confounder selection by the outcome-adaptive lasso, and the rest of the lasso family, on JAX."""
 
 from jaxlasso import datasets, dictionaries
-from jaxlasso.api.bayesian_lasso import bayesian_lasso
-from jaxlasso.api.causal import bayesian_oal, ipw, oal
+from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
 from jaxlasso.api.compare import compare
-from jaxlasso.api.lasso import lasso
-from jaxlasso.api.mixed_lasso import mixed_lasso
+from jaxlasso.api.mixed.function import mixed_lasso
+from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
+from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.data.outcome import Log
 from jaxlasso.methods.mixed.model import Model
-from jaxlasso.results.bayesian_lasso import Posterior
+from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.pooling import pool
 from jaxlasso.results.comparison import Comparison
-from jaxlasso.results.effect import Effect
-from jaxlasso.results.lasso import Lasso
-from jaxlasso.results.mixed import Mixed
-from jaxlasso.results.pooling import pool
+from jaxlasso.results.mixed.result import Mixed
+from jaxlasso.results.regression.bayesian_lasso import Posterior
+from jaxlasso.results.regression.lasso import Lasso
 
 __version__ = "0.6.0"
 __all__ = [

@@ -16,8 +16,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxlasso.api.bayesian_lasso import bayesian_lasso
-from jaxlasso.api.lasso import lasso
+from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
+from jaxlasso.api.regression.lasso import lasso
 
 Floats = NDArray[np.float64]
 

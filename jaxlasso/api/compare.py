@@ -6,16 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from jaxlasso.api.bayesian_lasso import bayesian_lasso
-from jaxlasso.api.causal import bayesian_oal, ipw, oal
-from jaxlasso.api.flexible import expand
-from jaxlasso.api.lasso import lasso
-from jaxlasso.api.request import Estimator, Names
+from jaxlasso.api.causal.flexible import expand
+from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
+from jaxlasso.api.causal.request import Estimator, Names
+from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
+from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.api.running import warn
+from jaxlasso.data.causal.design import Design, build_design
+from jaxlasso.data.causal.roles import Roles
 from jaxlasso.data.covariates import as_list, unused
-from jaxlasso.data.design import Design, build_design
 from jaxlasso.data.outcome import Log
-from jaxlasso.data.roles import Roles
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
 

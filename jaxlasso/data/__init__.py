@@ -1,1 +1,1 @@
-"""From a user's table to a checked design, without JAX; bundled and simulated data."""
+"""From a user's table to a checked design, without JAX."""

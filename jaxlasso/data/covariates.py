@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.binary import label
 from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
 from jaxlasso.data.formula import read_formula, variables
+from jaxlasso.data.levels import label
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.table import Table, is_name
 from jaxlasso.options import require_memory

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.basis import Floats
-from jaxlasso.data.binary import label
+from jaxlasso.data.causal.basis import Floats
 from jaxlasso.data.columns import clean_frame, factor_names
 from jaxlasso.data.covariates import (
     Block,
@@ -18,6 +17,7 @@ from jaxlasso.data.covariates import (
     evaluate,
     formula_blocks,
 )
+from jaxlasso.data.levels import label
 from jaxlasso.data.table import as_table
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.binary import code_event, label
+from jaxlasso.data.levels import code_event, label
 
 Floats = NDArray[np.float64]
 

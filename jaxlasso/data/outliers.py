@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.binary import label
 from jaxlasso.data.columns import listing
+from jaxlasso.data.levels import label
 
 Floats = NDArray[np.float64]
 

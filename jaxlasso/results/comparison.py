@@ -8,11 +8,11 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 
 from jaxlasso.results import drawing
-from jaxlasso.results.bayesian_lasso import Posterior
-from jaxlasso.results.effect import Effect
-from jaxlasso.results.effect_summary import contrast
-from jaxlasso.results.lasso import Lasso
-from jaxlasso.results.posterior import Floats, normal_interval
+from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.summary import contrast
+from jaxlasso.results.chains import Floats, normal_interval
+from jaxlasso.results.regression.bayesian_lasso import Posterior
+from jaxlasso.results.regression.lasso import Lasso
 from jaxlasso.results.summary import Summary, lay_out, precise_to, tabulate
 
 Result = Effect | Lasso | Posterior

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 lazy from scipy.special import ndtri, stdtrit
 
-from jaxlasso.results.posterior import Floats, tail_share
+from jaxlasso.results.chains import Floats, tail_share
 
 
 class Estimates(NamedTuple):

@@ -10,10 +10,10 @@ from jax import Array
 lazy from scipy.stats import qmc
 
 from jaxlasso.core.linalg import inverse_root
+from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed import conditional
 from jaxlasso.methods.mixed.form import Form, linearise, squares
 from jaxlasso.methods.mixed.state import Data, Method, State
-from jaxlasso.methods.study import Floats
 
 NODES, NODES_AT_ONCE = 1024, 16
 WIDENING = 1.5

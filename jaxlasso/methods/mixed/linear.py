@@ -17,9 +17,9 @@ from jaxlasso.core.linalg import AnyArray, Regressors, inverse_root, solve_withi
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.core.solver import Problem
-from jaxlasso.methods.draws import Draws
+from jaxlasso.methods.causal.replicates import Draws
+from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed.selection import Rule, Selected, select, with_enough_capacity
-from jaxlasso.methods.study import Floats
 
 TOLERANCE = 1e-11  # of the log-likelihood, per row
 MAX_VARIANCE_STEPS = 200

@@ -13,7 +13,8 @@ from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
-from jaxlasso.methods.draws import Draws
+from jaxlasso.methods.causal.replicates import Draws
+from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
 from jaxlasso.methods.mixed.leap import largest_atoms, marginal
@@ -24,7 +25,6 @@ from jaxlasso.methods.mixed.saem import Run, iterate, settle
 from jaxlasso.methods.mixed.schedules import Plan, Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
 from jaxlasso.methods.mixed.state import Data, Method, Shape, State
-from jaxlasso.methods.study import Floats
 
 Algorithm = Literal["auto", "saem", "em", "alternate"]
 

@@ -8,7 +8,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxlasso.core.linalg import AnyArray
-from jaxlasso.methods.study import Floats
+from jaxlasso.methods.causal.study import Floats
 
 # What a block costs beyond its cells, in cells.
 BLOCK_OVERHEAD = 3

@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.core.programs import Program
+from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed.form import Form, Function, parts
 from jaxlasso.methods.mixed.panel import Panel
-from jaxlasso.methods.study import Floats
 
 
 class Probe(NamedTuple):

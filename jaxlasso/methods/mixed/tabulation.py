@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 from jaxlasso.core.terms import Terms
+from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve
 from jaxlasso.methods.mixed.selection import Rule, Strictness
-from jaxlasso.methods.study import Floats
 
 CELLS = 512  # of a period; a curve with margins has twice as many
 # Room on each side for subjects whose time is shifted or stretched, as a share of the range.

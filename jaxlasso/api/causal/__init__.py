@@ -1,0 +1,1 @@
+"""The causal functions: `bayesian_oal`, `oal` and `ipw`."""

@@ -1,0 +1,36 @@
+"""The trip that every causal function makes: design, method, result."""
+
+from collections.abc import Callable
+
+import jax
+import numpy as np
+
+from jaxlasso.api.causal.labelling import label
+from jaxlasso.api.causal.preparation import Prepared
+from jaxlasso.api.causal.request import Request
+from jaxlasso.api.running import request_draws, warn
+from jaxlasso.api.scope import computing
+from jaxlasso.core.batching import compile_aside
+from jaxlasso.methods.causal.effect import final_weights
+from jaxlasso.methods.causal.replicates import Draws, Fit
+from jaxlasso.methods.causal.study import Study
+from jaxlasso.results.causal.effect import Effect
+
+Method = Callable[[Study, Draws], Fit]
+
+
+def analyse(title: str, method: Method, request: Request, prepared: Prepared) -> Effect:
+    """Run a method in float64, label what it finds, and give its warnings."""
+    design, study, index = prepared
+    rows, censoring = len(design.sample.rows), None
+    with computing():
+        if study.observed is not None:
+            censoring = np.zeros(study.censoring_start.shape)
+        with compile_aside(final_weights.lower(study, np.zeros(study.rows), censoring)):
+            fit = method(study, request_draws(request.draws, request.seed, request.progress))
+        final = final_weights(study, fit.logit, fit.model.censoring)
+        final = jax.tree.map(lambda values: np.asarray(values)[:rows], final)
+        title += " with fixed weights" * (request.refit is False)
+        effect, warnings = label(title, request, design, index, fit, final)
+    warn(warnings)
+    return effect

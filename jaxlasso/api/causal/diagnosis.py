@@ -1,0 +1,131 @@
+"""Judging a fit's weights: balance, the baseline table, and overlap."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.causal.design import Design, Sample
+from jaxlasso.data.causal.missing import MISSING
+from jaxlasso.data.causal.overlap import (
+    LARGE_DIFFERENCE,
+    check_balance,
+    check_propensities,
+    check_weights,
+)
+from jaxlasso.data.covariates import Block
+from jaxlasso.data.levels import label
+from jaxlasso.methods.causal.replicates import Fit
+from jaxlasso.results.causal.balance import Weighting, balance_table, moments
+from jaxlasso.results.causal.baseline import Variable, describe, effective_size
+from jaxlasso.results.chains import Floats
+
+CLEAR_SCORE = 3
+CLEAR_IMBALANCE = 3.5  # standard errors
+
+
+def balance_tables(design: Design, weighting: Weighting) -> list[pd.DataFrame]:
+    """Tabulate the terms' balance overall, and then in each subgroup."""
+    values, index = _shown_columns(design)
+    groups: list[Any] = [slice(None), *design.sample.subgroups.values()]
+    return [balance_table(values[rows], index, weighting.among(rows)) for rows in groups]
+
+
+def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
+    """Describe the user's own variables, not the terms made from them."""
+    variables = []
+    for name, column in design.variables.items():
+        values, gaps = column.to_numpy(), pd.isna(column.array)
+        if column.dtype != float or name in design.codes or _is_binary(values[~gaps]):
+            codes, levels = pd.factorize(column, sort=True)
+            indicators = np.where(gaps[:, None], np.nan, codes[:, None] == range(len(levels)))
+            variables.append(Variable(str(name), [*map(label, levels)], indicators))
+        else:
+            variables.append(Variable(str(name), [""], values[:, None]))
+        if gaps.any():
+            variables.append(Variable(str(name), [MISSING], gaps[:, None].astype(float)))
+    return describe(variables, weighting)
+
+
+def overlap_warnings(
+    design: Design,
+    fit: Fit,
+    weighting: Weighting,
+    trimmed: NDArray[np.bool_],
+    balance: pd.DataFrame,
+    scores: pd.Series,
+) -> list[str]:
+    """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
+    treated, blame = design.sample.treatment.values, leading_term(design, fit)
+    extreme = check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, blame)
+    predictive = balance["term"].map(scores) > CLEAR_SCORE
+    heavy = check_weights(treated, pd.Series(weighting.after, design.sample.rows))
+    return [*extreme, *heavy] or check_balance(balance.loc[predictive, "after"])
+
+
+def follow_up_warnings(design: Design, weighting: Weighting, scores: pd.Series) -> list[str]:
+    """Warn if the rows with an outcome cannot stand for all, whose weights are those ``before``."""
+    if not np.isnan(design.sample.outcome.values).any():
+        return []
+    values, index = _shown_columns(design)
+    _, mean, variance = moments(values, weighting)
+    spread = np.sqrt(np.where(variance[0] > 1e-12 * mean[0] ** 2, variance[0], np.inf))
+    drift = np.abs(mean[1] - mean[0]) / spread
+    # A level with no outcome at all cannot show that it predicts it.
+    lost = variance[1] < 1e-9 * variance[0]
+    predictive = scores[index.get_level_values("term")].to_numpy() > CLEAR_SCORE
+    faulty = (lost & (drift > 0.1)) | (predictive & (drift > LARGE_DIFFERENCE))
+    if not faulty.any():
+        return []
+    name = index[np.where(faulty, drift, 0).max(axis=0).argmax()][0]
+    return [
+        f"Poor follow-up: even when weighted, the rows with an outcome differ from the others in "
+        f"`{name}`. The effect is extrapolated, and the interval may miss. Restrict the study to "
+        "people who could have been followed."
+    ]
+
+
+def subgroup_warnings(
+    sample: Sample, weighting: Weighting, balance: list[pd.DataFrame]
+) -> list[str]:
+    """Warn of a column that goes with the treatment in one way here, and in another overall."""
+    for (level, rows), table in zip(sample.subgroups.items(), balance[1:], strict=True):
+        sizes = [effective_size(weighting.after[rows & (weighting.treated == a)]) for a in (0, 1)]
+        chance = CLEAR_IMBALANCE * np.sqrt(np.reciprocal(sizes).sum())
+        excess = (table["after"] - balance[0]["after"]).abs().dropna()
+        if (excess > max(LARGE_DIFFERENCE, chance)).any():
+            name = str(excess.idxmax())
+            return [
+                f"Where `{sample.by}` is {level}, the standardised difference in `{name}` is "
+                f"{table['after'][name]:.2f} after weighting, so that subgroup's effect may be "
+                f"biased. Add their interaction to `covariates`, and `force` it."
+            ]
+    return []
+
+
+def leading_term(design: Design, fit: Fit) -> str:
+    """Name the term that drives the propensity most."""
+    terms = design.basis.owners
+    squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()
+    return str(squares.idxmax()) if terms else ""
+
+
+def _shown_columns(design: Design) -> tuple[Floats, pd.MultiIndex]:
+    gaps = design.variables.drop(columns=list(design.filled)).isna()
+    gaps = gaps.loc[:, gaps.any()]
+    values = np.hstack([_as_observed(block, gaps) for block in design.blocks])
+    labels = [(name, block.name) for block in design.blocks for name in block.shown.names]
+    return values, pd.MultiIndex.from_tuples(labels, names=[None, "term"])
+
+
+def _as_observed(block: Block, gaps: pd.DataFrame) -> Floats:
+    """Blank the values that were filled in."""
+    if block.variables.isdisjoint(gaps.columns):
+        return block.shown.values
+    filled = gaps[gaps.columns.intersection(list(block.variables))].any(axis=1).to_numpy()
+    return np.where(filled[:, None], np.nan, block.shown.values)
+
+
+def _is_binary(values: Floats) -> bool:
+    return len(values) > 0 and bool(((values == values.min()) | (values == values.max())).all())

@@ -1,0 +1,218 @@
+"""The average effect of a binary treatment, adjusted for candidate confounders."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from jaxlasso.api.causal.analysis import analyse
+from jaxlasso.api.causal.preparation import prepare
+from jaxlasso.api.causal.request import Estimand, Estimator, Missing, Names, Request, Scale, Trim
+from jaxlasso.methods.causal.bayesian_oal import fit as fit_bayesian_oal
+from jaxlasso.methods.causal.ipw import fit as fit_ipw
+from jaxlasso.methods.causal.oal import fit as fit_oal
+from jaxlasso.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
+from jaxlasso.results.causal.effect import Effect
+
+
+def bayesian_oal(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    event: Any = None,
+    estimand: Estimand = "ate",
+    scale: Scale = "difference",
+    by: Any = None,
+    weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    missing: Missing | Sequence[Missing] = "drop",
+    trim: Trim = None,
+    flexible: bool = True,
+    estimator: Estimator = "aipw",
+    refit: bool = True,
+    draws: int = 2000,
+    chains: int = 4,
+    warmup: int = 500,
+    sweeps: int = 2000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Effect:
+    """Estimate a treatment's average effect by the Bayesian outcome-adaptive lasso.
+
+    Each standardised term of the logistic propensity model has a Laplace prior of rate λ, with
+    ``λ² ~ Gamma(r, rate n √r)`` and ``r = (s⁻⁸ / n)²``. The strength s, capped at 1, is the term's
+    coefficient in the outcome regression over the residual SD. So terms that predict the outcome
+    are free, and the others are shrunk away. The effect is drawn by the Bayesian bootstrap: the
+    estimate is the draws' mean, and the interval their quantiles, widened as Student's t would.
+    With more than one column per five rows, each draw first screens the terms.
+
+    Parameters
+    ----------
+    data
+        A pandas, polars or Arrow table, or a 2-D array, whose columns are ``x0``, ``x1``, ...
+    outcome, treatment
+        Each a column name or a vector. The outcome is continuous or binary; wrap it in :class:`Log`
+        for a ratio of geometric means.
+    covariates
+        Column names, or a formula's right-hand side, which is run as Python code. It may be left
+        out when the outcome is a vector, and then means every other column.
+    force
+        Terms that are never penalised.
+    treated, event
+        The treatment's treated level, and a binary outcome's level that counts. Each is needed
+        unless the two values are 0 and a positive number, or words such as no and yes.
+    estimand
+        Whom the effect is averaged over: everybody, the treated, the controls, or everybody in
+        proportion to ``e (1 - e)``, where e is the propensity.
+    scale
+        How the arms' means are compared. ``"odds_ratio"`` needs a binary outcome. A
+        :class:`Log` outcome is always compared by ``"geometric_ratio"``.
+    by
+        A column or vector whose levels each get an effect. It is forced into the models.
+    weights, strata, cluster
+        A survey's design: each a column or a vector. Clusters are nested in strata.
+    missing
+        ``"drop"`` uses complete rows. ``"indicator"`` makes a covariate's missingness a level or a
+        term. ``"censor"`` weights the rows with an outcome to stand for those without. A list
+        may give both.
+    trim
+        Leave out rows whose propensity is below this or above 1 minus this, or outside a pair.
+    flexible
+        Add the curves, pairwise interactions and integer-coded categories that the data show, and
+        an index of the weak terms if together they confound. ``False`` takes the terms as written.
+    estimator
+        ``"aipw"`` adds an outcome model to the weights, and is doubly robust. ``"iptw"`` compares
+        weighted means.
+    refit
+        Redo the selection in every draw. ``False`` holds the weights fixed, as the thesis does,
+        which can make the interval too wide or too narrow.
+    draws
+        The number of draws of the effect.
+    chains, warmup, sweeps
+        The Gibbs chains on the whole sample, and the sweeps that each discards and keeps.
+    seed
+        The same seed gives the same result.
+    progress
+        Show a bar when resampling takes more than a few seconds.
+
+    References
+    ----------
+    Gaye's thesis on the Bayesian estimation of the outcome-adaptive lasso, chapter 4.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> study = jl.datasets.scenario(1)
+    >>> effect = jl.bayesian_oal(study.data, "y", treatment="a", covariates=study.covariates)
+    >>> effect.selected[:4]
+    ['x1', 'x2', 'x3', 'x4']
+    """
+    request = Request(**locals())
+    require_choice("refit", refit, True, False)
+    require_count("chains", chains, 1, 1024)
+    require_count("warmup", warmup, 0, MAX_DRAWS)
+    require_count("sweeps", sweeps, 10, MAX_DRAWS)
+    prepared = prepare(request, selects=True)
+    columns = len(prepared.study.candidates)
+    require_chains_fit(chains, warmup + sweeps, columns, "Lower `chains`, `warmup` or `sweeps`.")
+    method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
+    return analyse("Bayesian outcome-adaptive lasso", method, request, prepared)
+
+
+def oal(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    event: Any = None,
+    estimand: Estimand = "ate",
+    scale: Scale = "difference",
+    by: Any = None,
+    weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    missing: Missing | Sequence[Missing] = "drop",
+    trim: Trim = None,
+    flexible: bool = True,
+    estimator: Estimator = "aipw",
+    draws: int = 2000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Effect:
+    """Estimate a treatment's average effect by the outcome-adaptive lasso.
+
+    The propensity model minimises the summed logistic loss plus ``n^d Σ_t s_t^-γ ‖coef_t‖``, with
+    ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
+    difference, ``Σ_t s_t |difference_t|``. Every step is repeated on ``draws`` bootstrap resamples.
+    The estimate is their mean, and its standard error their SD, less a little in small samples.
+
+    The strengths s and the parameters are those of :func:`bayesian_oal`.
+
+    References
+    ----------
+    Shortreed and Ertefaie (2017), Outcome-adaptive lasso: variable selection for causal inference.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> study = jl.datasets.scenario(1)
+    >>> effect = jl.oal(study.data, "y", treatment="a", covariates=study.covariates)
+    >>> effect.selected[:4]
+    ['x1', 'x2', 'x3', 'x4']
+    """
+    request = Request(**locals())
+    return analyse("Outcome-adaptive lasso", fit_oal, request, prepare(request, selects=True))
+
+
+def ipw(
+    data: Any,
+    outcome: Any,
+    *,
+    treatment: Any,
+    covariates: Names = None,
+    force: Names = None,
+    treated: Any = None,
+    event: Any = None,
+    estimand: Estimand = "ate",
+    scale: Scale = "difference",
+    by: Any = None,
+    weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    missing: Missing | Sequence[Missing] = "drop",
+    trim: Trim = None,
+    flexible: bool = True,
+    estimator: Estimator = "aipw",
+    refit: bool = True,
+    draws: int = 2000,
+    seed: int = 0,
+    progress: bool = True,
+) -> Effect:
+    """Estimate a treatment's average effect by weighting on every covariate, with no selection.
+
+    The estimate uses the maximum-likelihood logistic propensity model of the whole sample. The
+    standard error and interval come from the Bayesian bootstrap, which refits the models in every
+    draw unless ``refit`` is false.
+
+    The parameters are those of :func:`bayesian_oal`. Here ``force`` only says which of several
+    collinear terms to keep.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> study = jl.datasets.scenario(1)
+    >>> effect = jl.ipw(study.data, "y", treatment="a", covariates=study.covariates)
+    >>> len(effect.selected)
+    20
+    """
+    request = Request(**locals())
+    require_choice("refit", refit, True, False)
+    method = partial(fit_ipw, refit=refit)
+    return analyse("Weighting on all covariates", method, request, prepare(request, selects=False))

@@ -1,0 +1,137 @@
+"""From a request to the arrays that a method starts from: encoded, expanded and screened."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.api.causal.flexible import expand
+from jaxlasso.api.causal.request import Request
+from jaxlasso.api.scope import computing
+from jaxlasso.core.batching import pad, padded_rows
+from jaxlasso.core.resampling import survey_bootstrap
+from jaxlasso.core.weighting import EVERYONE, Target
+from jaxlasso.data.causal.basis import MAX_FITTED, fittable
+from jaxlasso.data.causal.design import Design
+from jaxlasso.methods.causal.index import Candidates, Index, find_index
+from jaxlasso.methods.causal.screen import with_screen
+from jaxlasso.methods.causal.study import IndexTerm, Study
+from jaxlasso.options import require_memory
+from jaxlasso.results.causal.baseline import effective_size
+from jaxlasso.tuning import INDEX_RIDGE, ROWS_PER_COLUMN
+
+BYTES_PER_KEPT = 3  # copies of the flag that says if a draw kept a term
+CLEAR_INDEX_SCORE = 3.5
+
+
+class Prepared(NamedTuple):
+    """A design, its arrays, and the index of its weak terms if those arrays have one."""
+
+    design: Design
+    study: Study
+    weak_terms: Index | None
+
+
+def prepare(request: Request, *, selects: bool) -> Prepared:
+    """Build the design and its study, for a method that ``selects`` terms or one that does not."""
+    with computing():
+        design = request.design(selects=selects)
+        terms = len(design.blocks)
+        job = f"{request.draws:,} draws of {terms:,} terms"
+        require_memory(BYTES_PER_KEPT * request.draws * terms, job, "Lower `draws`.")
+        if request.flexible:
+            columns = _clear_columns(design) if selects and _is_wide(design) else slice(None)
+            design = expand(design, request.population().arms, columns)
+        index = find_index(_candidates(design), design.sample.weights) if selects else None
+        if index is not None and not request.flexible:
+            design = replace(design, warnings=design.warnings + _unadjusted_warnings(index))
+            index = None
+        augmented, target = request.estimator == "aipw", request.population().target
+        study = to_study(design, augmented, target, index, request.flexible)
+        if selects and _is_wide(design):
+            design, study = _screen(design, study)
+        return Prepared(design, study, index)
+
+
+def to_study(
+    design: Design,
+    augmented: bool,
+    target: Target = EVERYONE,
+    index: Index | None = None,
+    censoring_by_arm: bool = True,
+) -> Study:
+    """Keep the design's arrays."""
+    sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
+    clusters = sample.clusters and (sample.clusters.sizes, pad(sample.clusters.of_row, rows))
+    index_term = None
+    if index is not None:
+        # What a ridge leaves unbalanced is safe only where an outcome model adjusts for it.
+        ridge = INDEX_RIDGE * np.count_nonzero(index.slopes) if augmented else 0.0
+        index_term = IndexTerm(basis.matrix @ index.slopes, index.share, ridge)
+    return Study.build(
+        basis.matrix,
+        sample.treatment.values,
+        sample.outcome.values,
+        sizes=_sizes(design),
+        free=_free(design),
+        binary=sample.outcome.event is not None,
+        augmented=augmented,
+        target=target,
+        subgroups=list(sample.subgroups.values()),
+        weights=sample.weights,
+        scheme=None if clusters is None else survey_bootstrap(*clusters),
+        index=index_term,
+        censoring_by_arm=censoring_by_arm,
+    )
+
+
+def _sizes(design: Design) -> list[int]:
+    return [1, *design.basis.terms.values()]
+
+
+def _free(design: Design) -> list[bool]:
+    return [True, *(term in design.forced for term in design.basis.terms)]
+
+
+def _candidates(design: Design) -> Candidates:
+    sample, sizes = design.sample, _sizes(design)
+    return Candidates(
+        matrix=design.basis.matrix,
+        owners=np.repeat(np.arange(len(sizes)), sizes),
+        free=np.array(_free(design)),
+        treated=sample.treatment.values,
+        outcome=sample.outcome.values,
+        rows=len(sample.rows),
+    )
+
+
+def _is_wide(design: Design) -> bool:
+    most = min(effective_size(design.sample.observed_weights) / ROWS_PER_COLUMN, MAX_FITTED)
+    return design.basis.matrix.shape[1] - 1 > most
+
+
+def _clear_columns(design: Design) -> NDArray[np.bool_]:
+    """Flag the outcome's clear predictors, for a table that no regression could hold whole."""
+    candidates = _candidates(design)
+    observed = candidates.among(design.sample.observed_weights > 0)
+    return observed.predictors_of_outcome()[candidates.owners]
+
+
+def _screen(design: Design, study: Study) -> tuple[Design, Study]:
+    columns = design.basis.matrix.shape[1] - 1
+    most = min(fittable(int(np.count_nonzero(design.sample.observed_weights))), columns)
+    # The intercept and the index come on top.
+    study = with_screen(study, most + int(study.used_columns) - columns)
+    passed = np.count_nonzero(study.candidates <= columns) - 1
+    note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
+    return replace(design, notes=[*design.notes, note]), study
+
+
+def _unadjusted_warnings(index: Index) -> list[str]:
+    if abs(index.score) < CLEAR_INDEX_SCORE:
+        return []
+    return [
+        f"Together, {index.members.sum()} terms that are weak alone clearly confound, and the "
+        "selection may drop them. Leave `flexible=True` to adjust for their index."
+    ]

@@ -1,0 +1,1 @@
+"""The mixed-model function, `mixed_lasso`."""

@@ -1,0 +1,1 @@
+"""The regression functions: `lasso` and `bayesian_lasso`."""

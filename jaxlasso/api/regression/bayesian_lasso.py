@@ -1,0 +1,208 @@
+"""The Bayesian lasso and the Bayesian adaptive lasso."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.api.causal.request import Names
+from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model, describe
+from jaxlasso.api.running import request_draws, warn
+from jaxlasso.api.scope import computing
+from jaxlasso.data.regression.design import Regression, build_regression
+from jaxlasso.methods.regression.bayes.chains import Hyperprior
+from jaxlasso.methods.regression.bayes.fit import Request, Sampled, fit
+from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.unpenalised import fit_unpenalised
+from jaxlasso.options import (
+    MAX_DRAWS,
+    require_chains_fit,
+    require_choice,
+    require_count,
+    require_number,
+)
+from jaxlasso.results.regression.bayesian_lasso import Posterior
+
+MAX_MATRIX_SIDE = 2000
+
+
+def bayesian_lasso(
+    data: Any,
+    outcome: Any,
+    *,
+    covariates: Names = None,
+    family: FamilyName = "gaussian",
+    event: Any = None,
+    adaptive: bool = False,
+    penalty: float | Literal["empirical"] | None = None,
+    penalty_prior: tuple[float, float] | None = None,
+    force: Names = None,
+    standardize: bool = True,
+    likelihood: Literal["exact", "quadratic"] = "exact",
+    sampler: Literal["gibbs", "nuts"] = "gibbs",
+    chains: int = 4,
+    warmup: int = 500,
+    draws: int = 1000,
+    thin: int = 1,
+    seed: int = 0,
+) -> Posterior:
+    """Sample the posterior of a linear or logistic regression under the lasso's prior.
+
+    Each coefficient has the Laplace prior ``λ / 2σ exp(-λ |β| / σ)``. In the linear model σ² is
+    the noise variance; in the logistic model σ is 1.
+
+    Parameters
+    ----------
+    data, outcome, covariates, family, event, force, standardize
+        As in :func:`lasso`. With ``standardize``, the prior is on the coefficients of columns
+        scaled to unit variance, so λ is √n times that of Park and Casella's unit-length columns.
+    adaptive
+        Give each term its own λ.
+    penalty
+        By default λ² has a gamma prior. A number fixes λ. ``"empirical"`` maximises the marginal
+        likelihood: over λ, or if ``adaptive`` over the gamma prior's rate.
+    penalty_prior
+        The shape and the rate of the gamma prior on λ²; the thesis has ``(0.1, 0.1)``. The default
+        follows the columns, and stays proper where they can fit the outcome exactly.
+    likelihood
+        For the binomial family, ``"quadratic"`` expands the likelihood around its maximum.
+    sampler
+        ``"nuts"`` runs BlackJAX's No-U-Turn sampler on the same posterior, far more slowly.
+    chains, warmup, draws, thin
+        Each chain discards at least ``warmup`` sweeps, then keeps ``draws``, one in every ``thin``.
+    seed
+        The same seed gives the same draws.
+
+    References
+    ----------
+    Park and Casella (2008) and Leng, Tran and Nott (2014), as sections 3.4 to 4.1 of Gaye's thesis
+    present them.
+
+    Examples
+    --------
+    >>> import jaxlasso as jl
+    >>> post = jl.bayesian_lasso(jl.datasets.scenario(1).data, "y")
+    >>> post.draws["coef"].shape
+    (4, 1000, 21)
+    """
+    check_model(family, adaptive, standardize)
+    require_choice("likelihood", likelihood, "exact", "quadratic")
+    require_choice("sampler", sampler, "gibbs", "nuts")
+    require_count("chains", chains, 1, 1024)
+    require_count("warmup", warmup, 20 if sampler == "nuts" else 0, MAX_DRAWS)
+    require_count("draws", draws, 10, MAX_DRAWS)
+    require_count("thin", thin, 1, 10 * MAX_DRAWS // draws)
+    if likelihood == "quadratic" and family == "gaussian":
+        raise ValueError('`likelihood="quadratic"` is for `family="binomial"`. Leave it out.')
+    hyperprior, empirical = _read_prior(penalty, penalty_prior, adaptive)
+    flags = adaptive, empirical, likelihood == "quadratic", sampler == "nuts"
+    request = Request(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
+    with computing():
+        key = request_draws(draws, seed, progress=False).key
+        binary = family == "binomial"
+        design = build_regression(
+            data, outcome, covariates, force, binary=binary, standardize=standardize, event=event
+        )
+        sample = as_sample(design, standardize)
+        _check_size(sample, request)
+        found = fit(sample, request, key, np.random.default_rng(seed))
+        result = _label(design, sample, request, found)
+    warn(note for note in result.notes if note not in design.notes)
+    return result
+
+
+def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyperprior | None, bool]:
+    empirical = isinstance(penalty, str)
+    if empirical:
+        require_choice("penalty", penalty, "empirical")
+    if penalty is None or (empirical and adaptive):
+        if penalty_prior is None:
+            return None, empirical
+        if np.shape(penalty_prior) != (2,):
+            raise ValueError(f"`penalty_prior` is {penalty_prior!r}. Give a shape and a rate.")
+        shape, rate = (require_number("penalty_prior", value) for value in penalty_prior)
+        return Hyperprior((shape / rate) ** 0.5, shape, adaptive), empirical
+    if adaptive:
+        raise ValueError("With `adaptive=True` each λ is random, so `penalty` cannot fix it.")
+    if penalty_prior is not None:
+        raise ValueError("`penalty` fixes λ, so it has no `penalty_prior`. Give one of the two.")
+    centre = 1.0 if empirical else require_number("penalty", penalty)
+    return Hyperprior(centre, None, False), empirical
+
+
+def _check_size(sample: Sample, request: Request) -> None:
+    rows, columns = sample.matrix.shape
+    if not sample.penalised.any():
+        raise ValueError("`force` names every term, which leaves none for the lasso's prior.")
+    if columns - 1 > MAX_MATRIX_SIDE and (sample.binary or rows > MAX_MATRIX_SIDE):
+        raise ValueError(
+            f"The covariates make {columns - 1:,} columns for {rows:,} rows. The limit is "
+            f"{MAX_MATRIX_SIDE:,} columns, or in the linear model as many rows. Screen them first."
+        )
+    steps = request.draws * (request.thin if request.nuts else 1)
+    require_chains_fit(request.chains, steps, columns, "Lower `chains` or `draws`.")
+
+
+def _label(design: Regression, sample: Sample, request: Request, found: Sampled) -> Posterior:
+    intercept, coef = design.to_data_units(found.coef)
+    centre, shape, adaptive, random_rate = found.hyperprior
+    draws = {"coef": coef, "intercept": intercept}
+    if found.noise_variance is not None:
+        draws["noise_variance"] = found.noise_variance * design.outcome_unit**2
+    noise_prior = found.noise_prior and (
+        found.noise_prior.degrees,
+        found.noise_prior.scale * design.outcome_unit**2,
+    )
+    draws["penalty"] = found.penalty if adaptive else found.penalty[..., 0]
+    terms = np.array(list(design.encoded.terms), object)[sample.penalised[1:]]
+    result = Posterior(
+        **describe(design),
+        method="Bayesian adaptive lasso" if adaptive else "Bayesian lasso",
+        coef=pd.Series(coef.mean(axis=(0, 1)), design.encoded.names, name="coef"),
+        intercept=float(intercept.mean()),
+        draws=draws,
+        penalised=terms.tolist(),
+        penalty=centre if shape is None else None,
+        penalty_prior=None if shape is None else (shape, shape / centre**2),
+        random_rate=random_rate,
+        noise_prior=noise_prior,
+        empirical=request.empirical,
+        sampler=("NUTS" if request.nuts else "Gibbs")
+        + ", quadratic likelihood" * request.quadratic,
+        notes=[*design.warnings, *design.notes, *_doubts(sample, request, found)],
+    )
+    result.notes.extend(result._mixing_warnings())
+    return result
+
+
+def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
+    if found.divergent:
+        yield (
+            f"NUTS diverged in {found.divergent} transitions, so it may have missed part of the "
+            'posterior. Use `sampler="gibbs"`.'
+        )
+    if found.noiseless:
+        yield (
+            "The covariates determine the outcome exactly, so the intervals mean nothing. Remove "
+            "any computed from the outcome, and repeated rows if columns outnumber rows."
+        )
+    # A hyperprior of small shape, or a fit of λ to few columns, lets λ fall towards zero.
+    shape = found.hyperprior.shape
+    unbounded = shape < 1 if shape else request.empirical and not sample.wide
+    if not (sample.binary and unbounded):
+        return
+    fault = "The covariates separate the outcome's classes." * _separates(sample, found)
+    if found.hyperprior.adaptive and not sample.wide:  # with its own λ, one rare level is enough
+        fault = fault or fit_unpenalised(sample, sample.ranks > 0).fault
+    if "separate" in fault:
+        yield (
+            f"{fault} Little then limits the coefficients' size, and their means are unstable. "
+            "Leave `penalty` and `penalty_prior` at their defaults."
+        )
+
+
+def _separates(sample: Sample, found: Sampled) -> bool:
+    """Whether the chains reach coefficients that classify every row."""
+    spaced = found.coef[:, :: max(found.coef.shape[1] // 25, 1)].reshape(-1, found.coef.shape[2])
+    return bool(((spaced @ sample.matrix.T > 0) == sample.response).all(axis=1).any())

@@ -1,0 +1,47 @@
+"""What the lasso and the Bayesian lasso share on the way in and out."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from jaxlasso.data.regression.design import Regression
+from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.options import require_choice
+
+FamilyName = Literal["gaussian", "binomial"]
+
+
+def check_model(family: Any, adaptive: Any, standardize: Any) -> None:
+    """Check the settings that both regressions have."""
+    require_choice("family", family, "gaussian", "binomial")
+    require_choice("adaptive", adaptive, True, False)
+    require_choice("standardize", standardize, True, False)
+
+
+def as_sample(design: Regression, standardize: bool) -> Sample:
+    """Strip a design of its names, and put the intercept first among its terms."""
+    return Sample(
+        matrix=design.scaled.matrix,
+        response=design.outcome,
+        weights=design.weights,
+        binary=design.event is not None,
+        response_unit=design.outcome_unit,
+        names=["Intercept", *design.encoded.terms],
+        sizes=np.append(1, design.encoded.sizes),
+        ranks=np.append(1, design.scaled.ranks * design.usable),
+        free=np.append(True, design.forced),
+        units=None if standardize else np.append(1, design.scaled.units),
+    )
+
+
+def describe(design: Regression) -> dict[str, Any]:
+    """Give the fields that every regression's result has."""
+    terms = list(design.encoded.terms)
+    return {
+        "outcome": design.outcome_name,
+        "event": design.event,
+        "n": len(design.index),
+        "forced": [terms[term] for term in np.flatnonzero(design.forced)],
+        "_encode": design.encoded.encoder,
+        "_spread": design.scaled.spread,
+    }

@@ -1,0 +1,1 @@
+"""A table with a treatment and an outcome, checked and encoded."""

@@ -1,0 +1,161 @@
+"""From a table to a causal study's checked design."""
+
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.data.causal.basis import Basis, Floats, fittable, standardise
+from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
+from jaxlasso.data.causal.overlap import check_overlap
+from jaxlasso.data.causal.roles import Roles, read_roles, select_rows
+from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
+from jaxlasso.data.causal.subgroups import split, with_modifier
+from jaxlasso.data.covariates import Block, forced_terms
+from jaxlasso.data.leakage import refuse_copies, refuse_sums, refuse_transformations
+from jaxlasso.data.levels import Indicator, code_treatment
+from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
+from jaxlasso.data.outliers import check_outliers
+from jaxlasso.data.survey import Clusters, number_clusters
+from jaxlasso.data.table import Table, as_table
+
+
+class Sample(NamedTuple):
+    """All that a study knows of its rows, but for the covariates."""
+
+    rows: pd.Index
+    outcome: Outcome
+    treatment_name: str
+    treatment: Indicator
+    weights: Floats  # with mean 1
+    clusters: Clusters | None
+    by: str | None
+    subgroups: dict[str, NDArray[np.bool_]]
+
+    @property
+    def observed_weights(self) -> Floats:
+        """The weights, but zero where the outcome is missing."""
+        return self.weights * ~np.isnan(self.outcome.values)
+
+    def check_arms(self, among: NDArray[np.bool_] | bool = True) -> list[str]:
+        """Refuse, or warn of, an arm that is too small: overall, or in a subgroup."""
+        groups = {f" and `{self.by}` is {level}": rows for level, rows in self.subgroups.items()}
+        counted, warnings = among & ~np.isnan(self.outcome.values), []
+        for group, members in ({"": counted} | groups).items():
+            for code, level in enumerate(self.treatment.labels):
+                arm = f"`{self.treatment_name}` is {level}{group}"
+                rows = counted & members & (self.treatment.values == code)
+                warnings += check_rows(arm, self.weights[rows])
+                if self.clusters is not None:
+                    warnings += check_clusters(arm, self.clusters.of_row[rows])
+                if self.outcome.event is not None:
+                    warnings += check_events(arm, self.outcome.values[rows], self.outcome.name)
+        return warnings
+
+
+@dataclass(frozen=True)
+class Design:
+    """The rows that a study uses, as numbers, with what is needed to report on them."""
+
+    sample: Sample
+    variables: pd.DataFrame  # the columns that the covariates use, cleaned
+    codes: tuple[str, ...]  # those that hold numbers, but stand for levels
+    filled: tuple[str, ...]  # those whose gaps the user's formula deals with
+    blocks: list[Block]
+    forced: list[str]
+    basis: Basis
+    counts: dict[str, int]
+    warnings: list[str]
+    notes: list[str]  # what deserves no warning
+
+
+def build_design(
+    data: Any,
+    roles: Roles,
+    covariates: str | Iterable[Hashable] | None,
+    force: str | Iterable[Hashable] | None = None,
+    treated: Any = None,
+    event: Any = None,
+    missing: Collection[str] = (),
+    target_arms: Collection[int] = (0, 1),
+    selects: bool = False,
+) -> Design:
+    """Check a table and encode it; raise ValueError, naming the column, if it cannot be used.
+
+    ``target_arms`` are those whose every row needs its like in the other. A method that ``selects``
+    may be given more columns than one regression could fit.
+    """
+    table = as_table(data)
+    columns, candidates = read_roles(table, roles, covariates)
+    used, weights, counts, warnings = select_rows(columns, candidates.required, missing)
+    rows = table.rows[used]
+    outcome, amounts, doubts = _read_outcome(table, roles.outcome, columns["outcome"][used], rows)
+    warnings += [*doubts, *candidates.check_values(used, table.rows)]
+    strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
+    sample = Sample(
+        rows=rows,
+        treatment_name=str(columns["treatment"].name),
+        treatment=code_treatment(columns["treatment"][used], treated),
+        outcome=code_outcome(outcome, weights, event, amounts=amounts),
+        weights=weights,
+        clusters=None if strata is cluster is None else number_clusters(strata, cluster, used),
+        by=None if by is None else str(by.name),
+        subgroups={} if by is None else split(by[used]),
+    )
+    if "indicator" in missing:
+        candidates = with_missing_levels(candidates)
+    blocks = (
+        with_indicators(candidates, used) if "indicator" in missing else candidates.blocks(used)
+    )
+    variables, codes = candidates.frame[used], candidates.codes
+    forced = forced_terms(force, {block.name: block.variables for block in blocks})
+    if by is not None:
+        blocks, modifier = with_modifier(by[used], blocks)
+        forced, codes = [*forced, modifier], (*codes, str(by.name))
+        variables = variables.copy()
+        variables[str(by.name)] = by
+    marks = {indicator_name(v) for block in blocks if block.name in forced for v in block.variables}
+    forced = [block.name for block in blocks if block.name in {*forced, *marks}]
+
+    warnings += sample.check_arms()
+    _check_terms(blocks, forced if selects else None, sample.outcome.values)
+    refuse_transformations(sample.outcome.values, variables)
+    warnings += check_overlap(sample.treatment, blocks, target_arms)
+    basis, observed = standardise(blocks, forced, weights), sample.observed_weights > 0
+    if len(basis.owners) <= fittable(int(observed.sum())):
+        among = slice(None) if observed.all() else observed
+        refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
+    zeros = counts["Of weight zero"]
+    notes = [f"Left out {zeros} rows of weight zero."] * (zeros > 0)
+    filled = candidates.filled
+    return Design(sample, variables, codes, filled, blocks, forced, basis, counts, warnings, notes)
+
+
+def _read_outcome(
+    table: Table, given: Any, column: pd.Series, rows: pd.Index
+) -> tuple[pd.Series, bool, list[str]]:
+    """Return the values to model, whether two of them would be amounts, and any warnings."""
+    logged = isinstance(given, Log)
+    name = given.outcome if logged else given
+    verbatim = table.unwrap(name, "I") is not name
+    checked = column.dtype == float and not verbatim
+    warnings = check_outliers(column.to_frame(), rows) if checked else []
+    # On the log scale a large value is seldom far out.
+    return (logarithm(column), True, []) if logged else (column, verbatim, warnings)
+
+
+def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats) -> None:
+    """Refuse too many columns, and copies of the outcome; with no ``forced``, all are fitted."""
+    observed = ~np.isnan(outcome)
+    fitted, remedy = blocks, "Use fewer covariates, or `oal` or `bayesian_oal`, which screen them."
+    if forced is not None:
+        widest = max(blocks, key=lambda block: len(block.model.names))
+        fitted = [block for block in blocks if block.name in forced or block is widest]
+        remedy = "That counts the forced terms and the widest. Force fewer, or merge levels."
+    check_width(blocks, fitted, int(observed.sum()), remedy)
+    matrix = np.hstack([block.model.values for block in blocks])[observed]
+    names = [block.name for block in blocks for _ in block.model.names]
+    refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), names)

@@ -1,0 +1,63 @@
+"""Whether there are enough rows, clusters and events for resampling to give an interval."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.data.causal.basis import MAX_FITTED, Floats, fittable
+from jaxlasso.data.covariates import Block
+
+MAX_COLUMNS = 20_000
+MIN_ARM_ROWS = 5
+FEW_ROWS = 30
+FEW_CLUSTERS = 10
+FEW_EVENTS = 10
+NARROW = "so the interval may be too narrow."
+
+
+def check_rows(arm: str, weights: Floats) -> list[str]:
+    """Refuse an arm that resampling cannot vary, and warn of one that it varies too little.
+
+    ``arm`` describes its rows, as in "`smoker` is 1".
+    """
+    size = round(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
+    finding = f"{arm} in only {len(weights)} of the rows used"
+    if size < len(weights):
+        finding = f"{arm} in {len(weights)} rows, whose uneven weights are worth only {size}"
+    if size < MIN_ARM_ROWS:
+        raise ValueError(f"{finding}. Each arm needs at least {MIN_ARM_ROWS}.")
+    return [f"{finding}, {NARROW}"] if size < FEW_ROWS else []
+
+
+def check_clusters(arm: str, clusters: NDArray[np.int_]) -> list[str]:
+    """Do the same for the clusters that the arm's rows lie in."""
+    count = len(np.unique(clusters))
+    if count == 1:
+        raise ValueError(f"{arm} in one cluster only, so its variance is unknown. Check `cluster`.")
+    return [f"{arm} in only {count} clusters, {NARROW}"] if count < FEW_CLUSTERS else []
+
+
+def check_events(arm: str, events: Floats, outcome: str) -> list[str]:
+    """Do the same for its binary outcomes."""
+    rarer = int(min(events.sum(), (1 - events).sum()))
+    if rarer == 0:
+        raise ValueError(
+            f"`{outcome}` never varies where {arm}, so resampling would find no uncertainty "
+            "there. Use an exact method for so rare an outcome."
+        )
+    finding = f"`{outcome}` takes its rarer value in only {rarer} rows where {arm}"
+    return [f"{finding}, {NARROW}"] if rarer < FEW_EVENTS else []
+
+
+def check_width(blocks: list[Block], fitted: list[Block], rows: int, remedy: str) -> None:
+    """Refuse too many columns: in all, or in the blocks that one regression must hold."""
+    limits = {
+        f"{MAX_COLUMNS:,}. Use fewer covariates.": (blocks, MAX_COLUMNS),
+        f"one per two rows, and {MAX_FITTED:,} in all. {remedy}": (fitted, fittable(rows)),
+    }
+    for limit, (counted, most) in limits.items():
+        if (columns := sum(len(block.model.names) for block in counted)) > most:
+            widest = max(counted, key=lambda block: len(block.model.names))
+            raise ValueError(
+                f"The covariates make {columns} columns for {rows} rows (`{widest.name}` makes "
+                f"{len(widest.model.names)}). The limit is {limit}"
+            )

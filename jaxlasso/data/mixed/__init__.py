@@ -1,0 +1,1 @@
+"""A table of repeated measurements, checked and encoded."""

@@ -1,0 +1,1 @@
+"""A table for a regression, checked and encoded."""

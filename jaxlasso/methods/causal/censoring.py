@@ -1,0 +1,33 @@
+"""The model of whose outcome is observed, and the weights that let those rows stand for all."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxlasso.core.weighting import inverse_probability
+from jaxlasso.methods.causal.study import Study
+
+
+def fit_censoring(study: Study, weights: Array, penalty: Array) -> Array:
+    """Fit one logistic model with the treatment in it, or one in each arm; NaN if that fails."""
+    assert study.observed is not None
+    observed, pooled = study.observed, len(study.censoring_start) == 1
+    penalty = jnp.append(penalty, 0 if pooled else jnp.inf)
+
+    def fit(model: tuple[Array, Array]) -> Array:
+        rows, start = model
+        return study.fit_given_treatment(observed, rows * weights, penalty, study.ridge, start)
+
+    return jax.lax.map(fit, (_rows_of_models(study), study.censoring_start))
+
+
+def follow_up_weights(study: Study, censoring: Array | None) -> Array | float:
+    """Give each row with an outcome the inverse of its chance of having one, and the others 0."""
+    if study.observed is None or censoring is None:
+        return 1.0
+    logit = jnp.sum(_rows_of_models(study) * study.with_treatment.predict(censoring), axis=0)
+    return inverse_probability(study.observed, study.observed, logit)
+
+
+def _rows_of_models(study: Study) -> Array:
+    return study.arms if len(study.censoring_start) == 2 else jnp.ones((1, study.rows))

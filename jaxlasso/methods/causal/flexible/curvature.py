@@ -1,0 +1,45 @@
+"""A cheap check for confounding through squares and products."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlasso.methods.causal.flexible.search import Regression
+from jaxlasso.methods.causal.study import Floats
+
+SHORTLIST = 8
+FALSE_ALARMS = 0.01
+
+
+class Curvature(NamedTuple):
+    """The bias that some products would explain, its noise, and the columns of the chief one."""
+
+    bias: float
+    noise: float
+    pair: tuple[int, int]
+
+
+def find_curvature(regression: Regression, columns: Floats, contrast: Floats) -> Curvature | None:
+    """Find the products of ``columns`` that clearly predict the outcome, and weigh their imbalance.
+
+    ``contrast`` holds the rows' weights, which sum to 1 in the treated and to -1 in the controls.
+    """
+    pilot = regression.pilot()
+    scores = np.triu(pilot.product_scores(columns, pilot.residual[None]))
+    left, right = np.unravel_index(np.argsort(-scores, axis=None)[:SHORTLIST], scores.shape)
+    products = columns[:, left] * columns[:, right]
+    novel = pilot.novel(products)
+    fits = novel * pilot.residual[:, None]
+    bar = 2 * np.log(scores.size / 2 / FALSE_ALARMS)
+    clear = fits.sum(axis=0) ** 2 > bar * (fits**2).sum(axis=0) + 1e-12
+    if not clear.any():
+        return None
+    novel, products = novel[:, clear], pilot.root[:, None] * products[:, clear]
+    slopes = np.linalg.lstsq(novel.T @ products, pilot.residual @ novel)[0]
+    # The linear model adjusts for its share of them, but what goes with the treatment is bias.
+    linear = pilot.root[:, None] * regression.columns
+    products -= linear @ np.linalg.lstsq(linear, products)[0]
+    shares = (contrast * pilot.root / regression.weights)[:, None] * products * slopes
+    chief = np.flatnonzero(clear)[np.abs(shares.sum(axis=0)).argmax()]
+    noise = float(np.linalg.norm(shares.sum(axis=1)))
+    return Curvature(shares.sum(), noise, (int(left[chief]), int(right[chief])))

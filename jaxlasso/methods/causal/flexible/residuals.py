@@ -1,0 +1,101 @@
+"""A quick regression in NumPy, whose residuals show what a linear model leaves out."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+
+from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.stepwise import orthonormal
+from jaxlasso.tuning import LEAST_SUPPORT, LOGISTIC_RIDGE
+
+
+class Pilot(NamedTuple):
+    """A weighted least-squares fit; for a binary outcome, the last step of a logistic one.
+
+    Its columns change from call to call, so a compiled fit would be compiled for each.
+    """
+
+    root: Floats  # of each row's weight in the least squares
+    basis: Floats  # orthonormal, and weighted like the residual
+    residual: Floats
+
+    @classmethod
+    def fit(cls, columns: Floats, outcome: Floats, weights: Floats, *, binary: bool) -> Self:
+        """Regress on the ``columns``, which must span the constant, and may be redundant."""
+        root = np.sqrt(weights)
+        basis, residual = orthonormal(root[:, None] * columns), root * outcome
+        if binary:
+            risk = _logistic(basis * np.sqrt(weights.sum() / weights)[:, None], outcome, weights)
+            spread = np.sqrt(np.maximum(risk * (1 - risk), 1e-3))
+            basis = orthonormal(spread[:, None] * basis)
+            root, residual = root * spread, root * (outcome - risk) / spread
+        return cls(root, basis, residual - basis @ (residual @ basis))
+
+    @property
+    def degrees(self) -> int:
+        """The residual's degrees of freedom."""
+        return max(self.basis.shape[0] - self.basis.shape[1], 1)
+
+    def novel(self, columns: Floats) -> Floats:
+        """Weigh new columns, and keep what the fit does not span: at unit length, or zero."""
+        weighted = self.root[:, None] * (columns - columns.mean(axis=0))
+        beyond = weighted - self.basis @ (self.basis.T @ weighted)
+        squares = beyond**2
+        length = squares.sum(axis=0)
+        usable = length > 1e-6 * np.einsum("ij,ij->j", weighted, weighted)
+        usable &= length**2 > LEAST_SUPPORT * np.einsum("ij,ij->j", squares, squares)
+        return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
+
+    def robust_scores(
+        self, novel: Floats, rows: NDArray[np.bool_], clusters: NDArray[np.int_] | None
+    ) -> Floats:
+        """Give each ``novel`` column's χ² among some rows, safe from outliers and uneven noise.
+
+        Its variance is the larger of the usual one and the jackknife's (HC3), which leaves out each
+        row or each of the ``clusters``.
+        """
+        parts, squares = novel[rows] * self.residual[rows, None], novel[rows] ** 2
+        scores, lengths = parts.sum(axis=0), squares.sum(axis=0) + 1e-12
+        if clusters is not None:
+            _, own = np.unique(clusters[rows], return_inverse=True)
+            members = sparse.csr_array((np.ones(len(own)), (own, np.arange(len(own)))))
+            parts, squares = members @ parts, members @ squares
+            # As with rows, a column that a few clusters make up would fit their noise.
+            least = min(LEAST_SUPPORT, len(parts) / 2)
+            scores = scores * (lengths**2 > least * np.sum(squares**2, axis=0))
+        leverage = squares / lengths
+        jackknife = np.sum(((parts - leverage * scores) / np.maximum(1 - leverage, 0.01)) ** 2, 0)
+        usual = lengths * (self.residual @ self.residual) / len(self.residual)
+        return scores**2 / np.maximum(usual, jackknife) * (self.degrees / len(self.residual))
+
+    def product_scores(self, columns: Floats, residuals: Floats) -> Floats:
+        """Rank the pairs of standardised columns by how well their product fits the residuals."""
+        left = columns * self.root[:, None]
+        fits = sum(((left * residual[:, None]).T @ columns) ** 2 for residual in residuals)
+        return fits / ((left**2).T @ columns**2 + 1e-9)
+
+    def step_scores(self, columns: Floats, order: NDArray[np.int_], residuals: Floats) -> Floats:
+        """Rank standardised columns by their best step's fit; ``order`` sorts each one's rows."""
+        weights, values = self.root[order] ** 2, np.take_along_axis(columns, order, axis=0)
+        total = self.root @ self.root
+        moments = weights * (values - self.root**2 @ columns / total)
+        below = weights.cumsum(axis=0)
+        # What is left of each step's sum of squares, beyond the line that is already fitted.
+        spread = below * (1 - below / total)
+        spread -= moments.cumsum(axis=0) ** 2 / (np.sum(moments * values, axis=0) + 1e-9)
+        fits = sum((self.root * residual)[order].cumsum(axis=0) ** 2 for residual in residuals)
+        rises = np.diff(values, axis=0, append=values[-1:]) > 0
+        rises[: LEAST_SUPPORT - 1] = rises[-LEAST_SUPPORT:] = False
+        return np.max(rises * fits / np.maximum(spread, 1e-6 * total), axis=0)
+
+
+def _logistic(columns: Floats, outcome: Floats, weights: Floats) -> Floats:
+    coef, ridge = np.zeros(columns.shape[1]), LOGISTIC_RIDGE * np.eye(columns.shape[1])
+    for _ in range(7):
+        risk = expit(columns @ coef)
+        information = (columns.T * weights * risk * (1 - risk)) @ columns + ridge
+        coef += np.linalg.solve(information, (weights * (outcome - risk)) @ columns - ridge @ coef)
+    return expit(columns @ coef)

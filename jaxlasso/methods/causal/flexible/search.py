@@ -1,0 +1,228 @@
+"""Searching for the curves, categories and products that a linear outcome model leaves out."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.methods.causal.flexible.categories import (
+    LEAST_LEVELS,
+    MOST_LEVELS,
+    arms_meet,
+    category_p_value,
+    determines,
+)
+from jaxlasso.methods.causal.flexible.residuals import Pilot
+from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.dictionaries import Domain, splines, steps
+from jaxlasso.methods.stepwise import select_forward
+from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN, LEAST_SUPPORT, ROWS_PER_COLUMN
+
+# These bound the search's time.
+ROUNDS = 8
+PARENTS = 128  # the most columns whose products are tried
+SHORTLISTED_PRODUCTS = 64  # those that a round weighs exactly
+SHORTLISTED_NUMBERS = 8  # those whose atoms it weighs
+ATOMS_PER_NUMBER = 32  # roughly
+
+
+class Feature(NamedTuple):
+    """A product of one function of a variable or two. Each is evaluated on the rows given."""
+
+    name: str
+    variables: frozenset[str]
+    factors: tuple[Callable[[Any], Floats], ...]
+
+    def at(self, rows: Any) -> Floats:
+        """Evaluate it."""
+        return reduce(np.multiply, [factor(rows) for factor in self.factors])
+
+    def centred(self, rows: Any) -> Floats:
+        """Evaluate it with each factor centred, so that no origin matters."""
+        values = [factor(rows) for factor in self.factors]
+        return reduce(np.multiply, [factor - factor.mean() for factor in values])
+
+    def times(self, other: Feature) -> Feature:
+        """Multiply the two."""
+        names = sorted([self.name, other.name])
+        name = f"{self.name}[squared]" if other is self else ":".join(names)
+        return Feature(name, self.variables | other.variables, self.factors + other.factors)
+
+
+class Regression(NamedTuple):
+    """The rows to learn from, and their outcome's linear model."""
+
+    rows: NDArray[np.int_]
+    columns: Floats  # led by the intercept
+    treated: Floats
+    outcome: Floats
+    weights: Floats
+    binary: bool
+    clusters: NDArray[np.int_] | None
+
+    @property
+    def arms(self) -> Floats:
+        """Indicators of the controls, and of the treated."""
+        return np.stack([1 - self.treated, self.treated])
+
+    def pilot(self, added: Floats | None = None) -> Pilot:
+        """Fit it, with any ``added`` columns, and with each arm's own slopes if the rows allow."""
+        columns = self.columns if added is None else np.hstack([self.columns, added])
+        fewest = min(self.treated.sum(), (1 - self.treated).sum())
+        by_arm = added is not None and not self.binary and fewest > 4 * columns.shape[1]
+        treated = self.treated[:, None] * (columns if by_arm else 1)
+        return Pilot.fit(np.c_[columns, treated], self.outcome, self.weights, binary=self.binary)
+
+    def standardised(self, features: list[Feature]) -> Floats:
+        """Evaluate the features, and give each mean 0 and variance 1."""
+        values = np.array([feature.centred(self.rows) for feature in features])
+        values = values.reshape(len(features), len(self.rows)).T
+        spread = values.std(axis=0)
+        return (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+class _Numbers(NamedTuple):
+    """The variables with more than two values, which may hide a curve or categories."""
+
+    features: list[Feature]
+    values: Floats  # standardised
+    order: NDArray[np.int_]  # sorts each one's rows
+    levels: NDArray[np.int_]  # counts its values
+
+
+def search(regression: Regression, parents: list[Feature], numbers: list[Feature]) -> list[Feature]:
+    """Find the levels and atoms of ``numbers``, and the products of ``parents``, that are missing.
+
+    Each round refits the outcome on all that is found, shortlists the candidates that best fit its
+    residuals, and takes some by forward selection. An atom that is found becomes a parent.
+    Categories come last, since a curve that is not yet fitted could pass for them.
+    """
+    outcome = regression.outcome - regression.outcome.mean()
+    ties = np.abs(outcome @ regression.standardised(parents))
+    parents = [parents[j] for j in np.argsort(-ties)[:PARENTS]]
+    varied = _varied(regression, numbers)
+    treatment = Pilot.fit(regression.columns, regression.treated, regression.weights, binary=True)
+    rows, width = regression.columns.shape
+    room = rows // LEAST_ROWS_PER_COLUMN - width
+
+    found, most = list[Feature](), min(rows // LEAST_SUPPORT, room)
+    pilot = regression.pilot(regression.standardised(found))
+    for _ in range(ROUNDS):
+        if len(found) >= most or pilot.residual.std() < 1e-6:
+            break
+        residuals = regression.arms * pilot.residual
+        residuals /= residuals.std(axis=1, keepdims=True) + 1e-12
+        factors = [*parents, *(feature for feature in found if len(feature.variables) == 1)]
+        candidates = _promising_products(regression, pilot, residuals, factors, varied.features)
+        scores = pilot.step_scores(varied.values, varied.order, residuals)
+        for place in np.argsort(-scores)[:SHORTLISTED_NUMBERS]:
+            candidates += _atoms(regression, varied.features[place])
+        tried = ATOMS_PER_NUMBER * len(varied.features) + len(factors) ** 2 / 2
+        chosen = _choose(regression, candidates, pilot, treatment, tried)
+        if not chosen:
+            break
+        found += [candidates[place] for place in chosen[: most - len(found)]]
+        pilot = regression.pilot(regression.standardised(found))
+    # Many steps could fit most of the categories' effects, and hide them.
+    if len(few := _without_later_atoms(found)) < len(found):
+        pilot = regression.pilot(regression.standardised(few))
+    levels = _find_levels(regression, varied, pilot, treatment, room - len(found))
+    categories = {level.variables for level in levels}  # their atoms are now redundant
+    return levels + [feature for feature in found if feature.variables not in categories]
+
+
+def _without_later_atoms(found: list[Feature]) -> list[Feature]:
+    """Keep the products, and the first atom found in each variable."""
+    first = {feature.variables: feature for feature in reversed(found)}
+    return [f for f in found if len(f.variables) > 1 or first[f.variables] is f]
+
+
+def _varied(regression: Regression, numbers: list[Feature]) -> _Numbers:
+    values = regression.standardised(numbers)
+    varied = ((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)
+    values = values[:, varied]
+    order = values.argsort(axis=0)
+    rises = np.diff(np.take_along_axis(values, order, axis=0), axis=0) > 0
+    return _Numbers([numbers[j] for j in np.flatnonzero(varied)], values, order, 1 + rises.sum(0))
+
+
+def _find_levels(
+    regression: Regression, numbers: _Numbers, outcome: Pilot, treatment: Pilot, room: int
+) -> list[Feature]:
+    """Make indicators for the numbers that code categories, the clearest first, while they fit."""
+    most = min(MOST_LEVELS, len(regression.rows) // ROWS_PER_COLUMN)
+    possible = np.flatnonzero((numbers.levels >= LEAST_LEVELS) & (numbers.levels <= most)).tolist()
+    codes = {j: np.unique(numbers.values[:, j], return_inverse=True)[1] for j in possible}
+    p_values = {j: category_p_value(codes[j], outcome, treatment) for j in possible}
+    indicators, taken = list[Feature](), list[int]()
+    for j in sorted(possible, key=p_values.__getitem__):
+        number = numbers.features[j]
+        inner = np.unique(number.at(regression.rows))[1:-1]  # the line fits the two ends
+        # At this bar, chance adds as few columns here as it does atoms.
+        clear = p_values[j] < FALSE_ENTRIES / len(possible) / len(inner)
+        usable = len(indicators) + len(inner) <= room and arms_meet(codes[j], regression.treated)
+        if clear and usable and not any(determines(codes[k], codes[j]) for k in taken):
+            taken.append(j)
+            indicators += [_of(number, f"{at:.12g}", partial(np.equal, at)) for at in inner]
+    return indicators
+
+
+def _atoms(regression: Regression, number: Feature) -> list[Feature]:
+    values = number.at(regression.rows)
+    grid = np.unique(values)
+    dictionary = steps(int(np.clip(len(values) // 100, 3, ATOMS_PER_NUMBER)))
+    if len(grid) > 10:
+        dictionary += splines(2) + splines(4)
+    atoms = dictionary.tabulate(Domain(grid, values, periodic=False))
+    return [_of(number, name, partial(np.interp, xp=grid, fp=atom)) for name, atom in atoms.items()]
+
+
+def _of(number: Feature, name: str, function: Callable[[Floats], Any]) -> Feature:
+    def at(rows: Any) -> Floats:
+        return np.asarray(function(number.at(rows)), float)
+
+    return Feature(f"{number.name}[{name}]", number.variables, (at,))
+
+
+def _promising_products(
+    regression: Regression,
+    pilot: Pilot,
+    residuals: Floats,
+    factors: list[Feature],
+    numbers: list[Feature],
+) -> list[Feature]:
+    """Shortlist the products of two variables, and the squares of ``numbers``."""
+    scores = pilot.product_scores(regression.standardised(factors), residuals)
+    owners = np.array([min(factor.variables) for factor in factors])
+    names = {number.name for number in numbers}
+    squared = np.diag(np.array([factor.name in names for factor in factors], bool))
+    first, second = np.nonzero(np.triu(owners[:, None] != owners[None, :]) | squared)
+    best = np.argsort(-scores[first, second])[:SHORTLISTED_PRODUCTS]
+    return [factors[first[place]].times(factors[second[place]]) for place in best]
+
+
+def _choose(
+    regression: Regression, features: list[Feature], pilot: Pilot, treatment: Pilot, tried: float
+) -> list[int]:
+    """Take the candidates that clearly predict the outcome in either arm.
+
+    The more one predicts the treatment, the more it would bias. So up to half of its χ² may be that
+    for the treatment.
+    """
+    candidates, arms = regression.standardised(features), regression.arms
+    bar, novel = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), pilot.novel(candidates)
+    residuals = arms * pilot.residual
+    rough = np.sum((residuals @ novel) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0)
+    hopeful = np.flatnonzero(rough > bar / 2)
+    for_treatment = (treatment.residual @ treatment.novel(candidates[:, hopeful])) ** 2
+    bars = np.maximum(bar - for_treatment, bar / 2)
+    scores = [pilot.robust_scores(novel[:, hopeful], arm > 0, regression.clusters) for arm in arms]
+    clear = np.sum(scores, axis=0) > bars
+    if not np.any(clear):
+        return []
+    passed, owners = hopeful[clear], np.arange(np.sum(clear))
+    return passed[
+        select_forward(novel[:, passed], owners, residuals, bars[clear], pilot.degrees)
+    ].tolist()

@@ -1,0 +1,98 @@
+"""The Bayesian outcome-adaptive lasso's prior, and its exact posterior on the whole sample."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxlasso.core.chains import Kernel
+from jaxlasso.core.families import BINOMIAL
+from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs, expand
+from jaxlasso.core.linalg import AnyArray, Regressors
+from jaxlasso.core.prior import Prior
+from jaxlasso.core.programs import Program
+from jaxlasso.core.segments import Segment
+from jaxlasso.methods.causal.study import Floats, Study
+from jaxlasso.tuning import GREATEST_STRENGTH, PRIOR_EXPONENT
+
+# A segment makes about this many multiplications a chain, so that it takes under a second.
+SEGMENT_WORK = 2**29
+FIRST_SEGMENT = 2**21  # the noise of those before it would be the replicates' too
+AVERAGED, AT_ONCE = 2048, 16  # the draws whose probabilities are averaged
+
+
+def prior(study: Study, strength: Array) -> Prior:
+    """Give λ² the gamma prior of shape ``r = (s⁻⁸ / n)²`` and rate ``n √r``."""
+    weakness = jnp.minimum(strength, GREATEST_STRENGTH) ** -(PRIOR_EXPONENT // 2)
+    penalty = jnp.where(study.free, 0, weakness / study.size)
+    return Prior(study.terms, penalty, shape=(weakness**2 / study.size) ** 2)
+
+
+class PropensityChains(NamedTuple):
+    """Chains on a study's propensity model."""
+
+    study: Study
+    key: Array
+    chains: int
+
+    def sample(
+        self, mode: AnyArray, strength: AnyArray, warmup: int, sweeps: int
+    ) -> tuple[Floats, Floats]:
+        """Return the (chain, sweep, column) draws, and the logit of each row's mean probability."""
+        study, segment = self.study, self._segment
+        quadratic, penalty = jax.device_get(_at_the_mode(study, mode, strength))
+        numbers = range(FIRST_SEGMENT, FIRST_SEGMENT - (warmup + sweeps) // -segment.sweeps)
+        start = (study, quadratic, strength), self.key, self._starts(mode, penalty)
+        _, positions = segment.run(*start, numbers, lambda history, _: history[0].position)
+        positions = positions[:, warmup : warmup + sweeps]
+
+        pooled = positions.reshape(-1, len(mode))
+        spaced = pooled[np.linspace(0, len(pooled), AVERAGED, endpoint=False, dtype=int)]
+        mean = np.asarray(_mean_probability(study.covariates, spaced))
+        with np.errstate(divide="ignore"):
+            return positions, np.log(mean) - np.log1p(-mean)
+
+    def programs(self) -> list[jax.stages.Lowered]:
+        """List what ``sample`` will run, to be compiled ahead."""
+        study = self.study
+        mode, strength = np.zeros(len(study.start)), np.zeros(len(study.free))
+        data = study, Quadratic(np.diag(mode), mode), strength
+        return [
+            self._segment.lower(data, self.key, self._starts(mode, strength)),
+            _at_the_mode.lower(study, mode, strength),
+            _mean_probability.lower(study.covariates, np.tile(mode, (AVERAGED, 1))),
+        ]
+
+    @property
+    def _segment(self) -> Segment:
+        columns = len(self.study.start)
+        affordable = SEGMENT_WORK // (columns * (self.study.rows + columns**2))
+        return Segment(_kernel, next((s for s in (500, 100, 20) if s <= affordable), 10))
+
+    def _starts(self, mode: Floats, penalty: Floats) -> GibbsState:
+        each = self.chains, 1
+        return GibbsState(np.tile(mode, each), np.tile(penalty, each), np.zeros(self.chains))
+
+
+def _kernel(data: tuple[Study, Quadratic, Array]) -> Kernel:
+    study, quadratic, strength = data
+    problem = study.propensity_problem(study.weights)
+    return exact_gibbs(BINOMIAL, problem, quadratic, prior(study, strength))
+
+
+@Program
+def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[Quadratic, Array]:
+    problem = study.propensity_problem(study.weights)
+    return expand(BINOMIAL, problem, mode), prior(study, strength).penalty
+
+
+@Program
+def _mean_probability(covariates: Regressors, positions: Array) -> Array:
+    def accumulate(total: Array, batch: Array) -> tuple[Array, None]:
+        return total + jax.nn.sigmoid(covariates.predict(batch)), None
+
+    zeros = jnp.zeros((AT_ONCE, len(covariates.matrix)))
+    total, _ = jax.lax.scan(accumulate, zeros, positions.reshape(-1, AT_ONCE, covariates.width))
+    return total.sum(axis=0) / len(positions)

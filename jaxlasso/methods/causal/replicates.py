@@ -1,0 +1,90 @@
+"""Running a method's replicate: once on the whole sample, then under random row weights."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxlasso.core.batching import chunk_size
+from jaxlasso.core.devices import Progress
+from jaxlasso.core.programs import Program
+from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
+from jaxlasso.methods.causal.effect import Model, Rows, fit_rows, means
+from jaxlasso.methods.causal.study import Floats, Study
+
+
+class Fit(NamedTuple):
+    """A method's findings, in the study's standardised units."""
+
+    model: Model  # of the whole sample
+    logit: Floats
+    replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
+    means: Floats | None = None  # the estimates, if not the mean of the replicates
+    dirichlet: bool = True  # whether the rows' weights were, or else counts
+    chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
+
+    def unpadded(self, rows: int, columns: int, terms: int) -> Fit:
+        """Keep what concerns the first ``rows``, ``columns`` and ``terms``."""
+        model, replicates = self.model, self.replicates
+        assert model.strengths is not None
+        model = model._replace(
+            coef=model.coef[:columns],
+            penalty=model.penalty[:terms],
+            kept=model.kept[:terms],
+            strengths=model.strengths[:terms],
+        )
+        replicates = replicates._replace(details=replicates.details[:, :terms])
+        return self._replace(model=model, logit=self.logit[:rows], replicates=replicates)
+
+    def with_index_spread(self, slopes: Floats) -> Fit:
+        """Add the index's part to the coefficients of the columns that it sums, and follows."""
+        coef, chains = self.model.coef, self.chains
+        model = self.model._replace(coef=coef[: len(slopes)] + coef[len(slopes)] * slopes)
+        if chains is not None and len(slopes) in chains[0]:
+            columns, positions = chains
+            others = columns < len(slopes)
+            through_index = positions[..., ~others] * slopes[columns[others]]
+            chains = columns[others], positions[..., others] + through_index
+        return self._replace(model=model, chains=chains)
+
+
+class Draws(NamedTuple):
+    """A request for ``size`` draws of the effect."""
+
+    key: Array
+    size: int
+    progress: Progress | None = None
+
+    def refitted(self, resampler: Resampler, study: Study) -> Replicates:
+        """Redo the whole method in each draw."""
+        return resampler.run(study, *self, retain=attrgetter("kept"))
+
+    def reweighted(self, study: Study, logit: Floats, model: Model, kept: Array) -> Replicates:
+        """Hold the whole sample's models fixed, and draw only the rows' weights."""
+        rows = _fixed_rows(study, logit, model)
+        scheme, chunk = study.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
+        replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *self)
+        return replicates._replace(details=np.broadcast_to(kept, (self.size, len(kept))))
+
+
+def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, Model]:
+    """Fit the sample itself, and refuse to go on if that fails."""
+    estimates, model = resampler.original(study.for_whole_sample(), key)
+    if not model.converged:
+        raise ValueError(
+            "The models did not converge on this sample. Remove covariates that nearly repeat "
+            "others, or that nearly determine the treatment."
+        )
+    return estimates, model
+
+
+@Program
+def _fixed_rows(study: Study, logit: Array, model: Model) -> Rows:
+    return fit_rows(study, study.weights, logit, model)
+
+
+def _reweight(fixed: tuple[Study, Rows], resampled: Array, key: Array) -> tuple[Array, None]:
+    study, rows = fixed
+    return means(study, study.weigh(resampled), rows), None

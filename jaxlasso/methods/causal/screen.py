@@ -1,0 +1,142 @@
+"""Wide studies: each replicate first screens the terms, then works on those that pass."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, wraps
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy.special import chdtri
+
+from jaxlasso.core.batching import padded_rows
+from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.programs import Program
+from jaxlasso.core.screening import forward_selection
+from jaxlasso.methods.causal.effect import Model
+from jaxlasso.methods.causal.outcome import LEAST_STRENGTH
+from jaxlasso.methods.causal.study import Screen, Study
+from jaxlasso.tuning import DRAW_ROOM, ROWS_PER_FALSE_ENTRY
+
+Replicate = Callable[[Study, Array, Array], tuple[Array, Model]]
+
+MOST_FALSE_ENTRIES = 50  # bounds the time of a draw on a long table
+ROOM_STEP = 16
+
+
+def with_screen(study: Study, most: int) -> Study:
+    """Set the bar, and screen the whole sample into at most ``most`` columns."""
+    sizes, is_index, size = jax.device_get((study.terms.sizes, study.is_index, study.size))
+    terms = len(np.unique(np.asarray(study.terms.of_column)[study.candidates]))  # but no padding
+    tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, terms / 2) / terms
+    thresholds = jax.device_put(np.where(is_index, np.inf, chdtri(2 * sizes, tail)))
+    passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(most), most)
+    passed = np.asarray(passed)
+    passed = passed[passed < len(study.start)]
+    # A replicate may pass more. Rounding up lets similar tables share a compilation.
+    room = ROOM_STEP * int(np.ceil((DRAW_ROOM * len(passed) + sizes.max()) / ROOM_STEP))
+    padded = np.pad(passed, (0, room - len(passed)), constant_values=len(study.start))
+    return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
+
+
+def _screen(study: Study, thresholds: Array, resampled: Array, room: int, most: int) -> Array:
+    responses = jnp.stack([study.treated, study.outcome])
+    weights = study.with_outcome(study.weigh(resampled))
+    problem = study.covariates, study.terms, responses, weights
+    return forward_selection(*problem, jnp.where(study.free, 0, thresholds), room, most)
+
+
+def screened(replicate: Replicate) -> Replicate:
+    """Make a replicate draw the index, and screen a wide study: the interval allows for both."""
+
+    @wraps(replicate)
+    def screen_then_fit(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+        study = study.with_index_drawn(key)
+        if study.screen is None:
+            return replicate(study, resampled, key)
+        thresholds, passed = study.screen
+        columns = _screen(study, thresholds, resampled, len(passed), len(passed))
+        narrowed, places = _narrow(study, columns)
+        estimates, model = replicate(narrowed, resampled, key)
+        return estimates, _widen(study, places, model)
+
+    return screen_then_fit
+
+
+def narrow_sample(study: Study) -> tuple[Study, Callable[[Model], Model]]:
+    """Keep the terms that the whole sample passes; also give the way to restrict a model so."""
+    if study.screen is None:
+        return study, lambda model: model
+    narrowed, places = _narrow_sample(study, study.screen.passed)
+    return narrowed, partial(_restrict, places)
+
+
+class _Places(NamedTuple):
+    """Where a narrowed study's columns and terms lie in the whole one. Padding lies past them."""
+
+    columns: Array
+    terms: Array
+
+
+def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
+    """Keep these columns. The padding becomes zeros, which no model will keep."""
+    terms, origin, real = study.terms.extended().select(columns)
+    places = _Places(columns, jnp.where(real, origin, len(study.free)))
+    real_columns = (columns < study.covariates.width)[:, None]
+    transposed = jnp.vstack([study.covariates.take(columns) * real_columns, study.treated])
+    narrowed = replace(
+        study,
+        with_treatment=Regressors(transposed.T, transposed),
+        terms=terms,
+        free=_take(study.free, places.terms),
+        is_index=_take(study.is_index, places.terms),
+        start=_take(study.start, columns),
+        censoring_start=_take_with_last(study.censoring_start, columns),
+        screen=None,
+    )
+    return narrowed, places
+
+
+_screen_sample, _narrow_sample = Program(_screen, static=[3]), Program(_narrow)
+
+# What a model says of a term that did not pass.
+_LEFT_OUT = {"penalty": np.inf, "kept": False, "strengths": LEAST_STRENGTH}
+
+
+@Program
+def _restrict(places: _Places, model: Model) -> Model:
+    changes = {k: _take(getattr(model, k), places.terms, fill) for k, fill in _LEFT_OUT.items()}
+    if model.censoring is not None:
+        changes["censoring"] = _take_with_last(model.censoring, places.columns)
+    return model._replace(coef=_take(model.coef, places.columns), **changes)
+
+
+def _widen(study: Study, places: _Places, model: Model) -> Model:
+    changes = {
+        name: _put(getattr(model, name), places.terms, jnp.full(len(study.free), fill))
+        for name, fill in _LEFT_OUT.items()
+    }
+    zeros = jnp.zeros_like(study.start)
+    if model.censoring is not None:
+        changes["censoring"] = _put_with_last(model.censoring, places.columns, zeros)
+    return model._replace(coef=_put(model.coef, places.columns, zeros), **changes)
+
+
+def _take(values: Array, places: Array, fill: float = 0) -> Array:
+    return jnp.take(values, places, axis=0, mode="fill", fill_value=fill)
+
+
+@partial(jax.vmap, in_axes=(0, None))
+def _take_with_last(values: Array, places: Array) -> Array:
+    return jnp.append(_take(values[:-1], places), values[-1])
+
+
+@partial(jax.vmap, in_axes=(0, None, None))
+def _put_with_last(values: Array, places: Array, others: Array) -> Array:
+    return jnp.append(_put(values[:-1], places, others), values[-1])
+
+
+def _put(values: Array, places: Array, others: Array) -> Array:
+    return others.at[places].set(values, mode="drop")

@@ -1,0 +1,85 @@
+"""The Bayesian lasso's chains: warming them up, tuning them, and thinning their draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxlasso.core.chains import Kernel
+from jaxlasso.core.prior import Prior
+from jaxlasso.core.segments import Keep, Segment
+from jaxlasso.core.terms import Terms
+from jaxlasso.methods.regression.bayes.posteriors import Target
+
+
+class Hyperprior(NamedTuple):
+    """λ is ``centre``; or with a ``shape``, λ² is gamma of that shape and of mean ``centre²``."""
+
+    centre: float
+    shape: float | None
+    adaptive: bool
+    random_rate: bool = False
+
+
+class Chains:
+    """Several chains on one target. Chain ``i`` depends on the key and ``i`` alone, once tuned."""
+
+    def __init__(self, target: Target, hyperprior: Hyperprior, key: Array, count: int) -> None:
+        self.target, self.hyperprior, self.key, self.count = target, hyperprior, key, count
+        self.terms, self.data = Terms.of_sizes(target.sizes), jax.device_put(target.data)
+        self.segments_run = 0
+        # Chains that start apart let R-hat see a λ that mixes slowly.
+        penalties = np.ones(len(target.sizes) if hyperprior.adaptive else 1) * hyperprior.centre
+        apart = np.geomspace(1 / 3, 3, count)
+        starts = [target.start._replace(penalty=penalties * factor) for factor in apart]
+        self.states = jax.tree.map(lambda *values: np.stack(values), *starts)
+
+    def warm_up(self, sweeps: int) -> None:
+        """Discard at least this many sweeps."""
+        segments = -(-sweeps // self.target.segment)
+        if segments and self.target.tune is None:
+            self._run(segments, lambda *_: None)
+            return
+        for _ in range(segments):
+            self.tuning_segment()
+
+    def tuning_segment(self) -> Any:
+        """Run one segment, tune the kernel on it, and return its (chain, sweep) states."""
+        states, infos = self._run(1, lambda history, _: history)
+        if self.target.tune is not None:
+            self.data = jax.device_put(self.target.tune(self.data, states, infos))
+        return states
+
+    def sample(self, draws: int, thin: int) -> Any:
+        """Return (chain, draw) states, each the last of ``thin`` sweeps."""
+        length = self.target.segment
+
+        def keep(history: Any, index: int) -> Any:
+            skip = (thin - 1 - index * length) % thin
+            return jax.tree.map(lambda values: values[:, skip::thin], history[0])
+
+        states = self._run(-(-draws * thin // length), keep)
+        return jax.tree.map(lambda values: values[:, :draws], states)
+
+    def _run(self, segments: int, keep: Keep) -> Any:
+        centre, shape, *kind = self.hyperprior
+        data = self.data, (self.terms, np.where(self.target.free, 0.0, centre), shape)
+        segment = Segment(_WithPrior(self.target.kernel, *kind), self.target.segment)
+        numbers = range(self.segments_run, self.segments_run + segments)
+        self.states, kept = segment.run(data, self.key, self.states, numbers, keep)
+        self.segments_run += segments
+        return kept
+
+
+@dataclass(frozen=True)
+class _WithPrior:
+    make_kernel: Callable[[Any, Prior], Kernel]
+    adaptive: bool
+    random_rate: bool
+
+    def __call__(self, data: tuple[Any, tuple[Terms, Array, Array | None]]) -> Kernel:
+        prior = Prior(*data[1], shared=not self.adaptive, random_rate=self.random_rate)
+        return self.make_kernel(data[0], prior)

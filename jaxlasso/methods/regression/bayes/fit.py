@@ -1,0 +1,123 @@
+"""The Bayesian lasso of Park and Casella, and the adaptive one of Leng, Tran and Nott."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array
+
+from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.regression.bayes import posteriors
+from jaxlasso.methods.regression.bayes.chains import Chains, Hyperprior
+from jaxlasso.methods.regression.bayes.default_prior import (
+    NoisePrior,
+    default_hyperprior,
+    noise_prior_in,
+    with_noise_prior,
+)
+from jaxlasso.methods.regression.bayes.empirical_bayes import maximise_evidence
+from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.unpenalised import fit_unpenalised
+lazy from jaxlasso.methods.regression.bayes import nuts  # importing BlackJAX starts the backend
+
+
+class Request(NamedTuple):
+    """Which posterior to sample, and how."""
+
+    hyperprior: Hyperprior | None  # None asks for the default
+    adaptive: bool
+    empirical: bool  # estimate the hyperprior's centre
+    quadratic: bool
+    nuts: bool
+    chains: int
+    warmup: int
+    draws: int
+    thin: int
+
+
+class Sampled(NamedTuple):
+    """(chain, draw) values in the sample's standardised units, and the hyperprior behind them."""
+
+    coef: Floats
+    penalty: Floats  # its last axis has one λ, or one for each penalised term
+    noise_variance: Floats | None
+    hyperprior: Hyperprior
+    noise_prior: NoisePrior | None = None
+    divergent: int = 0
+    noiseless: bool = False
+
+
+def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) -> Sampled:
+    """Sample the posterior."""
+    fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
+    model, used, scale = _on_the_priors_scale(sample)
+    # Only there does the prior say how much of the outcome is noise.
+    wide_linear = not model.binary and posteriors.is_wide(model)
+    random_rate = wide_linear and request.adaptive and not request.empirical
+    hyperprior = request.hyperprior or default_hyperprior(
+        model, adaptive=request.adaptive, random_rate=random_rate
+    )
+    if not model.binary:
+        target = plain = posteriors.linear(model)
+        if request.hyperprior is None and wide_linear:
+            target = with_noise_prior(plain, model)
+    elif request.quadratic:
+        target = posteriors.approximate_logistic(model)
+    else:
+        target = posteriors.logistic(model, hyperprior.centre)
+    chains = Chains(target, hyperprior, key, request.chains)
+    if request.empirical:
+        chains.hyperprior = maximise_evidence(chains)
+    chains.warm_up(request.warmup)
+    states = chains.sample(1 if request.nuts else request.draws, request.thin)
+    penalty = states.penalty[..., ~target.free] if chains.hyperprior.adaptive else states.penalty
+    found = Sampled(target.complete(states, rng), penalty, None, chains.hyperprior)
+    if not model.binary:
+        noise_prior = noise_prior_in(chains.data, plain.data)
+        found = found._replace(noise_variance=states.noise_variance, noise_prior=noise_prior)
+    if request.nuts:
+        found = _continue_by_nuts(
+            model, target.data if request.quadratic else None, found, request, key
+        )
+    coef = found.coef * scale
+    if not used.all():
+        coef = np.insert(coef, np.cumsum(used)[~used], 0, axis=-1)
+    return found._replace(coef=coef, noiseless=target.noiseless)
+
+
+def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:
+    """Drop unusable columns, and rescale the rest so that the prior treats all terms alike."""
+    used = (sample.ranks > 0).repeat(sample.sizes) & sample.matrix.any(axis=0)
+    sizes = sample.total(used.astype(float)).astype(int)
+    # Without √k, the prior of a term of k columns would be √k times too wide for each.
+    units = np.sqrt(sizes) * (1 if sample.units is None else sample.units)
+    scale = 1 / np.where(sample.free, 1, units).repeat(sizes)
+    kept = sizes > 0
+    matrix = sample.matrix[:, used] * scale
+    model = sample._replace(sizes=sizes[kept], ranks=sample.ranks[kept], free=sample.free[kept])
+    names = [name for name, keep in zip(sample.names, kept, strict=True) if keep]
+    return model._replace(matrix=matrix, names=names, units=None), used, scale
+
+
+def _continue_by_nuts(
+    model: Sample, quadratic: Any, start: Sampled, request: Request, key: Array
+) -> Sampled:
+    """Run NUTS from each Gibbs chain's one draw."""
+    centre, shape, adaptive, random_rate = start.hyperprior
+    sites = {"intercept": start.coef[..., 0], "coef": start.coef[..., 1:]}
+    if start.noise_variance is not None:
+        sites["noise_variance"] = start.noise_variance
+    if shape is not None:
+        squares = np.full((*start.coef.shape[:2], len(model.sizes) - 1), centre**2)
+        squares[..., ~model.free[1:]] = start.penalty**2
+        sites["penalty_squared"] = squares if adaptive else start.penalty[..., 0] ** 2
+        if random_rate:
+            sites["penalty_rate"] = shape / squares.mean(axis=-1)
+    starts = {site: values[:, 0] for site, values in sites.items()}
+    lengths = request.warmup, request.draws, request.thin
+    priors = start.hyperprior, start.noise_prior
+    sites, divergent = nuts.sample_sites(model, quadratic, *priors, starts, key, *lengths)
+
+    coef = np.concatenate([sites["intercept"][..., None], sites["coef"]], axis=-1)
+    penalty = np.sqrt(sites.get("penalty_squared", np.full(coef.shape[:2], centre**2)))
+    penalty = penalty[..., ~model.free[1:]] if adaptive else penalty[..., None]
+    return Sampled(coef, penalty, sites.get("noise_variance"), *priors, divergent)

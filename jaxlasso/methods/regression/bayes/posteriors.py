@@ -1,0 +1,149 @@
+"""The Bayesian lasso's posteriors, each prepared for its Gibbs kernel."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array
+
+from jaxlasso.core.chains import Kernel
+from jaxlasso.core.families import BINOMIAL
+from jaxlasso.core.gibbs import GibbsState, Quadratic, quadratic_gibbs
+from jaxlasso.core.hamiltonian_gibbs import hamiltonian_gibbs
+from jaxlasso.core.linear_gibbs import LinearState, Reduced, linear_gibbs, wide_linear_gibbs
+from jaxlasso.core.path import Penalty
+from jaxlasso.core.prior import FREE_VARIANCE, Prior
+from jaxlasso.core.solver import Problem
+from jaxlasso.core.terms import Terms
+from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
+from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.unpenalised import fit_unpenalised
+
+MAX_LEAPS = 32
+LEAST_NOISE = 1e-10  # in SDs of the outcome
+
+
+class Target(NamedTuple):
+    """A posterior over some of a sample's terms, and how to run chains on it."""
+
+    kernel: Callable[[Any, Prior], Kernel]  # static, so that new data compiles nothing
+    data: Any
+    sizes: Any
+    free: Any
+    start: Any  # one chain's state, with a λ of 1
+    segment: int  # sweeps a call: enough to outweigh its overhead
+    # (data, states, infos) of a warm-up segment -> better data for the kernel
+    tune: Callable[[Any, Any, Any], Any] | None = None
+    # (states, random generator) -> draws of all the sample's coefficients
+    complete: Callable[[Any, np.random.Generator], Floats] = lambda states, _: states.position
+    noiseless: bool = False
+
+
+def is_wide(sample: Sample) -> bool:
+    """Say whether the free terms leave under two rows for each penalised column."""
+    free = sample.sizes[sample.free].sum()
+    return bool(2 * (sample.sizes.sum() - free) > len(sample.response) - free)
+
+
+def linear(sample: Sample) -> Target:
+    """Integrate out the free terms, whose prior is flat, and rotate the rest to its rank."""
+    free = sample.free.repeat(sample.sizes)
+    count = int(free.sum())
+    order = np.argsort(~free, kind="stable")
+    ordered = np.column_stack([sample.matrix[:, order], sample.response])
+    triangle = np.asarray(np.linalg.qr(ordered, mode="r"))
+    matrix, response = triangle[count:, count:-1], triangle[count:, -1]
+    # Scaling the columns first makes the rank blind to their units.
+    left, lengths, _ = np.linalg.svd(matrix / np.linalg.norm(ordered[:, count:-1], axis=0), False)
+    basis = left[:, lengths > 1e-10]
+    leftover = np.sum((response - basis @ (response @ basis)) ** 2)
+    rows, columns = len(ordered) - count, matrix.shape[1]
+    # With no residual at all the posterior is improper; the floor is a prior on σ that mends it.
+    noiseless = basis.shape[1] < rows and leftover < LEAST_NOISE**2 * rows
+    leftover = np.array(LEAST_NOISE**2 * rows if noiseless else leftover)
+    data = Reduced(basis.T @ matrix, response @ basis, leftover, np.array(float(rows)))
+    if leftover < 1e-6 * rows and not is_wide(sample):
+        data = data._replace(anchor=np.linalg.lstsq(data.matrix, data.response)[0])
+
+    def complete(states: LinearState, rng: np.random.Generator) -> Floats:
+        """Draw the free coefficients, given the others and the noise variance."""
+        position, spread = np.asarray(states.position), np.sqrt(states.noise_variance)[..., None]
+        noise = spread * rng.standard_normal((*position.shape[:-1], count))
+        known = triangle[:count, -1] - position @ triangle[:count, count:-1].T + noise
+        drawn = known @ np.linalg.inv(triangle[:count, :count]).T
+        coef = np.concatenate([drawn, position], axis=-1)
+        return coef if free[:count].all() else coef.take(np.argsort(order), axis=-1)
+
+    # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
+    slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)
+    return Target(
+        kernel=wide_linear_gibbs if is_wide(sample) else linear_gibbs,
+        data=data,
+        sizes=sample.sizes[~sample.free],
+        free=sample.free[~sample.free],
+        start=LinearState(slopes, np.ones(1), np.ones(())),
+        segment=500 if columns <= 40 else 100,
+        complete=complete,
+        noiseless=noiseless,
+    )
+
+
+def approximate_logistic(sample: Sample) -> Target:
+    """Expand the likelihood around its maximum, as in section 4.1 of the thesis."""
+    coef = fit_unpenalised(sample, sample.ranks > 0).required('Use `likelihood="exact"`.').coef
+    start = GibbsState(coef, np.ones(1), np.zeros(()))
+    return Target(
+        quadratic_gibbs, _expand(sample, coef[None]), sample.sizes, sample.free, start, 100
+    )
+
+
+class Hamiltonian(NamedTuple):
+    """The exact kernel's data, and its two settings that warm-up tunes."""
+
+    problem: Problem
+    quadratic: Quadratic
+    leaps: Array | int
+
+
+def logistic(sample: Sample, penalty: float) -> Target:
+    """Start at the mode under a normal prior as wide as the Laplace of rate ``penalty``."""
+    free = sample.free.repeat(sample.sizes)
+    spread = (sample.matrix**2).mean(axis=0)
+    coef = _mode(sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, spread / 10)))
+    data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), leaps=1)
+    start = GibbsState(coef, np.ones(1), np.zeros(()))
+    return Target(_hamiltonian, data, sample.sizes, sample.free, start, 50, partial(_tune, sample))
+
+
+def _hamiltonian(data: Hamiltonian, prior: Prior) -> Kernel:
+    return hamiltonian_gibbs(BINOMIAL, data.problem, data.quadratic, prior, data.leaps)
+
+
+def _tune(sample: Sample, data: Hamiltonian, states: GibbsState, acceptance: Floats) -> Hamiltonian:
+    """Expand the likelihood where the chains now are, and leap more often if they are refused."""
+    recent = np.asarray(states.position)[:, ::-5].reshape(-1, sample.matrix.shape[1])
+    leaps, rate = int(data.leaps), float(acceptance.mean())
+    leaps = min(-(-3 * leaps // 2), MAX_LEAPS) if rate < 0.7 else leaps - (rate > 0.9 and leaps > 1)
+    return Hamiltonian(data.problem, _expand(sample, recent), int(leaps))
+
+
+def _expand(sample: Sample, positions: Floats) -> Quadratic:
+    """Match the log-likelihood's mean gradient and mean Hessian over the ``positions``."""
+    fitted = sample.mean(positions @ sample.matrix.T)
+    information = by_moments(
+        sample.matrix, sample.response, (fitted * (1 - fitted)).mean(axis=0)
+    ).gram
+    slope = (sample.response - fitted.mean(axis=0)) @ sample.matrix
+    return Quadratic(information, information @ positions.mean(axis=0) + slope)
+
+
+def _mode(sample: Sample, ridge: Floats) -> Floats:
+    """Fit the logistic model with a ridge on the summed loss."""
+    spread = np.sqrt((sample.matrix**2).mean(axis=0))
+    problem = by_rows(sample._replace(matrix=sample.matrix / spread))
+    terms = Terms.of_sizes(np.ones(len(ridge), int))
+    penalty = Penalty(terms, np.zeros(len(ridge)), ridge / spread**2)
+    level = np.array([1 / len(sample.response)])
+    return solve(BINOMIAL, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / spread

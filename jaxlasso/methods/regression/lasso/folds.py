@@ -1,0 +1,106 @@
+"""Cross-validation's training sets, each a reweighting of the one sample."""
+
+import operator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads, pad
+from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.regression.paths import by_moments, by_rows
+from jaxlasso.methods.regression.sample import Sample
+
+
+class Split(NamedTuple):
+    """The rows to test on, and those to train on. Rows may repeat.
+
+    Folds that partition the rows need no ``training``, which is then all the other rows.
+    """
+
+    held_out: NDArray[np.int_]
+    training: NDArray[np.int_] | None = None
+
+    def counts(self, rows: int) -> NDArray[np.int_]:
+        """Count each row's appearances in the training set."""
+        if self.training is None:
+            return 1 - np.bincount(self.held_out, minlength=rows)
+        return np.bincount(self.training, minlength=rows)
+
+
+class Fold(NamedTuple):
+    """A training problem, each term's SD in it, and the rows held out of it."""
+
+    problem: Problem | Moments
+    spread: Floats
+    held_out: NDArray[np.int_]
+
+
+def assign(sample: Sample, count: int, seed: int) -> NDArray[np.int_]:
+    """Deal the rows into folds at random; a binary outcome's events are dealt evenly."""
+    order = np.random.default_rng(seed).permutation(len(sample.response))
+    if sample.binary:
+        order = order[np.argsort(sample.response[order], kind="stable")]
+    return np.argsort(order) % count
+
+
+def by_label(labels: NDArray[np.int_]) -> list[Split]:
+    """Hold out each label's rows in turn."""
+    return [Split(np.flatnonzero(labels == label)) for label in range(labels.max() + 1)]
+
+
+def split(sample: Sample, splits: list[Split]) -> tuple[Fold, list[Fold]]:
+    """Return the whole sample, and each split's training set."""
+    rows, columns = sample.matrix.shape
+    # Summing out the rows makes every later step independent of their number.
+    summed = not sample.binary and columns <= max(rows, 128)
+    summed = summed and 8 * columns**2 * (1 + len(splits)) <= MEMORY_BYTES
+    (whole, totals), *training = (_by_moments if summed else _by_reweighting)(sample, splits)
+
+    def spread(sums: Floats) -> Floats:
+        mean, square = sums / sums[0, 0]
+        variance = sample.total(np.maximum(square - mean**2, 0))
+        return np.sqrt(variance / np.maximum(sample.total(totals[1] / rows), 1e-300))
+
+    folds = [
+        Fold(problem, spread(sums), held_out)
+        for (problem, sums), (held_out, _) in zip(training, splits, strict=True)
+    ]
+    return Fold(whole, np.ones(len(sample.sizes)), np.empty(0, int)), folds
+
+
+# Each gives the whole sample's problem and then every training set's, with the weighted sums of its
+# columns and of their squares.
+def _by_moments(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]:
+    def moments(rows: Any) -> Moments:
+        return by_moments(sample.matrix[rows], sample.response[rows], sample.weights[rows])
+
+    if splits and all(training is None for _, training in splits):
+        # The folds partition the rows, so one pass over the table serves them all.
+        parts = list(map_in_threads(moments, [held_out for held_out, _ in splits]))
+        whole = jax.tree.map(lambda *values: sum(values), *parts)
+        problems = [whole, *(jax.tree.map(operator.sub, whole, part) for part in parts)]
+    else:
+        problems = list(map_in_threads(moments, [slice(None), *(rows for _, rows in splits)]))
+    return [(own, np.array([own.gram[0], own.gram.diagonal()])) for own in problems]
+
+
+def _by_reweighting(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]:
+    whole, rows = by_rows(sample), len(sample.response)
+    weights = sample.weights * np.array([np.ones(rows), *(own.counts(rows) for own in splits)])
+    sums = np.stack([weights @ sample.matrix, weights @ sample.matrix**2], axis=1)
+    problems = [whole._replace(weights=pad(own, len(whole.weights))) for own in weights]
+    return list(zip(problems, sums, strict=True))
+
+
+def deviance(sample: Sample, rows: NDArray[np.int_], coef: Floats) -> Floats:
+    """Average the squared error or the deviance over ``rows``, for each row of ``coef``."""
+    used = coef.any(axis=0)
+    matrix = sample.matrix[rows]
+    predictor = coef @ matrix.T if used.mean() > 0.5 else coef[:, used] @ matrix[:, used].T
+    response, weights = sample.response[rows], sample.weights[rows]
+    if sample.binary:
+        return 2 * np.logaddexp(0, (1 - 2 * response) * predictor) @ weights / weights.sum()
+    return (predictor - response) ** 2 @ weights / weights.sum()

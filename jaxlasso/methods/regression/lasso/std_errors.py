@@ -1,0 +1,155 @@
+"""The lasso's standard errors: by the sandwich formula, and by the bootstrap."""
+
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.linalg
+from jax import Array
+from jax.tree_util import Partial
+
+from jaxlasso.core.batching import chunk_size, pad, padded_rows
+from jaxlasso.core.families import GAUSSIAN, Family
+from jaxlasso.core.linalg import AnyArray, Regressors, factorise
+from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
+from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
+from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.methods.causal.replicates import Draws
+from jaxlasso.methods.causal.study import REPLICATE_TOLERANCE, Floats
+from jaxlasso.methods.regression.lasso.fit import LassoFit
+from jaxlasso.methods.regression.lasso.training_set import adaptive_weights
+from jaxlasso.methods.regression.paths import by_moments, capacity_for, escalate
+
+MAX_SANDWICH_COLUMNS = 5000
+MAX_NEWTON_COLUMNS = 512
+LEAST_INFORMATION = 1e-3  # in any free direction, as a share of the average
+
+
+def sandwich_root(fit: LassoFit) -> Floats:
+    """Return R, with ``RᵀR`` the covariance of the coefficients given the terms selected.
+
+    The penalty is replaced by the ridge that agrees with it at the fit (Fan and Li 2001). R is
+    NaN if the fit leaves the noise unknown, or keeps too many columns.
+    """
+    sample, penalty = fit.fitter.sample, fit.fitter.penalty(fit.gamma)
+    norms = sample.norms(fit.coef)
+    kept = (norms > 0) | sample.free
+    active = kept.repeat(sample.sizes)
+    if active.sum() > MAX_SANDWICH_COLUMNS:
+        return np.full((1, len(active)), np.nan)
+    matrix, weights, rows = sample.matrix[:, active], sample.weights, len(sample.response)
+    fitted = sample.mean(matrix @ fit.coef[active])
+    variance = fitted * (1 - fitted) if sample.binary else 1
+    information = meat = by_moments(matrix, fitted, weights * variance).gram
+    if (weights != 1).any():
+        meat = by_moments(matrix, fitted, weights**2 * variance).gram
+
+    slope = np.where(kept, penalty.factor, 0) / np.where(norms > 0, norms, 1)
+    ridge = rows * fit.level * (slope.repeat(sample.sizes) + penalty.ridge)[active]
+    jitter = np.eye(len(ridge)) * 1e-12 * rows  # for a term's redundant columns
+    bread = information + np.diag(ridge) + jitter
+    root = np.zeros((len(ridge), len(active)))
+    root[:, active] = np.linalg.solve(bread, np.linalg.cholesky(meat + jitter * weights.max())).T
+    if sample.binary:
+        return root
+    freedom = np.trace(np.linalg.solve(bread, information)) if penalty.ridge.any() else len(ridge)
+    return root * _noise(fit, sample.response - fitted, float(freedom))
+
+
+def _noise(fit: LassoFit, residual: Floats, freedom: float) -> float:
+    """Estimate the noise's SD from the full model, or from the fit if rows are too few for that."""
+    sample, problem = fit.fitter.sample, fit.fitter.problem
+    if isinstance(problem, Moments) and 2 * sample.ranks.sum() <= len(residual):
+        coef, _, freedom, _ = scipy.linalg.lstsq(*problem[:2], 1e-12, lapack_driver="gelsy")
+        residual = sample.response - sample.matrix @ coef
+    left = len(residual) - freedom
+    return float(np.sqrt(sample.weights @ residual**2 / left)) if left >= 1 else np.nan
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _Refit:
+    """What a resample needs to repeat a fit."""
+
+    problem: Problem
+    penalty: Penalty
+    level: AnyArray
+    start: AnyArray
+    pilot_penalty: Penalty
+    pilot_level: AnyArray
+    pilot_scale: AnyArray
+    free_basis: AnyArray
+    gamma: float = field(metadata={"static": True})
+    family: Family = field(metadata={"static": True})
+    strategy: Strategy = field(metadata={"static": True})
+
+
+def resample(fit: LassoFit, draws: Draws) -> Replicates:
+    """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
+    fitter, sample = fit.fitter, fit.fitter.sample
+    used, columns = sample.matrix.shape
+    rows, scheme = padded_rows(used), Partial(bootstrap, used=used)
+    # Resamples share one product with all the columns, while each would have its own working set.
+    capacity = capacity_for(int(np.count_nonzero(fit.coef)), columns)
+    capacity = columns if columns <= 8 * capacity else capacity
+    regressors = Regressors.prepare(pad(sample.matrix, rows))
+    refit = _Refit(
+        Problem(regressors, pad(sample.response, rows), pad(sample.weights, rows)),
+        fitter.penalty(0),
+        np.array([fit.level]),
+        fit.coef,
+        fitter.pilot_penalty,
+        np.array([fitter.pilot_level]),
+        fitter.pilot_scale,
+        pad(fit.free_basis, rows),
+        fit.gamma,
+        sample.family,
+        Strategy(1, capacity, newton=regressors.products is not None),
+    )
+    while True:
+        chunk = chunk_size(rows, refit.strategy.capacity // (1 if refit.strategy.newton else 8) + 1)
+        replicates = Resampler(_replicate, scheme, rows, chunk).run(refit, *draws)
+        coef, stuck = replicates.details
+        strategy = escalate(refit.strategy, coef[stuck]) if stuck.any() else None
+        # Newton's steps on many columns cost too much to redo every resample for a few.
+        if strategy is None or (strategy.newton and strategy.capacity > MAX_NEWTON_COLUMNS):
+            return replicates._replace(details=coef)
+        refit = replace(refit, strategy=strategy)
+
+
+def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[Array, Array]]:
+    regressors, response, weights, _ = refit.problem
+    weights = counts * weights
+    problem: Problem | Moments = Problem(regressors, response, weights)
+    if (
+        refit.family == GAUSSIAN
+        and refit.strategy.newton
+        and refit.strategy.capacity == len(refit.start)
+    ):
+        score = regressors.correlate(weights * response)
+        problem = Moments(regressors.gram(weights), score, weights.sum())
+
+    def solve(strategy: Strategy, penalty: Penalty, level: Array) -> tuple[Array, Array]:
+        start = unsolved(refit.start[None])
+        path = trace_path(
+            refit.family, strategy, problem, penalty, level, start, REPLICATE_TOLERANCE
+        )
+        return path.coef[0], path.converged[0]
+
+    penalty, piloted = refit.penalty, jnp.array(True)
+    if refit.gamma:
+        columns = len(refit.start)
+        every_column = Strategy(1, columns, refit.strategy.newton and columns <= MAX_NEWTON_COLUMNS)
+        pilot, piloted = solve(every_column, refit.pilot_penalty, refit.pilot_level)
+        weight = adaptive_weights(penalty.terms.norms(pilot) * refit.pilot_scale, refit.gamma)
+        penalty = penalty._replace(factor=penalty.factor * weight)
+    coef, converged = solve(refit.strategy, penalty, refit.level)
+    # An unpenalised term has no estimate in a resample that lacks its rows, or that it separates.
+    information = weights * refit.family.variance(regressors.predict(coef))
+    free = refit.free_basis.T @ (information[:, None] * refit.free_basis) / information.sum()
+    estimable = (jnp.diagonal(factorise(free)) ** 2 > LEAST_INFORMATION).all()
+    if refit.family != GAUSSIAN:
+        estimable &= (weights @ response > 0) & (weights @ (1 - response) > 0)
+    solved = piloted & converged
+    return jnp.where(estimable & solved, coef[0], jnp.nan), (coef, ~solved)

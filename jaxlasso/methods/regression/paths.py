@@ -1,0 +1,94 @@
+"""Driving the solver over a path: cheap steps first, then more columns, then Newton's steps."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxlasso.core.batching import pad, padded_rows
+from jaxlasso.core.families import Family
+from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
+from jaxlasso.core.programs import Program
+from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.regression.sample import Sample
+
+# Every path is padded to a multiple of this, so that single fits reuse the path's program.
+PATH_LENGTH = 100
+BATCH = 10
+LEAST_CAPACITY = 384
+MAX_NEWTON_COLUMNS = 4096
+
+_trace_path = Program(trace_path, static=[0, 1])
+
+
+class Path(NamedTuple):
+    """The (levels, columns) coefficients, and each level's KKT violation."""
+
+    coef: Floats
+    gap: Floats
+
+
+def solve(
+    family: Family,
+    problem: Problem | Moments,
+    penalty: Penalty,
+    levels: Floats,
+    start: Floats,
+    tolerance: float,
+) -> Path:
+    """Solve for each of the falling ``levels``."""
+    count, columns = len(levels), len(start)
+    levels = np.concatenate([levels, np.full(-count % PATH_LENGTH, levels[-1])])
+    retry = unsolved(np.tile(start, (len(levels), 1)))
+    retry.converged[count + -count % BATCH :] = True
+    free = np.asarray(penalty.factor == 0) @ np.asarray(penalty.terms.sizes)
+    capacity = columns if isinstance(problem, Moments) else capacity_for(int(free), columns)
+    strategy: Strategy | None = Strategy(BATCH, capacity, newton=False)
+    while strategy is not None:
+        path = jax.device_get(
+            _trace_path(family, strategy, problem, penalty, levels, retry, tolerance)
+        )
+        done = path.converged | (np.arange(len(levels)) >= count)
+        if done.all():
+            break
+        retry = path._replace(coef=np.where(done[:, None], path.coef, start), converged=done)
+        strategy = escalate(strategy, path.coef)
+    return Path(np.asarray(path.coef[:count]), np.asarray(path.gap[:count]))
+
+
+def escalate(strategy: Strategy, coef: Floats) -> Strategy | None:
+    """Choose what to try after a strategy has fallen short at ``coef``; None if nothing is left."""
+    columns = coef.shape[1]
+    used = coef.reshape(-1, strategy.batch, columns).any(axis=1).sum(axis=1)
+    needed = capacity_for(int(used.max()), columns)
+    if needed > strategy.capacity:
+        return strategy._replace(capacity=needed)
+    if strategy.newton or strategy.capacity > MAX_NEWTON_COLUMNS:
+        return None
+    return Strategy(1, strategy.capacity, newton=True)
+
+
+def capacity_for(active: int, columns: int) -> int:
+    """Size a working set with room to spare, from few sizes, since each is compiled."""
+    capacity = LEAST_CAPACITY
+    while FULL * capacity <= active:
+        capacity *= 2
+    return min(capacity, columns)
+
+
+def by_rows(sample: Sample) -> Problem:
+    """Move the sample to the device, with weightless rows added so that near sizes compile once."""
+    rows = len(sample.response)
+    # Tiny tables cost nothing to pad further.
+    rows = rows + -rows % 256 if sample.matrix.size <= 2**11 else padded_rows(rows)
+    matrix = jax.device_put(pad(sample.matrix, rows))
+    response, weights = pad(sample.response, rows), pad(sample.weights, rows)
+    return Problem(Regressors(matrix, matrix.T), response, weights)
+
+
+def by_moments(matrix: Floats, response: Floats, weights: Floats) -> Moments:
+    """Sum out the rows of a Gaussian problem."""
+    rooted = matrix if (weights == 1).all() else matrix * np.sqrt(weights)[:, None]
+    return Moments(rooted.T @ rooted, (weights * response) @ matrix, weights.sum())

@@ -1,0 +1,58 @@
+"""The arrays that every regression method starts from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
+from jaxlasso.methods.causal.study import Floats
+
+
+class Sample(NamedTuple):
+    """A standardised regression, on the host. The first column, and term, is the intercept."""
+
+    matrix: Floats
+    response: Floats
+    weights: Floats  # with mean 1
+    binary: bool
+    response_unit: float
+    names: list[str]  # this and the rest are per term
+    sizes: NDArray[np.int_]
+    ranks: NDArray[np.int_]  # 0 for a term that is left out
+    free: NDArray[np.bool_]
+    units: Floats | None  # what turns a slope into the one penalised; None if it is standardised
+
+    @property
+    def family(self) -> Family:
+        """The loss."""
+        return BINOMIAL if self.binary else GAUSSIAN
+
+    @property
+    def penalised(self) -> NDArray[np.bool_]:
+        """Which terms may be shrunk."""
+        return (self.ranks > 0) & ~self.free
+
+    @property
+    def wide(self) -> bool:
+        """Whether the columns could interpolate the rows."""
+        return bool(self.ranks.sum() >= len(self.response))
+
+    def total(self, per_column: Floats) -> Floats:
+        """Sum the last axis within each term."""
+        return term_totals(self.sizes, per_column)
+
+    def norms(self, per_column: Floats) -> Floats:
+        """Take the Euclidean norm of the last axis within each term."""
+        return np.sqrt(self.total(per_column**2))
+
+    def mean(self, predictor: Floats) -> Floats:
+        """Apply the inverse link."""
+        return (1 + np.tanh(predictor / 2)) / 2 if self.binary else predictor
+
+
+def term_totals(sizes: NDArray[np.int_], per_column: Floats) -> Floats:
+    """Sum the last axis within consecutive blocks of these sizes."""
+    if len(sizes) == per_column.shape[-1]:
+        return per_column
+    return np.add.reduceat(per_column, np.cumsum(sizes) - sizes, axis=-1)

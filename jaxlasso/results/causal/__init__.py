@@ -1,0 +1,1 @@
+"""An effect, with its tables, plots and report."""

@@ -1,0 +1,86 @@
+"""A paper's first table: the covariates by arm, before and after weighting."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.results.causal.balance import (
+    STAGES,
+    Moments,
+    Weighting,
+    factor_differences,
+    moments,
+    standardised_differences,
+)
+from jaxlasso.results.chains import Floats
+from jaxlasso.results.summary import precise_to
+
+ARMS = ["control", "treated"]
+TOTALS = ["Sum of weights", "Effective size"]
+
+
+class Variable(NamedTuple):
+    """A number, whose one level is blank, or a factor's indicators."""
+
+    name: str
+    levels: list[str]
+    values: Floats
+
+
+def effective_size(weights: Floats) -> float:
+    """Count the equally weighted rows that would be as precise (Kish)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def describe(variables: list[Variable], weighting: Weighting) -> pd.DataFrame:
+    """Give each arm a ``value`` and a ``detail``: a mean and SD, or a count and percentage."""
+    summary = moments(np.hstack([variable.values for variable in variables]), weighting)
+    differences = standardised_differences(summary, weighting.arms)
+    labels = [(variable.name, level) for variable in variables for level in variable.levels]
+    number = np.array([level == "" for _, level in labels])
+    value = np.where(number, summary.mean, summary.total * summary.mean)
+    detail = np.where(number, np.sqrt(summary.variance), 100 * summary.mean)
+    shown, start = np.ones(len(labels), bool), 0
+    for _, levels, _ in variables:
+        own = slice(start, start := start + len(levels))
+        shown[own.start : own.start + (len(levels) == 2)] = False  # it mirrors the other
+        if len(levels) > 2:
+            factor = Moments(*(part[..., own] for part in summary))
+            differences[:, own] = np.nan
+            differences[:, own.start] = factor_differences(factor, weighting.arms)
+
+    columns = {}
+    for s, (stage, weights) in enumerate(zip(STAGES, weighting[1:3], strict=True)):
+        for a, arm in enumerate(ARMS):
+            own_weights = weights[weighting.treated == a]
+            totals = own_weights.sum(), effective_size(own_weights)
+            columns[stage, arm, "value"] = [*totals, *value[s, a, shown]]
+            columns[stage, arm, "detail"] = [np.nan, np.nan, *detail[s, a, shown]]
+        columns[stage, "SMD", "value"] = [np.nan, np.nan, *differences[s, shown]]
+    rows = [*((total, "") for total in TOTALS), *(labels[j] for j in np.flatnonzero(shown))]
+    return pd.DataFrame(columns, pd.MultiIndex.from_tuples(rows, names=["variable", "level"]))
+
+
+def as_text(table: pd.DataFrame, arms: dict[str, str]) -> pd.DataFrame:
+    """Write the cells as "n (%)" or "mean (SD)"; ``arms`` has the columns' headings."""
+    number = table.index.get_level_values("level") == ""
+    spreads = table.loc[:, table.columns.get_level_values(2) == "detail"].max(axis=1)
+    decimals = [precise_to(sd) if mean else None for sd, mean in zip(spreads, number, strict=True)]
+    columns = {}
+    for stage in STAGES:
+        for arm, heading in arms.items():
+            cells = zip(
+                table[stage, arm, "value"], table[stage, arm, "detail"], decimals, strict=True
+            )
+            columns[stage, heading] = [_cell(*cell) for cell in cells]
+        columns[stage, "SMD"] = (table[stage, "SMD", "value"].round(3) + 0).tolist()  # never -0
+    return pd.DataFrame(columns, table.index)
+
+
+def _cell(value: float, detail: float, decimals: int | None) -> str:
+    if np.isnan(detail):
+        return "" if np.isnan(value) else f"{value:,.0f}"
+    if decimals is None:
+        return f"{value:,.0f} ({detail:.1f}%)"
+    return f"{value:,.{decimals}f} ({detail:,.{decimals}f})"

@@ -1,0 +1,1 @@
+"""A fitted mixed model, with its plots."""

@@ -1,0 +1,101 @@
+"""The documentation's code runs, and the README shows what its example prints."""
+
+import inspect
+import re
+import runpy
+import shutil
+from functools import partial
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+import jaxlasso as jl
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_page_runs(page, tmp_path, monkeypatch, request):
+    code, scope = "\n".join(blocks(page, "python")), {}
+    for name in re.findall(r'read_csv\("(.*?)"', code):
+        shutil.copy(Path(request.getfixturevalue("outside").FOLDER, name), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(code, scope)
+    pyplot.close("all")
+    assert {"effect", "states", "post", "mix"} & scope.keys()
+    if page.name == "tutorial.md":
+        shown = blocks(page, "text")[0].splitlines()
+        assert scope["effect"].summary().splitlines()[:4] == shown[:4]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("name", [name for name in jl.__all__ if callable(getattr(jl, name))])
+def test_every_argument_and_method_is_documented(name):
+    public, text = getattr(jl, name), "".join(page.read_text("utf-8") for page in PAGES)
+    is_class = inspect.isclass(public)
+    members = (
+        dict(inspect.getmembers(public, callable))
+        if is_class
+        else inspect.signature(public).parameters
+    )
+    assert f"`{name}`" in (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [m for m in members if m[0] != "_" and not re.search(rf"`{m}\b", text)] == []
+
+
+@pytest.mark.optimised
+def test_the_nhefs_example(capsys):
+    with pytest.warns(UserWarning, match="Dropped 63 of 1629"):
+        effect = runpy.run_path(str(ROOT / "examples" / "nhefs.py"))["effect"]
+    assert effect.estimate == pytest.approx(3.44, abs=0.2)  # Hernán and Robins, with no selection
+    headline = capsys.readouterr().out.splitlines()[:4]
+    assert "\n".join(headline) in (ROOT / "README.md").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_thesis_examples(capsys):
+    results = list(
+        runpy.run_path(str(ROOT / "examples" / "thesis_examples.py"))["results"].values()
+    )
+    assert [fit.selected for fit in results[:3]] == [["x1"]] * 3
+    for post, truth in zip(results[3:6], [[1, 0], [1, 0], [0.5, 0]], strict=True):
+        assert (abs(post.coef - truth) < 4 * post.table()["sd"][post.coef.index]).all()
+    assert abs(results[6].estimate - 1) < 4 * results[6].std_error
+    assert capsys.readouterr().out.count("Example") == 7
+
+
+@pytest.mark.slow
+def test_the_comparison_example(tmp_path, monkeypatch):
+    monkeypatch.setattr(jl, "compare", partial(jl.compare, draws=500))
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(UserWarning, match="Dropped 63 of 1629") as caught:
+        found = runpy.run_path(str(ROOT / "examples" / "thesis_comparison.py"))["comparisons"]
+    assert sum("Dropped" in str(warning.message) for warning in caught) == 1
+    stand_in, nhefs = (comparison.table for comparison in found.values())
+    assert list(nhefs["kind"]) == ["unadjusted"] + ["average"] * 3 + ["conditional"] * 4
+    assert ((stand_in["low"] < -0.01) & (stand_in["high"] > -0.01)).tolist() == [False] + [True] * 7
+    # Hernán and Robins: 2.54 crudely, and 3.46 with SE 0.44 by outcome regression.
+    assert nhefs["estimate"].iloc[0] == pytest.approx(2.5406, abs=1e-4)
+    assert (abs(nhefs["estimate"].iloc[1:] - 3.46) < 0.22).all()
+    assert (abs(nhefs["std_error"] - 0.44) < 0.06).all()
+    assert nhefs["terms"].iloc[[0, 1, -1]].tolist() == [0, 15, 15]  # 13, and 2 that are found
+    assert (tmp_path / "comparison.png").exists()
