@@ -18,8 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.regression.lasso import lasso
-
-Floats = NDArray[np.float64]
+from jaxlasso.arrays import Floats
 
 
 class _Adapter(BaseEstimator):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
-from jaxlasso.api.causal.request import Estimator, Names
+from jaxlasso.api.causal.request import Estimator
 from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.api.running import warn
@@ -16,6 +16,7 @@ from jaxlasso.data.causal.design import Design, build_design
 from jaxlasso.data.causal.roles import Roles
 from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.outcome import Log
+from jaxlasso.options import Names
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 lazy from tqdm import tqdm
 
 from jaxlasso.core.philox import philox_key
-from jaxlasso.methods.causal.replicates import Draws
+from jaxlasso.methods.draws import Draws
 from jaxlasso.options import require_count
 
 

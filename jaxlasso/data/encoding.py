@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.causal.basis import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import clean_frame, factor_names
 from jaxlasso.data.covariates import (
     Block,

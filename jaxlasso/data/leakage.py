@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import factor_names, listing
 from jaxlasso.data.table import Table
-
-Floats = NDArray[np.float64]
 
 SAMPLED_ROWS = 40
 MANY_VALUES = 10

@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.data.levels import code_event, label
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

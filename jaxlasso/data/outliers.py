@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import listing
 from jaxlasso.data.levels import label
-
-Floats = NDArray[np.float64]
 
 FAR = 2  # a gap of so many times the range of the other values
 MOST_APART = 3  # distinct codes, as in 7, 8 and 9; or far-out rows

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype
 
-from jaxlasso.data.causal.basis import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import clean, listing
 from jaxlasso.data.levels import label
 

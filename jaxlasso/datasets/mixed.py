@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxlasso.data.causal.basis import Floats
+from jaxlasso.arrays import Floats
 
 # The height, place and width of each.
 PEAKS = ((2.0, 0.31, 0.015), (-1.5, 0.62, 0.025))

@@ -9,7 +9,7 @@ import numpy as np
 lazy import pywt
 lazy from scipy.interpolate import BSpline
 
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.options import require_count
 
 MAX_ATOMS = 10_000

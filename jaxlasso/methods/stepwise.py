@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.screening import LEAST_NOVELTY
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN
 
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 lazy from numpyro import diagnostics
 lazy from scipy.special import ndtri
 
-Floats = NDArray[np.float64]
+from jaxlasso.arrays import Floats
 
 MAX_R_HAT = 1.05
 MIN_ESS = 100

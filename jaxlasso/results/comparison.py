@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
+from jaxlasso.arrays import Floats
 from jaxlasso.results import drawing
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.causal.summary import contrast
-from jaxlasso.results.chains import Floats, normal_interval
+from jaxlasso.results.chains import normal_interval
 from jaxlasso.results.regression.bayesian_lasso import Posterior
 from jaxlasso.results.regression.lasso import Lasso
 from jaxlasso.results.summary import Summary, lay_out, precise_to, tabulate

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 lazy from scipy.special import ndtri, stdtrit
 
-from jaxlasso.results.chains import Floats, tail_share
+from jaxlasso.arrays import Floats
+from jaxlasso.results.chains import tail_share
 
 
 class Estimates(NamedTuple):

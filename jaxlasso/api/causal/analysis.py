@@ -12,8 +12,9 @@ from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
 from jaxlasso.core.batching import compile_aside
 from jaxlasso.methods.causal.effect import final_weights
-from jaxlasso.methods.causal.replicates import Draws, Fit
+from jaxlasso.methods.causal.replicates import Fit
 from jaxlasso.methods.causal.study import Study
+from jaxlasso.methods.draws import Draws
 from jaxlasso.results.causal.effect import Effect
 
 Method = Callable[[Study, Draws], Fit]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.data.causal.design import Design, Sample
 from jaxlasso.data.causal.missing import MISSING
 from jaxlasso.data.causal.overlap import (
@@ -18,8 +19,7 @@ from jaxlasso.data.covariates import Block
 from jaxlasso.data.levels import label
 from jaxlasso.methods.causal.replicates import Fit
 from jaxlasso.results.causal.balance import Weighting, balance_table, moments
-from jaxlasso.results.causal.baseline import Variable, describe, effective_size
-from jaxlasso.results.chains import Floats
+from jaxlasso.results.causal.baseline import Variable, describe
 
 CLEAR_SCORE = 3
 CLEAR_IMBALANCE = 3.5  # standard errors

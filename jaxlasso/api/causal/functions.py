@@ -6,11 +6,11 @@ from typing import Any
 
 from jaxlasso.api.causal.analysis import analyse
 from jaxlasso.api.causal.preparation import prepare
-from jaxlasso.api.causal.request import Estimand, Estimator, Missing, Names, Request, Scale, Trim
+from jaxlasso.api.causal.request import Estimand, Estimator, Missing, Request, Scale, Trim
 from jaxlasso.methods.causal.bayesian_oal import fit as fit_bayesian_oal
 from jaxlasso.methods.causal.ipw import fit as fit_ipw
 from jaxlasso.methods.causal.oal import fit as fit_oal
-from jaxlasso.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
+from jaxlasso.options import MAX_DRAWS, Names, require_chains_fit, require_choice, require_count
 from jaxlasso.results.causal.effect import Effect
 
 

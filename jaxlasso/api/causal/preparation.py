@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.api.causal.request import Request
 from jaxlasso.api.scope import computing
+from jaxlasso.arrays import effective_size
 from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.resampling import survey_bootstrap
 from jaxlasso.core.weighting import EVERYONE, Target
@@ -18,7 +19,6 @@ from jaxlasso.methods.causal.index import Candidates, Index, find_index
 from jaxlasso.methods.causal.screen import with_screen
 from jaxlasso.methods.causal.study import IndexTerm, Study
 from jaxlasso.options import require_memory
-from jaxlasso.results.causal.baseline import effective_size
 from jaxlasso.tuning import INDEX_RIDGE, ROWS_PER_COLUMN
 
 BYTES_PER_KEPT = 3  # copies of the flag that says if a draw kept a term

@@ -1,6 +1,6 @@
 """A causal function's arguments, checked before any work starts."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any, Literal, NamedTuple, get_args
@@ -12,9 +12,8 @@ from jaxlasso.data.causal.design import Design, Sample, build_design
 from jaxlasso.data.causal.roles import Roles
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log
-from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
+from jaxlasso.options import MAX_DRAWS, Names, require_choice, require_count, require_number
 
-Names = str | Iterable[Hashable] | None
 Estimator = Literal["aipw", "iptw"]
 Estimand = Literal["ate", "att", "atc", "overlap"]
 Scale = Literal["difference", "ratio", "odds_ratio", "geometric_ratio"]

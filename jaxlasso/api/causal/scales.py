@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxlasso.api.causal.request import Request, Scale
-from jaxlasso.data.causal.basis import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.data.causal.design import Design, Sample
 from jaxlasso.methods.causal.replicates import Fit
 from jaxlasso.results.estimates import Estimates

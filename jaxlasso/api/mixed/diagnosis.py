@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import listing
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.results.mixed.result import FittedCurve
 
 LEAST_CELLS = 40

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from jaxlasso.api.causal.request import Names
 from jaxlasso.api.mixed import linear, nonlinear
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.running import warn
@@ -11,6 +10,7 @@ from jaxlasso.api.scope import computing
 from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
+from jaxlasso.options import Names
 from jaxlasso.results.mixed.result import Mixed
 
 

@@ -15,8 +15,8 @@ from jaxlasso.api.mixed.diagnosis import (
 from jaxlasso.api.mixed.prediction import Inputs, NonlinearPredictor
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.running import failure_warnings
+from jaxlasso.arrays import Floats
 from jaxlasso.data.mixed.design import Longitudinal
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed.form import Form
 from jaxlasso.methods.mixed.nonlinear import Fit
 from jaxlasso.methods.mixed.state import Data

@@ -9,10 +9,10 @@ from jaxlasso.api.mixed.prediction import LinearPredictor
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.regression.shared import as_sample
 from jaxlasso.api.running import failure_warnings
+from jaxlasso.arrays import Floats
 from jaxlasso.core.terms import Terms
 from jaxlasso.data.mixed.subjects import Roster, enrol
 from jaxlasso.data.regression.design import Regression, build_regression
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed import linear
 from jaxlasso.methods.mixed.linear import MAX_LASSOS, Linear, coefficient_information
 from jaxlasso.methods.mixed.selection import Rule

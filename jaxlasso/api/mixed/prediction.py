@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.api.scope import computing
+from jaxlasso.arrays import Floats
 from jaxlasso.core.programs import Program
 from jaxlasso.data.encoding import Encoder
 from jaxlasso.data.mixed.design import Fixed, read_numbers
 from jaxlasso.data.mixed.subjects import Roster
 from jaxlasso.data.table import as_table
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed.form import Form, parts
 from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.results.mixed.result import FittedCurve

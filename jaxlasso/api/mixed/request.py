@@ -6,15 +6,14 @@ from typing import Any, get_args
 
 import numpy as np
 
-from jaxlasso.api.causal.request import Names
 from jaxlasso.api.running import request_draws
 from jaxlasso.data.covariates import as_list
-from jaxlasso.methods.causal.replicates import Draws
 from jaxlasso.methods.dictionaries import Dictionary
+from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
 from jaxlasso.methods.mixed.selection import UNIVERSAL_THRESHOLD, Strictness
-from jaxlasso.options import require_choice, require_count, require_number
+from jaxlasso.options import Names, require_choice, require_count, require_number
 
 MAX_RANDOM = 10
 MAX_RESAMPLES = 10_000

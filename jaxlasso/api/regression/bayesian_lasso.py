@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.causal.request import Names
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model, describe
 from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
@@ -17,6 +16,7 @@ from jaxlasso.methods.regression.sample import Sample
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 from jaxlasso.options import (
     MAX_DRAWS,
+    Names,
     require_chains_fit,
     require_choice,
     require_count,

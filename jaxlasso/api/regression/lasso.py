@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.api.causal.request import Names
 from jaxlasso.api.regression.lasso_labelling import label
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model
 from jaxlasso.api.regression.splits import is_pairs, read_splits
@@ -19,6 +18,7 @@ from jaxlasso.methods.regression.lasso.std_errors import resample, sandwich_root
 from jaxlasso.options import (
     MAX_CHAIN_VALUES,
     MAX_DRAWS,
+    Names,
     require_choice,
     require_count,
     require_number,

@@ -5,8 +5,8 @@ import pandas as pd
 
 from jaxlasso.api.regression.shared import describe
 from jaxlasso.api.running import failure_warnings
+from jaxlasso.arrays import Floats
 from jaxlasso.core.resampling import Replicates
-from jaxlasso.data.causal.basis import Floats
 from jaxlasso.data.regression.design import Regression
 from jaxlasso.methods.regression.lasso.fit import LassoFit, Request
 from jaxlasso.results.regression.lasso import Lasso

@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import block_diag
 
+from jaxlasso.arrays import Floats
 from jaxlasso.data.covariates import Block
+from jaxlasso.data.standardising import RANK_TOLERANCE, orthonormal, varies
 from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
 
-Floats = NDArray[np.float64]
-
-# A direction is redundant if the others leave less than this share of its standard deviation.
-RANK_TOLERANCE = 1e-6
 MAX_FITTED = 1000
 BLOCK_ROWS = 4096
 
@@ -93,18 +91,6 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
 def fittable(rows: int) -> int:
     """Count the columns that a regression can take and not interpolate a resample's rows."""
     return min(rows // LEAST_ROWS_PER_COLUMN, MAX_FITTED)
-
-
-def varies(centre: Floats, spread: Floats) -> NDArray[np.bool_]:
-    """Tell a real standard deviation from the rounding error of the mean."""
-    return spread > 1e-13 * np.abs(centre)
-
-
-def orthonormal(geometry: Floats, mix: Floats) -> Floats:
-    """Remix the combinations of columns in ``mix`` to be uncorrelated, with unit variance."""
-    _, lengths, rotation = np.linalg.svd(geometry @ mix, full_matrices=False)
-    usable = lengths > RANK_TOLERANCE
-    return mix @ rotation[usable].T / lengths[usable]
 
 
 def _triangle(matrix: Floats, roots: Floats) -> Floats:

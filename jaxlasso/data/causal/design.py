@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.causal.basis import Basis, Floats, fittable, standardise
+from jaxlasso.arrays import Floats
+from jaxlasso.data.causal.basis import Basis, fittable, standardise
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
 from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.causal.roles import Roles, read_roles, select_rows

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from jaxlasso.data.causal.basis import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.levels import Indicator
 

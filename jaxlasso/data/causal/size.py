@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.data.causal.basis import MAX_FITTED, Floats, fittable
+from jaxlasso.arrays import Floats, effective_size
+from jaxlasso.data.causal.basis import MAX_FITTED, fittable
 from jaxlasso.data.covariates import Block
 
 MAX_COLUMNS = 20_000
@@ -19,7 +20,7 @@ def check_rows(arm: str, weights: Floats) -> list[str]:
 
     ``arm`` describes its rows, as in "`smoker` is 1".
     """
-    size = round(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0
+    size = round(effective_size(weights)) if len(weights) else 0
     finding = f"{arm} in only {len(weights)} of the rows used"
     if size < len(weights):
         finding = f"{arm} in {len(weights)} rows, whose uneven weights are worth only {size}"

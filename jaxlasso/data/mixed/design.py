@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.causal.basis import Floats, varies
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import read_covariates
 from jaxlasso.data.encoding import Encoded, Encoder, encode
 from jaxlasso.data.mixed.subjects import Roster, enrol
 from jaxlasso.data.outliers import check_outliers
+from jaxlasso.data.standardising import varies
 from jaxlasso.data.survey import clean_labels
 from jaxlasso.data.table import Table, as_table
 

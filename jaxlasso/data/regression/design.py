@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.causal.basis import Floats, varies
+from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import clean, complete_rows, listing
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
@@ -16,6 +16,7 @@ from jaxlasso.data.leakage import refuse_copies, refuse_source_column, refuse_tr
 from jaxlasso.data.levels import code_event
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.regression.scaling import Scaled, find_repeats, scale_terms
+from jaxlasso.data.standardising import varies
 from jaxlasso.data.survey import clean_labels, row_weights
 from jaxlasso.data.table import as_table
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxlasso.data.causal.basis import RANK_TOLERANCE, Floats, orthonormal, varies
+from jaxlasso.arrays import Floats
 from jaxlasso.data.encoding import Encoded
+from jaxlasso.data.standardising import RANK_TOLERANCE, orthonormal, varies
 
 
 class Scaling(NamedTuple):

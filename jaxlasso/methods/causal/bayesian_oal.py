@@ -13,9 +13,10 @@ from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.causal.effect import Model, effect, kept_terms
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.propensity_posterior import PropensityChains, prior
-from jaxlasso.methods.causal.replicates import Draws, Fit, whole_sample
+from jaxlasso.methods.causal.replicates import Fit, refitted, reweighted, whole_sample
 from jaxlasso.methods.causal.screen import narrow_sample, screened
 from jaxlasso.methods.causal.study import Study
+from jaxlasso.methods.draws import Draws
 from jaxlasso.tuning import DRAW_SWEEPS, DRAW_WARMUP
 
 
@@ -50,9 +51,9 @@ def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sw
     narrow = restrict(mode)
     positions, logit = posterior.sample(narrow.coef, narrow.strengths, warmup, sweeps)
     if refit:
-        replicates = draws.refitted(resampler, study.for_replicates(mode.coef, mode.censoring))
+        replicates = refitted(draws, resampler, study.for_replicates(mode.coef, mode.censoring))
     else:
-        replicates = draws.reweighted(passed, logit, narrow, mode.kept)
+        replicates = reweighted(draws, passed, logit, narrow, mode.kept)
     columns = study.candidates
     positions, mean = positions[..., : len(columns)], jax.tree.map(np.zeros_like, mode.coef)
     mean[columns] = positions.mean(axis=(0, 1))

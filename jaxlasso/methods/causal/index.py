@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.stepwise import clear_bars, orthonormal, select_forward
 from jaxlasso.tuning import JOINT_SCORES
 

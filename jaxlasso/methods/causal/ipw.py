@@ -8,8 +8,9 @@ from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.causal.effect import Model, effect
 from jaxlasso.methods.causal.outcome import strengths
-from jaxlasso.methods.causal.replicates import Draws, Fit, whole_sample
+from jaxlasso.methods.causal.replicates import Fit, refitted, reweighted, whole_sample
 from jaxlasso.methods.causal.study import Study
+from jaxlasso.methods.draws import Draws
 
 
 def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
@@ -32,8 +33,8 @@ def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
         estimates, model = whole_sample(resampler, study, draws.key)
     logit = study.logit(model.coef)
     if refit:
-        replicates = draws.refitted(resampler, study.for_replicates(model.coef, model.censoring))
+        replicates = refitted(draws, resampler, study.for_replicates(model.coef, model.censoring))
     else:
-        replicates = draws.reweighted(study, logit, model, model.kept)
+        replicates = reweighted(draws, study, logit, model, model.kept)
     diagnosed = model._replace(strengths=_sample_strengths(study))
     return Fit(diagnosed, logit, replicates, means=estimates)

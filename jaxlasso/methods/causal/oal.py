@@ -9,15 +9,17 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.linalg import with_full_products
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.core.weighting import mean_differences
 from jaxlasso.methods.causal.effect import Model, effect, kept_terms
 from jaxlasso.methods.causal.outcome import strengths
-from jaxlasso.methods.causal.replicates import Draws, Fit, whole_sample
+from jaxlasso.methods.causal.replicates import Fit, refitted, whole_sample
 from jaxlasso.methods.causal.screen import screened
-from jaxlasso.methods.causal.study import REPLICATE_TOLERANCE, SAMPLE_TOLERANCE, Floats, Study
+from jaxlasso.methods.causal.study import SAMPLE_TOLERANCE, Study
+from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
 from jaxlasso.tuning import EXPONENTS
 
 # Every candidate is first fitted in single precision, to this KKT violation, or for so many steps.
@@ -114,7 +116,7 @@ def fit(study: Study, draws: Draws) -> Fit:
     resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
     _, model = whole_sample(resampler, study, draws.key)
     logit = study.logit(model.coef)
-    replicates = draws.refitted(resampler, study.for_replicates(censoring=model.censoring))
+    replicates = refitted(draws, resampler, study.for_replicates(censoring=model.censoring))
     return Fit(model, logit, replicates, dirichlet=False)
 
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs, expand
@@ -14,7 +15,7 @@ from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.programs import Program
 from jaxlasso.core.segments import Segment
-from jaxlasso.methods.causal.study import Floats, Study
+from jaxlasso.methods.causal.study import Study
 from jaxlasso.tuning import GREATEST_STRENGTH, PRIOR_EXPONENT
 
 # A segment makes about this many multiplications a chain, so that it takes under a second.

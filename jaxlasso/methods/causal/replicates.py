@@ -7,12 +7,13 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import chunk_size
-from jaxlasso.core.devices import Progress
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
 from jaxlasso.methods.causal.effect import Model, Rows, fit_rows, means
-from jaxlasso.methods.causal.study import Floats, Study
+from jaxlasso.methods.causal.study import Study
+from jaxlasso.methods.draws import Draws
 
 
 class Fit(NamedTuple):
@@ -50,23 +51,17 @@ class Fit(NamedTuple):
         return self._replace(model=model, chains=chains)
 
 
-class Draws(NamedTuple):
-    """A request for ``size`` draws of the effect."""
+def refitted(draws: Draws, resampler: Resampler, study: Study) -> Replicates:
+    """Redo the whole method in each draw."""
+    return resampler.run(study, *draws, retain=attrgetter("kept"))
 
-    key: Array
-    size: int
-    progress: Progress | None = None
 
-    def refitted(self, resampler: Resampler, study: Study) -> Replicates:
-        """Redo the whole method in each draw."""
-        return resampler.run(study, *self, retain=attrgetter("kept"))
-
-    def reweighted(self, study: Study, logit: Floats, model: Model, kept: Array) -> Replicates:
-        """Hold the whole sample's models fixed, and draw only the rows' weights."""
-        rows = _fixed_rows(study, logit, model)
-        scheme, chunk = study.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
-        replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *self)
-        return replicates._replace(details=np.broadcast_to(kept, (self.size, len(kept))))
+def reweighted(draws: Draws, study: Study, logit: Floats, model: Model, kept: Array) -> Replicates:
+    """Hold the whole sample's models fixed, and draw only the rows' weights."""
+    rows = _fixed_rows(study, logit, model)
+    scheme, chunk = study.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
+    replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *draws)
+    return replicates._replace(details=np.broadcast_to(kept, (draws.size, len(kept))))
 
 
 def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, Model]:

@@ -11,6 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.core.batching import chunk_size, pad, padded_rows, screened_chunk_size
 from jaxlasso.core.conditionals import uniform_noise
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
@@ -19,12 +20,9 @@ from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.core.solver import MAX_STEPS, Problem, Solution, solve_path
 from jaxlasso.core.terms import Terms
 from jaxlasso.core.weighting import EVERYONE, Target
+from jaxlasso.methods.draws import REPLICATE_TOLERANCE
 
-Floats = NDArray[np.float64]
-
-# KKT violations per row. A replicate's leaves its coefficients about 1e-5 from their optimum.
-SAMPLE_TOLERANCE = 1e-10
-REPLICATE_TOLERANCE = 1e-6
+SAMPLE_TOLERANCE = 1e-10  # the KKT violation per row
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
 COLUMN_STEP = 4  # so that the few columns that a search adds seldom compile
@@ -108,7 +106,7 @@ class Study:
             sizes, free, is_index = [*sizes, 1], [*free, index.share > 0.5], [*is_index, True]
         observed, (rows, columns) = ~np.isnan(outcome), matrix.shape
         sampling = np.ones(rows) if weights is None else weights
-        size, padded = sampling.sum() ** 2 / (sampling @ sampling), padded_rows(rows)
+        size, padded = np.float64(effective_size(sampling)), padded_rows(rows)
         terms = Terms.padded(sizes, COLUMN_STEP)
         width, term_count = len(terms.of_column), len(terms.sizes)
         with_treatment = np.zeros((padded, width + 1))

@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 lazy from scipy.stats import qmc
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.linalg import inverse_root
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed import conditional
 from jaxlasso.methods.mixed.form import Form, linearise, squares
 from jaxlasso.methods.mixed.state import Data, Method, State

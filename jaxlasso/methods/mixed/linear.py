@@ -13,12 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.linalg import AnyArray, Regressors, inverse_root, solve_within, times
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.core.solver import Problem
-from jaxlasso.methods.causal.replicates import Draws
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.selection import Rule, Selected, select, with_enough_capacity
 
 TOLERANCE = 1e-11  # of the log-likelihood, per row

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, bootstrap
-from jaxlasso.methods.causal.replicates import Draws
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
 from jaxlasso.methods.mixed.leap import largest_atoms, marginal

@@ -7,8 +7,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.linalg import AnyArray
-from jaxlasso.methods.causal.study import Floats
 
 # What a block costs beyond its cells, in cells.
 BLOCK_OVERHEAD = 3

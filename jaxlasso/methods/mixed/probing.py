@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.programs import Program
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.mixed.form import Form, Function, parts
 from jaxlasso.methods.mixed.panel import Panel
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
-from jaxlasso.methods.causal.study import Floats
 
 
 class Sample(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
 from jaxlasso.methods.regression.sample import Sample
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.results.chains import Floats
+from jaxlasso.arrays import Floats
 
 STAGES = ["before", "after"]
 SLAB_CELLS = 2**23  # a large table is summarised a few columns at a time, to spare copies of it

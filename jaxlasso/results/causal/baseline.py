@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.results.causal.balance import (
     STAGES,
     Moments,
@@ -13,7 +14,6 @@ from jaxlasso.results.causal.balance import (
     moments,
     standardised_differences,
 )
-from jaxlasso.results.chains import Floats
 from jaxlasso.results.summary import precise_to
 
 ARMS = ["control", "treated"]
@@ -26,11 +26,6 @@ class Variable(NamedTuple):
     name: str
     levels: list[str]
     values: Floats
-
-
-def effective_size(weights: Floats) -> float:
-    """Count the equally weighted rows that would be as precise (Kish)."""
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def describe(variables: list[Variable], weighting: Weighting) -> pd.DataFrame:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
+from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.results.causal import plots, report
-from jaxlasso.results.causal.baseline import ARMS, as_text, effective_size
+from jaxlasso.results.causal.baseline import ARMS, as_text
 from jaxlasso.results.causal.summary import summarise
-from jaxlasso.results.chains import Floats
 from jaxlasso.results.estimates import Estimates, EValue, e_value
 from jaxlasso.results.summary import Summary
 

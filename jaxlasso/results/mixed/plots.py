@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 lazy from matplotlib.axes import Axes
 
-from jaxlasso.results.chains import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.results.drawing import BLUE, GREY, GUIDE, canvas, intervals, plain, require_kind
 from jaxlasso.results.regression.plots import panels
 lazy from jaxlasso.results.mixed.result import Mixed

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxlasso.results.chains import Floats, tail_share
+from jaxlasso.arrays import Floats
+from jaxlasso.results.chains import tail_share
 from jaxlasso.results.estimates import Estimates
 from jaxlasso.results.mixed import plots
 from jaxlasso.results.summary import Summary, lay_out, tabulate

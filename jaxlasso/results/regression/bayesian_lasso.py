@@ -10,13 +10,8 @@ import pandas as pd
 lazy import xarray
 lazy from scipy.special import ndtr, ndtri
 
-from jaxlasso.results.chains import (
-    Floats,
-    mixing_warnings,
-    monte_carlo_error,
-    posterior_table,
-    tail_share,
-)
+from jaxlasso.arrays import Floats
+from jaxlasso.results.chains import mixing_warnings, monte_carlo_error, posterior_table, tail_share
 from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.regression import plots
 from jaxlasso.results.regression.shared import Regression

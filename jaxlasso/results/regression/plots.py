@@ -8,7 +8,7 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 lazy from numpyro import diagnostics
 
-from jaxlasso.results.chains import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.results.drawing import GUIDE, canvas, intervals, new_panels, plain
 
 NAMED_LINES = 10

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxlasso.results.chains import Floats
+from jaxlasso.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

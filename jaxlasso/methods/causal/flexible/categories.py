@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.causal.flexible.residuals import Pilot
-from jaxlasso.methods.causal.study import Floats
 
 MOST_LEVELS = 200  # as for any factor
 LEAST_LEVELS = 4  # with fewer, a line and one step fit every level

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.causal.flexible.search import Regression
-from jaxlasso.methods.causal.study import Floats
 
 SHORTLIST = 8
 FALSE_ALARMS = 0.01

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
 
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.stepwise import orthonormal
 from jaxlasso.tuning import LEAST_SUPPORT, LOGISTIC_RIDGE
 

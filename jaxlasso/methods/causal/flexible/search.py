@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.causal.flexible.categories import (
     LEAST_LEVELS,
     MOST_LEVELS,
@@ -15,7 +16,6 @@ from jaxlasso.methods.causal.flexible.categories import (
     determines,
 )
 from jaxlasso.methods.causal.flexible.residuals import Pilot
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.dictionaries import Domain, splines, steps
 from jaxlasso.methods.stepwise import select_forward
 from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN, LEAST_SUPPORT, ROWS_PER_COLUMN

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.regression.bayes import posteriors
 from jaxlasso.methods.regression.bayes.chains import Chains, Hyperprior
 from jaxlasso.methods.regression.bayes.default_prior import (

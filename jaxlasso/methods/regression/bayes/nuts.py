@@ -12,13 +12,13 @@ from jax import Array
 from numpy.typing import NDArray
 from numpyro.infer.util import constrain_fn, potential_energy
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core import models
 from jaxlasso.core.batching import on_cpu
 from jaxlasso.core.chains import Kernel, continue_chain
 from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded
 from jaxlasso.core.gibbs import Quadratic
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.sample import Sample
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.chains import Kernel
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import GibbsState, Quadratic, quadratic_gibbs
@@ -16,7 +17,6 @@ from jaxlasso.core.path import Penalty
 from jaxlasso.core.prior import FREE_VARIANCE, Prior
 from jaxlasso.core.solver import Problem
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
 from jaxlasso.methods.regression.sample import Sample
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 lazy from scipy.optimize import brentq
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.regression.lasso.folds import Split, deviance, split
 from jaxlasso.methods.regression.lasso.grid import falling_levels
 from jaxlasso.methods.regression.lasso.training_set import Fitter, Pilot

@@ -7,9 +7,9 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads, pad
 from jaxlasso.core.solver import Moments, Problem
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.regression.paths import by_moments, by_rows
 from jaxlasso.methods.regression.sample import Sample
 

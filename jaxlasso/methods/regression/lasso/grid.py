@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.methods.regression.lasso.training_set import Fitter
 from jaxlasso.methods.regression.paths import PATH_LENGTH
 

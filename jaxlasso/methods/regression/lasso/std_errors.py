@@ -9,14 +9,14 @@ import scipy.linalg
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import chunk_size, pad, padded_rows
 from jaxlasso.core.families import GAUSSIAN, Family
 from jaxlasso.core.linalg import AnyArray, Regressors, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
 from jaxlasso.core.solver import Moments, Problem
-from jaxlasso.methods.causal.replicates import Draws
-from jaxlasso.methods.causal.study import REPLICATE_TOLERANCE, Floats
+from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
 from jaxlasso.methods.regression.lasso.fit import LassoFit
 from jaxlasso.methods.regression.lasso.training_set import adaptive_weights
 from jaxlasso.methods.regression.paths import by_moments, capacity_for, escalate

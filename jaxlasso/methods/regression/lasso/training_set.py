@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.causal.study import Floats
 from jaxlasso.methods.regression.lasso.folds import Fold
 from jaxlasso.methods.regression.paths import Path, solve
 from jaxlasso.methods.regression.sample import Sample

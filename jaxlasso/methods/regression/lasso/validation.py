@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from jaxlasso.methods.causal.study import Floats
+from jaxlasso.arrays import Floats
 
 
 class Validation(NamedTuple):
