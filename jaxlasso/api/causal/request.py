@@ -135,7 +135,7 @@ class Request:
     def _require_scale_fits(self, sample: Sample) -> None:
         outcome = sample.outcome
         binary, least = outcome.event is not None, np.nanmin(outcome.raw)
-        fault = None
+        groups, fault = [np.ones(len(sample.rows), bool), *sample.subgroups.values()], None
         if self.scale == "odds_ratio" and not binary:
             fault = "takes more than two values"
         elif self.scale == "odds_ratio" and outcome.origin != 0:
@@ -144,7 +144,7 @@ class Request:
             fault = f"goes below zero, to {least:.4g}"
         elif self.scale == "ratio" and not all(
             (outcome.raw[rows & (sample.treatment.values == arm)] > 1e-9 * outcome.unit).any()
-            for rows, arm in product([np.True_, *sample.subgroups.values()], (0, 1))
+            for rows, arm in product(groups, (0, 1))
         ):
             fault = "is always zero in one arm" + f" of some `{sample.by}`" * bool(sample.by)
         if fault:
