@@ -119,7 +119,7 @@ def _ipw(shape: Shape, data: Any) -> Cell | None:
         return None
     ours = _causal(jl.ipw, shape, data, **AS_IN_PEERS)
     (x, y), a = _regression(shape.for_peers), _numbers(shape.for_peers).a.to_numpy()
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-6, warm_start=True)
+    model = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-6, warm_start=True)
     model.fit(x, a)
     started = time.perf_counter()
     for weights in np.random.default_rng(0).exponential(size=(shape.timed, len(a))):

@@ -9,11 +9,11 @@ from functools import partial
 from threading import Event
 
 import pytest
-import tqdm
 from threadpoolctl import threadpool_info, threadpool_limits
+from tqdm import tqdm
 
 from jaxlasso import machine
-from jaxlasso.api.running import request_draws
+from jaxlasso.api import running
 from jaxlasso.api.scope import computing
 from jaxlasso.core.batching import thread_count
 
@@ -91,7 +91,7 @@ def test_the_progress_bar_is_for_terminals(terminal, capsys, monkeypatch):
     def at_once(bar, *arguments, **options):
         return bar(*arguments, **options | {"delay": 0})
 
-    monkeypatch.setattr(tqdm, "tqdm", partial(at_once, tqdm.tqdm))
+    monkeypatch.setattr(running, "tqdm", partial(at_once, tqdm))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    assert list(request_draws(2, 0, progress=True).progress(range(2), 2)) == [0, 1]
+    assert list(running.request_draws(2, 0, progress=True).progress(range(2), 2)) == [0, 1]
     assert ("Drawing" in capsys.readouterr().err) == terminal

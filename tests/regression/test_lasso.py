@@ -42,7 +42,7 @@ def scikit_learn(x, y, weights, penalty, family="gaussian", l1_ratio=1.0):
         peer = ElasticNet(penalty, l1_ratio=l1_ratio, tol=1e-15, max_iter=10**6)
     else:
         options = {"solver": "saga", "tol": 1e-12, "max_iter": 10**6, "random_state": 0}
-        peer = LogisticRegression(C=1 / (penalty * weights.sum()), l1_ratio=l1_ratio, **options)
+        peer = LogisticRegression(alpha=penalty * weights.sum(), l1_ratio=l1_ratio, **options)
     centre = x.mean(axis=0)
     slopes = peer.fit(x - centre, y, sample_weight=weights).coef_.ravel()
     return np.r_[peer.intercept_ - centre @ slopes, slopes]
