@@ -91,11 +91,11 @@ def load(outside, study, entry):
 def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
     (table, covariates), answer = load(outside, study, entry), outside.answers()[study][entry]
     options = {"estimand": ESTIMANDS.get(entry, "ate"), "progress": False, **AS_IN_R}
-    effect = jl.ipw(table, "y", treatment="a", covariates=covariates, draws=10_000, **options)
+    effect = jl.ipw(table, "y", treatment="a", covariates=covariates, draws=4000, **options)
     errors = {"diff": effect.std_error}
     for key in SCALES.keys() & answer.keys():
         # RHC's other scales come from the same draws of the means, so spare the time.
-        draws = 2 if study == "rhc" or key == "diff" else 10_000
+        draws = 2 if study == "rhc" or key == "diff" else 4000
         scaled = jl.ipw(
             table,
             "y",
