@@ -241,15 +241,14 @@ def test_flexible_on_ihdp(outside):
     assert np.sqrt(np.mean(np.square(errors))) < 0.2
 
 
-def test_the_calibration_study_resumes(tmp_path, monkeypatch):
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")  # for its workers
-    cells = [calibration.Cell(f"scenario {number}", 200, 8, data_sets=3) for number in (1, 2)]
+def test_the_calibration_study_resumes(tmp_path):
+    cells = [calibration.Cell("scenario 2", 200, 8, data_sets=100)]
     first = calibration.run(cells, tmp_path, draws=100)
     kept, lost = sorted(tmp_path.glob("*.csv"))
     written = kept.stat().st_mtime_ns
     lost.unlink()
     pd.testing.assert_frame_equal(calibration.run(cells, tmp_path, draws=100), first)
     assert kept.stat().st_mtime_ns == written
-    errors = first.query("cell == 'scenario 2, 200 x 8' and method == 'oal'")["error"]
-    rmse = calibration_report.summarise(first)["rmse"]["scenario 2, 200 x 8", "oal"]
-    assert rmse == pytest.approx(np.sqrt(np.mean(errors**2)))
+    summary = calibration_report.summarise(first).droplevel("cell")
+    assert (abs(summary["bias"]) < 3.5 * summary["bias_se"]).drop(["thesis", "iptw"]).all()
+    assert summary["rmse"]["oracle"] < summary["rmse"]["iptw"]

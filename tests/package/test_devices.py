@@ -18,11 +18,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning"
 
 
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize(
-    ("devices", "processes", "names"),
-    [(3, 1, list(calls.CALLS)), (1, 2, ["oal", "bayesian_lasso"])],  # replicates, and chains
-)
-def test_the_draws_do_not_depend_on_the_layout(names, devices, processes, tmp_path):
+def test_the_draws_do_not_depend_on_the_layout(tmp_path):
+    names, devices, processes = list(calls.CALLS), 3, 2
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     files = [tmp_path / f"{process}.npz" for process in range(processes)]

@@ -4,7 +4,6 @@ import inspect
 import re
 import runpy
 import shutil
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -84,8 +83,8 @@ def test_the_thesis_examples(capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_comparison_example(tmp_path, monkeypatch):
-    monkeypatch.setattr(jl, "compare", partial(jl.compare, draws=500))
     monkeypatch.chdir(tmp_path)
     with pytest.warns(UserWarning, match="Dropped 63 of 1629") as caught:
         found = runpy.run_path(str(ROOT / "examples" / "thesis_comparison.py"))["comparisons"]
@@ -96,7 +95,6 @@ def test_the_comparison_example(tmp_path, monkeypatch):
     # Hernán and Robins: 2.54 crudely, and 3.46 with SE 0.44 by outcome regression.
     assert nhefs["estimate"].iloc[0] == pytest.approx(2.5406, abs=1e-4)
     assert (abs(nhefs["estimate"].iloc[1:] - 3.46) < 0.22).all()
-    # By weighting it is 0.49, and an SE from 500 draws has a Monte Carlo error of 3%.
-    assert nhefs["std_error"].between(0.9 * 0.44, 1.1 * 0.49).all()
+    assert (abs(nhefs["std_error"] - 0.44) < 0.06).all()
     assert nhefs["terms"].iloc[[0, 1, -1]].tolist() == [0, 15, 15]  # 13, and 2 that are found
     assert (tmp_path / "comparison.png").exists()

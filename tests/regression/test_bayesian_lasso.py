@@ -151,7 +151,7 @@ def test_a_wide_tables_intervals_cover_the_noise_and_new_rows(adaptive):
     fits = pd.DataFrame(
         priors.linear(signal, 50, 100, adaptive, seed)
         for signal in priors.SIGNALS
-        for seed in range(3)
+        for seed in range(6)
     )
     assert fits["noise"].sum() >= stats.binom.ppf(0.001, len(fits), 0.95)
     assert fits["new"].mean() > 0.92
