@@ -4,25 +4,17 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from benchmarks import (
+from benchmarks.studies import (
     calibration_report,
     coverage,
-    floor,
-    gpu,
-    matrix,
-    mixed,
     nonlinear,
-    options,
-    paths,
     priors,
-    samplers,
-    scale,
     shapes,
-    speed,
     starts,
     sweeps,
 )
-from benchmarks.jobs import JOBS
+from benchmarks.timings import floor, gpu, matrix, mixed, options, paths, samplers, scale, speed
+from benchmarks.timings.jobs import JOBS
 
 TIMINGS = {name: partial(speed.report, name) for name in JOBS}
 TIMINGS |= {"options": options.report, "mixed": mixed.report}

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import jaxlasso as jl
-from benchmarks import calibration, calibration_report, designs
+from benchmarks.studies import calibration, calibration_report, designs
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection

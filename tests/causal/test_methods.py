@@ -15,7 +15,8 @@ from scipy import special, stats
 from sklearn.linear_model import Ridge
 
 import jaxlasso as jl
-from benchmarks import baselines, sweeps
+from benchmarks.baselines import r
+from benchmarks.studies import sweeps
 from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.data.causal.design import build_design
@@ -62,7 +63,7 @@ def test_oal_solves_the_lasso_whose_wamd_is_least():
 def test_oal_agrees_with_the_glmnet_baseline():
     if not shutil.which("Rscript") or subprocess.call(["Rscript", "-e", "library(glmnet)"]):
         pytest.skip("needs R with glmnet")
-    theirs = baselines.run(baselines.Baseline("oal.R", jl.datasets.predise_stand_in, 5, 5))
+    theirs = r.run(r.Baseline("oal.R", jl.datasets.predise_stand_in, 5, 5))
     study = jl.datasets.predise_stand_in()
     coef = fit(jl.oal, study, estimator="iptw", draws=10).coef.iloc[1:]
     spread = study.data[study.covariates].std(ddof=0)

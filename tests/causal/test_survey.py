@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import jaxlasso as jl
-from benchmarks import coverage
+from benchmarks.studies import coverage
 from jaxlasso.core.resampling import survey_bootstrap
 
 METHODS = pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import jaxlasso as jl
-from benchmarks import designs
+from benchmarks.studies import designs
 from jaxlasso.methods.causal.index import Candidates, RandomSlopes, find_index
 
 pytestmark = pytest.mark.filterwarnings("ignore:Poor overlap")

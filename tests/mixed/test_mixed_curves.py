@@ -11,7 +11,7 @@ import pywt
 from matplotlib import pyplot
 
 import jaxlasso as jl
-from benchmarks.shapes import GRID, ROLES, recovery
+from benchmarks.studies.shapes import GRID, ROLES, recovery
 from jaxlasso.methods.dictionaries import Domain
 
 pytestmark = pytest.mark.slow

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import jaxlasso as jl
-from benchmarks import starts
+from benchmarks.studies import starts
 
 
 @pytest.mark.parametrize(("size", "rate"), [(0.0, 0.0), (0.0, 1.2), (3.0, -2.0)])

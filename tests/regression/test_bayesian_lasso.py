@@ -12,7 +12,7 @@ from sklearn.datasets import load_diabetes
 lazy import arviz
 
 import jaxlasso as jl
-from benchmarks import priors
+from benchmarks.studies import priors
 
 X, Y = load_diabetes(return_X_y=True)  # centred columns of unit length
 THESIS = (0.1, 0.1)

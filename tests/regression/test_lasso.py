@@ -13,7 +13,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LassoCV, LogisticRegression,
 from sklearn.model_selection import PredefinedSplit
 
 import jaxlasso as jl
-from benchmarks import baselines
+from benchmarks.baselines import r
 
 ROWS, COLUMNS = 120, 12
 FOLDS = np.arange(ROWS) % 5
@@ -81,7 +81,7 @@ def test_real_tables_match_the_peers(outside, name, family, peer):
     slow = (peer, name, family) == ("scikit-learn", "eyedata", "binomial")  # 40 s at the weaker one
     for penalty in top * np.array([0.3] if slow else [0.3, 0.05]):
         if peer == "glmnet":
-            found = baselines.glmnet(x, y, [penalty], family, weights=weights, threshold=1e-24)
+            found = r.glmnet(x, y, [penalty], family, weights=weights, threshold=1e-24)
             expected = found["coef"][0]
         else:
             expected = scikit_learn(x / scale[1:], y, weights, penalty, family) / scale
@@ -107,7 +107,7 @@ def test_cross_validation_and_both_rules_match_glmnet(family):
     x, y, weights = simulate(family=family)
     options = {"family": family, "weights": weights, "folds": 1 + FOLDS}
     fit, sparse = (jl.lasso(x, y, rule=rule, tolerance=1e-11, **options) for rule in ("min", "1se"))
-    peer = baselines.glmnet(x, y, fit.path.index, threshold=1e-22, **options)
+    peer = r.glmnet(x, y, fit.path.index, threshold=1e-22, **options)
     np.testing.assert_allclose(np.c_[fit.path_intercept, fit.path], peer["coef"], atol=1e-6)
     np.testing.assert_allclose(
         fit.cv[["error", "std_error"]].T, [peer["error"], peer["std_error"]], rtol=1e-6

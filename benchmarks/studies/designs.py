@@ -9,7 +9,8 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import jaxlasso as jl
-from benchmarks import reference, textbook
+from benchmarks import reference
+from benchmarks.baselines import textbook
 from jaxlasso.datasets import Simulation
 
 PREDICTORS = ["x1", "x2", "x3", "x4"]

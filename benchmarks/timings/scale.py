@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 
 import jaxlasso as jl
-from benchmarks.speed import work
+from benchmarks.timings.speed import work
 
 
 def report() -> None:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks import calibration, reference
+from benchmarks import reference
+from benchmarks.studies import calibration
 from jaxlasso.results.drawing import BLUE, GREEN, GREY, ORANGE
 
 OURS = list(calibration.METHODS)

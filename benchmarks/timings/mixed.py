@@ -13,16 +13,16 @@ import pandas as pd
 
 import jaxlasso as jl
 from benchmarks import reference
-from benchmarks.baselines import run_script
-from benchmarks.shapes import ROLES, aligned_error
-from benchmarks.timing import measure
+from benchmarks.baselines.r import run_script
+from benchmarks.studies.shapes import ROLES, aligned_error
+from benchmarks.timings.timing import measure
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 # Linux's record of a process's own peak; `getrusage` would inherit its parent's.
 GROWTH = """
 import re, jaxlasso as jl
-from benchmarks.shapes import ROLES
-from benchmarks.timing import measure
+from benchmarks.studies.shapes import ROLES
+from benchmarks.timings.timing import measure
 table = jl.datasets.rhythms({}).data
 cold, warm, _ = measure(lambda: jl.mixed_lasso(table, "y", **ROLES))
 print(cold, warm, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e6)

@@ -1,4 +1,4 @@
-"""Running the R scripts in ``benchmarks/r``."""
+"""Running the R scripts in this folder."""
 
 import json
 import os
@@ -36,7 +36,7 @@ def run_script(script: str, tables: list[pd.DataFrame], *arguments: object) -> d
             table.to_csv(file, index=False)
         output = subprocess.check_output(
             ["Rscript", script, *files, *map(str, arguments)],
-            cwd=Path(__file__).parent / "r",
+            cwd=Path(__file__).parent,
             env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             timeout=1800,
         )

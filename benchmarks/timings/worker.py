@@ -1,4 +1,4 @@
-"""One job in a fresh process: ``python -m benchmarks.worker NAME CALLS`` prints its findings."""
+"""One job in a fresh process: ``python -m benchmarks.timings.worker NAME CALLS`` prints its findings."""
 
 import json
 import resource
@@ -7,7 +7,7 @@ import time
 
 import jax
 
-from benchmarks.jobs import JOBS, LONG_JOBS
+from benchmarks.timings.jobs import JOBS, LONG_JOBS
 
 call, seconds = (JOBS | LONG_JOBS)[sys.argv[1]].prepare(), []
 for _ in range(int(sys.argv[2])):

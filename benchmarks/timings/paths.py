@@ -12,8 +12,8 @@ from sklearn.linear_model import Lasso, LassoCV, lasso_path
 from sklearn.model_selection import PredefinedSplit
 
 import jaxlasso as jl
-from benchmarks.baselines import glmnet
-from benchmarks.timing import measure
+from benchmarks.baselines.r import glmnet
+from benchmarks.timings.timing import measure
 
 # The solver was tuned on the first three shapes, and not on the others.
 SHAPES = [(1147, 26), (10_000, 200), (200, 5000), (100, 8), (50_000, 40), (1000, 2000)]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import jaxlasso as jl
 from benchmarks import reference
-from benchmarks.baselines import Baseline
+from benchmarks.baselines.r import Baseline
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "nhefs.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "nhefs.py"
 stand_in = jl.datasets.predise_stand_in
 
 

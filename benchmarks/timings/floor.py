@@ -8,8 +8,8 @@ import jax
 import numpy as np
 
 import jaxlasso as jl
-from benchmarks.jobs import JOBS
-from benchmarks.timing import measure
+from benchmarks.timings.jobs import JOBS
+from benchmarks.timings.timing import measure
 from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.data.causal.design import build_design
 from jaxlasso.data.causal.roles import Roles

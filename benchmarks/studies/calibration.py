@@ -18,8 +18,8 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 import jaxlasso as jl
-from benchmarks import textbook
-from benchmarks.designs import DESIGNS, as_numbers, right_columns
+from benchmarks.baselines import textbook
+from benchmarks.studies.designs import DESIGNS, as_numbers, right_columns
 from jaxlasso.machine import core_count
 
 BATCH = 50

@@ -12,7 +12,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.model_selection import StratifiedKFold
 
 import jaxlasso as jl
-from benchmarks import reference, textbook
+from benchmarks import reference
+from benchmarks.baselines import textbook
 from jaxlasso.datasets import Simulation
 
 Answer = tuple[float, tuple[float, float]]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from benchmarks.designs import DESIGNS
+from benchmarks.studies.designs import DESIGNS
 from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.api.running import request_draws
 from jaxlasso.api.scope import computing

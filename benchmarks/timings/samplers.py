@@ -15,8 +15,8 @@ from numpyro.infer import MCMC, NUTS
 from sklearn.datasets import load_diabetes
 
 import jaxlasso as jl
-from benchmarks.paths import simulate
-from benchmarks.timing import measure
+from benchmarks.timings.paths import simulate
+from benchmarks.timings.timing import measure
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.models import linear_lasso
 from jaxlasso.results.chains import posterior_table

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import jaxlasso as jl
-from benchmarks.timing import measure
+from benchmarks.timings.timing import measure
 
 
 def report() -> None:

@@ -13,8 +13,8 @@ import numpy as np
 
 import jaxlasso as jl
 from benchmarks import reference
-from benchmarks.jobs import JOBS, LONG_JOBS
-from benchmarks.timing import measure
+from benchmarks.timings.jobs import JOBS, LONG_JOBS
+from benchmarks.timings.timing import measure
 
 Call = Callable[[], Any]
 
@@ -62,7 +62,7 @@ def report() -> None:
 
 
 def _work(name: str, platforms: str) -> dict[str, Any]:
-    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.gpu", name]
+    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.timings.gpu", name]
     environment = os.environ | {"JAX_PLATFORMS": platforms}
     return json.loads(subprocess.check_output(command, env=environment, timeout=3600))
 

@@ -9,8 +9,9 @@ import sys
 import time
 from typing import Any
 
-from benchmarks import baselines, reference
-from benchmarks.jobs import JOBS, Job
+from benchmarks import reference
+from benchmarks.baselines import r
+from benchmarks.timings.jobs import JOBS, Job
 
 WARM_CALLS = 3
 FRESH_PROCESSES = 3
@@ -42,7 +43,7 @@ def report(name: str) -> None:
 
 def work(name: str, calls: int) -> dict[str, Any]:
     """Call a job in a fresh process, and return what that reports."""
-    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.worker", name, str(calls)]
+    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.timings.worker", name, str(calls)]
     started = time.perf_counter()
     output = subprocess.check_output(command, timeout=3600)
     return json.loads(output.splitlines()[-1]) | {"wall": time.perf_counter() - started}
@@ -51,7 +52,7 @@ def work(name: str, calls: int) -> dict[str, Any]:
 def _compare(job: Job, ours: dict[str, Any], seconds: float) -> None:
     if (baseline := job.baseline) is None:
         return
-    theirs = baselines.run(baseline)
+    theirs = r.run(baseline)
     scale = baseline.scaled_to / baseline.replicates
     scaled = f" (scaled from {baseline.replicates:,} replicates)" if scale != 1 else ""
     ratio = theirs["seconds"] * scale / seconds

@@ -15,9 +15,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import jaxlasso as jl
-from benchmarks import paths, samplers
-from benchmarks.baselines import run_script
-from benchmarks.timing import Timing, measure
+from benchmarks.baselines.r import run_script
+from benchmarks.timings import paths, samplers
+from benchmarks.timings.timing import Timing, measure
 from jaxlasso.core.models import logistic_lasso
 
 # A longer table's peers are timed on one this long, and scaled up, which flatters them.

@@ -1,0 +1,1 @@
+"""What we are compared with: R scripts, and textbook estimators."""

@@ -1,0 +1,1 @@
+"""Long studies of accuracy and coverage."""

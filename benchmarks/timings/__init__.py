@@ -1,0 +1,1 @@
+"""Timings of our calls, beside the peers'."""
