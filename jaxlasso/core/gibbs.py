@@ -85,9 +85,9 @@ def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: P
         fresh, (mean, _) = approximate.advance(noise, state)
         # Half the proposals are independent draws. The rest keep part of the old position
         # (Crank-Nicolson), so the chain still moves where the quadratic is poor.
-        stride = jnp.minimum(2 * noise[1].uniform[0], 1)
-        kept = jnp.sqrt(1 - stride**2) * (state.position - mean)
-        proposal = mean + kept + stride * (fresh.position - mean)
+        step_size = jnp.minimum(2 * noise[1].uniform[0], 1)
+        kept = jnp.sqrt(1 - step_size**2) * (state.position - mean)
+        proposal = mean + kept + step_size * (fresh.position - mean)
         excess = remainder(proposal)
         accepted = noise[1].uniform[1] < jnp.exp(excess - state.remainder)
         position = jnp.where(accepted, proposal, state.position)

@@ -18,13 +18,17 @@ from jaxlasso.core.solver import Problem, gradient
 
 
 def hamiltonian_gibbs(
-    family: Family, problem: Problem, quadratic: Quadratic, prior: Prior, leaps: ArrayLike
+    family: Family,
+    problem: Problem,
+    quadratic: Quadratic,
+    prior: Prior,
+    num_integration_steps: ArrayLike,
 ) -> Kernel:
     """Sample the exact posterior by split Hamiltonian Monte Carlo within Gibbs (Shahbaba et al.).
 
     Given τ², the prior and the ``quadratic`` make a normal law, whose Hamiltonian flow is a
-    rotation. Up to a quarter turn is made in ``leaps`` steps, each with a kick from the rest of the
-    likelihood. The info is the probability of acceptance, which more leaps raise.
+    rotation. Up to a quarter turn is made in ``num_integration_steps`` steps, each with a kick from the rest of the
+    likelihood. The info is the probability of acceptance, which more num_integration_steps raise.
     """
     columns = len(quadratic.score)
     prior.require_columns(columns)
@@ -40,21 +44,21 @@ def hamiltonian_gibbs(
         factor = factorise(information + jnp.diag(prior_precision(information, variance)))
         mean = colour(factor, whiten(factor, quadratic.score))
         # Short turns now and then let the chain leave a place where long ones all fail.
-        angle = np.pi / 2 * jnp.minimum(4 * uniform[0], 1) / leaps
+        angle = np.pi / 2 * jnp.minimum(4 * uniform[0], 1) / num_integration_steps
         cos, sin = jnp.cos(angle / 2), jnp.sin(angle / 2)
 
         def rotate(point: Array, velocity: Array) -> tuple[Array, Array]:
             return cos * point + sin * velocity, cos * velocity - sin * point
 
         # In these coordinates the normal law is standard.
-        def leap(_: Array, phase: tuple[Array, Array]) -> tuple[Array, Array]:
+        def leapfrog(_: Array, phase: tuple[Array, Array]) -> tuple[Array, Array]:
             point, velocity = rotate(*phase)
             coef = mean + colour(factor, point)
             force = information @ coef - quadratic.score - gradient(family, problem, coef)
             return rotate(point, velocity + angle * whiten(factor, force))
 
         start = (state.position - mean) @ factor, normal[:columns]
-        end = jax.lax.fori_loop(0, leaps, leap, start)
+        end = jax.lax.fori_loop(0, num_integration_steps, leapfrog, start)
         proposal = mean + colour(factor, end[0])
         excess = remainder(proposal)
         before, after = (point @ point + velocity @ velocity for point, velocity in (start, end))
@@ -71,7 +75,7 @@ def hamiltonian_gibbs(
 
         Where classes separate, the intercept must follow, or the boundary between them would move.
         """
-        free = prior.terms.spread(prior.penalty == 0)
+        free = prior.terms.to_columns(prior.penalty == 0)
         position = state.position * jnp.exp(-log_factor * (~free | free_too))
         moved = GibbsState(position, state.penalty * jnp.exp(log_factor), remainder(position))
         new, old = (

@@ -20,7 +20,7 @@ from jaxlasso.core.linalg import AnyArray, colour, factorise, whiten
 from jaxlasso.core.prior import Prior
 
 # For log λ, whose posterior may be a peak, or fall away over many decades towards zero.
-STRIDES = (8.0, 2.5, 0.6)
+PROPOSAL_SDS = (8.0, 2.5, 0.6)
 
 
 class Reduced(NamedTuple):
@@ -63,9 +63,11 @@ def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
 
     def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:
         penalty, variance = _update_prior(prior, noise[0], state)
-        precision, pull = prior_precision(gram, variance), data.anchor / variance
+        precision, prior_score = prior_precision(gram, variance), data.anchor / variance
         # The factor's last row is the whitened score, then the root of the sum of squares.
-        border = jnp.append(score - pull, squares_at_anchor + jnp.sum(pull * data.anchor))
+        border = jnp.append(
+            score - prior_score, squares_at_anchor + jnp.sum(prior_score * data.anchor)
+        )
         factor = factorise(_bordered(gram + jnp.diag(precision), border))
         noise_variance = _draw_noise_variance(factor[-1, -1] ** 2, data, noise[1], state)
         white = jnp.append(jnp.sqrt(noise_variance) * noise[1].normal, -factor[-1, -1])
@@ -82,8 +84,8 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
     """
     rank, columns = data.matrix.shape
     prior.require_columns(columns)
-    transposed, moves = data.matrix.T, len(STRIDES)
-    free = prior.terms.spread(prior.penalty == 0)
+    transposed, moves = data.matrix.T, len(PROPOSAL_SDS)
+    free = prior.terms.to_columns(prior.penalty == 0)
 
     def signal_of(variance: Array) -> Array:
         return (data.matrix * variance[None]) @ transposed
@@ -112,9 +114,9 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
             accepted = allowed & (uniform < jnp.exp(odds + new.likelihood - old.likelihood))
             return jax.tree.map(partial(jnp.where, accepted), new, old), None
 
-        # Each λ's own prior resists the move, unless their rate moves with them.
-        resisting = 1 if prior.random_rate else len(penalty)
-        steps = noise.normal[:moves] * np.array(STRIDES) / resisting**0.5
+        # Each λ's own prior opposes the move, unless their rate moves with them.
+        free_scales = 1 if prior.random_rate else len(penalty)
+        steps = noise.normal[:moves] * np.array(PROPOSAL_SDS) / free_scales**0.5
         return jax.lax.scan(move, start, (steps, noise.uniform))[0]
 
     def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:

@@ -140,10 +140,10 @@ def _solve_on_working_sets(
     total_weight = problem.weights.sum()
 
     def choose(coefs: Array, slopes: Array) -> Array:
-        used = (terms.norms(jnp.abs(coefs).max(axis=0)) > 0) | (bounds[-1] == 0)
-        pull = jnp.where(used, jnp.inf, terms.norms(jnp.abs(slopes).max(axis=0)) / bounds[-1])
+        active = (terms.norms(jnp.abs(coefs).max(axis=0)) > 0) | (bounds[-1] == 0)
+        priority = jnp.where(active, jnp.inf, terms.norms(jnp.abs(slopes).max(axis=0)) / bounds[-1])
         # XLA's fast top-k is for single precision. It keeps ties in order, so terms stay together.
-        return jax.lax.top_k(terms.spread(pull).astype(jnp.float32), strategy.capacity)[1]
+        return jax.lax.top_k(terms.to_columns(priority).astype(jnp.float32), strategy.capacity)[1]
 
     def improve(search: tuple[Array, Solution, Array]) -> tuple[Array, Solution, Array]:
         attempts, solution, slopes = search

@@ -86,7 +86,7 @@ class Prior:
         variance = conditionals.reciprocal_inverse_gaussian(
             noise.normal, noise.uniform[:terms], magnitude, penalty
         )
-        return penalty, self.terms.spread(jnp.where(free, self.free_variance, variance))
+        return penalty, self.terms.to_columns(jnp.where(free, self.free_variance, variance))
 
     def log_odds_of_scaling(self, penalty: Array, log_factor: Array) -> Array:
         """Compare the prior of ``log λ``, with every λ multiplied by a factor, to what it is."""

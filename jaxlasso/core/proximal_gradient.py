@@ -45,7 +45,7 @@ def proximal_gradient(terms: Terms, step_size: Array) -> optax.GradientTransform
         movable = (terms.norms(params) > 0) | (extra["violation"] <= record)
         target = params - size * updates
         kept = jnp.maximum(terms.norms(target) - size * extra["penalty"], 0)
-        trial = terms.spread(jnp.where(movable, kept, 0)) * terms.directions(target)
+        trial = terms.to_columns(jnp.where(movable, kept, 0)) * terms.directions(target)
         # Where a logistic loss is flat, the secant is far too long.
         move = (trial - params) / jnp.maximum(jnp.abs(trial - params).sum() / MAX_MOVE, 1)
         return move, GradientState(params, updates, size, record)

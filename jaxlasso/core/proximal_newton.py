@@ -19,7 +19,7 @@ class NewtonState(NamedTuple):
     gradient: Array
     curvature: Array
     damping: Array
-    barred: Array  # terms held at zero until the others have taken a full step
+    held_at_zero: Array  # until the others have taken a full step
 
 
 def proximal_newton(terms: Terms) -> optax.GradientTransformationExtraArgs:
@@ -38,15 +38,15 @@ def proximal_newton(terms: Terms) -> optax.GradientTransformationExtraArgs:
             gradient=jnp.zeros_like(params),
             curvature=jnp.eye(len(params), dtype=params.dtype),
             damping=jnp.zeros((), params.dtype),
-            barred=jnp.zeros(terms.sizes.shape, bool),
+            held_at_zero=jnp.zeros(terms.sizes.shape, bool),
         )
 
     def update(
         updates: Any, state: Any, params: Any = None, **extra: Any
     ) -> tuple[Array, NewtonState]:
         state = _absorb_trial(state, params, updates, extra["penalty"], terms)
-        trial, barred = _propose(state, extra["penalty"], terms)
-        return trial - params, state._replace(barred=barred)
+        trial, held_at_zero = _propose(state, extra["penalty"], terms)
+        return trial - params, state._replace(held_at_zero=held_at_zero)
 
     return optax.GradientTransformationExtraArgs(init, update)
 
@@ -54,8 +54,8 @@ def proximal_newton(terms: Terms) -> optax.GradientTransformationExtraArgs:
 def kkt_violation(coef: Array, gradient: Array, penalty: Array, terms: Terms) -> Array:
     """Measure the largest distance of a term's gradient from its penalty's subdifferential."""
     kept = terms.norms(coef) > 0
-    pull = terms.spread(jnp.where(kept, penalty, 0)) * terms.directions(coef)
-    return jnp.max(terms.norms(gradient + pull) - jnp.where(kept, 0, penalty), initial=0)
+    subgradient = terms.to_columns(jnp.where(kept, penalty, 0)) * terms.directions(coef)
+    return jnp.max(terms.norms(gradient + subgradient) - jnp.where(kept, 0, penalty), initial=0)
 
 
 def _rounding(value: Array) -> Array:
@@ -73,24 +73,26 @@ def _absorb_trial(
     """Keep the better of the trial and the best point; learn curvature from the pair."""
     step = trial - state.coef
     # Judge the change in loss by its slopes, which spares a logarithm per row. Over a short step
-    # the loss is quadratic, and their mean is exact. Over a long one trust only the final slope,
+    # the loss is quadratic, and their mean is exact. Over a long one initial_share only the final slope,
     # which by convexity cannot understate the change.
     length = step @ step
-    trust = 1 / (2 + length)
+    initial_share = 1 / (2 + length)
     before, after = (_penalty_value(point, penalty, terms) for point in (state.coef, trial))
     initial, final = (step @ slope + after - before for slope in (state.gradient, gradient))
-    accepted = (trust * initial + (1 - trust) * final <= _rounding(before)) | jnp.isinf(before)
+    accepted = (
+        initial_share * initial + (1 - initial_share) * final <= _rounding(before)
+    ) | jnp.isinf(before)
     # A step cut short at a zero is no evidence that the model is good.
-    relaxed = state.damping / jnp.where(state.barred.any(), 1, 4)
+    lowered = state.damping / jnp.where(state.held_at_zero.any(), 1, 4)
     # Start gently, and no higher than the curvature along the step, which may be far below average.
     least = jnp.fmin(1e-3 * jnp.diagonal(state.curvature).mean(), 3 * jnp.abs(initial) / length)
-    stiffened = jnp.maximum(10 * state.damping, least)
+    raised = jnp.maximum(10 * state.damping, least)
     return NewtonState(
         coef=jnp.where(accepted, trial, state.coef),
         gradient=jnp.where(accepted, gradient, state.gradient),
         curvature=_bfgs(state.curvature, step, gradient - state.gradient),
-        damping=jnp.where(accepted, relaxed, stiffened),
-        barred=state.barred & accepted,
+        damping=jnp.where(accepted, lowered, raised),
+        held_at_zero=state.held_at_zero & accepted,
     )
 
 
@@ -107,7 +109,7 @@ def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
 
 
 def _propose(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, Array]:
-    """Return the next trial point, and the terms barred from the step after it."""
+    """Return the next trial point, and the terms to hold at zero in the step after it."""
     coef = state.coef
     target, direction, active = _newton_point(state, penalty, terms)
 
@@ -120,33 +122,33 @@ def _propose(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, A
     first = crossed & (arrival == arrival.min())
     zeroed = jnp.stack([jnp.zeros_like(crossed), crossed, first])
     points = jnp.stack([target, target, coef + arrival.min() * (target - coef)])
-    points = jnp.where(jax.vmap(terms.spread)(zeroed), 0, points)
+    points = jnp.where(jax.vmap(terms.to_columns)(zeroed), 0, points)
 
     steps = points - coef[None]
     smooth = jnp.vecdot(steps, state.gradient[None] + steps @ state.curvature / 2)
     choice = jnp.argmin(smooth + jax.vmap(_penalty_value, (0, None, None))(points, penalty, terms))
     trial = jnp.where(jnp.isfinite(target).all(), points[choice], coef)
-    return trial, crossed.any() & (state.barred | zeroed[choice])
+    return trial, crossed.any() & (state.held_at_zero | zeroed[choice])
 
 
 def _newton_point(state: NewtonState, penalty: Array, terms: Terms) -> tuple[Array, Array, Array]:
     """Minimise the model over the terms that a coordinate step would keep, in its directions."""
     diagonal = jnp.diagonal(state.curvature)
     damping = state.damping + _rounding(diagonal.mean())
-    stiffness = terms.total(diagonal) / terms.sizes + damping
-    pull = terms.spread(stiffness) * state.coef - state.gradient
-    excess = terms.norms(pull) - penalty
-    active = ((excess > 0) | (penalty == 0)) & ~state.barred
-    direction = terms.directions(pull)
+    term_curvature = terms.total(diagonal) / terms.sizes + damping
+    coordinate_step = terms.to_columns(term_curvature) * state.coef - state.gradient
+    excess = terms.norms(coordinate_step) - penalty
+    active = ((excess > 0) | (penalty == 0)) & ~state.held_at_zero
+    direction = terms.directions(coordinate_step)
     penalty = jnp.where(active, penalty, 0)
 
-    identity = jnp.eye(len(pull), dtype=pull.dtype)
+    identity = jnp.eye(len(coordinate_step), dtype=coordinate_step.dtype)
     system = state.curvature + damping * identity
-    force = system @ state.coef - state.gradient - terms.spread(penalty) * direction
+    right_side = system @ state.coef - state.gradient - terms.to_columns(penalty) * direction
     if not terms.all_single:
         # A block's norm curves across its direction, the more sharply the nearer it is to zero.
         curved = (penalty > 0) & (terms.sizes > 1)
-        bend = terms.spread(jnp.where(curved, penalty * stiffness / excess, 0))
+        norm_curvature = terms.to_columns(jnp.where(curved, penalty * term_curvature / excess, 0))
         same_term = terms.of_column[:, None] == terms.of_column[None, :]
-        system += bend[:, None] * (identity - same_term * jnp.outer(direction, direction))
-    return solve_active(system, force, terms.spread(active)), direction, active
+        system += norm_curvature[:, None] * (identity - same_term * jnp.outer(direction, direction))
+    return solve_active(system, right_side, terms.to_columns(active)), direction, active

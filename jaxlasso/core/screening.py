@@ -12,17 +12,17 @@ from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.terms import Terms
 
 # A column adds nothing once those entered leave less than this share of its variance.
-LEAST_NOVELTY = 1e-6
+COLLINEARITY_TOLERANCE = 1e-6
 
 
 class _Entered(NamedTuple):
     filled: Array
-    columns: Array  # (room,)
-    directions: Array  # (room, rows): orthonormal under the weights
+    columns: Array  # (capacity,)
+    directions: Array  # (capacity, rows): orthonormal under the weights
     unexplained: Array  # each column's sum of squares beyond the directions
     scores: Array  # (2, columns): products with the responses' residuals
-    spread: Array  # (2, 2): products of those residuals
-    waiting: Array  # the columns of chosen terms that have yet to enter
+    covariance: Array  # (2, 2): products of those residuals
+    pending: Array  # the columns of chosen terms that have yet to enter
     chosen: Array  # per term
 
 
@@ -32,16 +32,16 @@ def forward_selection(
     responses: Array,
     weights: Array,
     thresholds: Array,
-    room: int,
-    most: ArrayLike = np.inf,
+    capacity: int,
+    limit: ArrayLike = np.inf,
 ) -> Array:
-    """Enter terms in a least-squares fit of two ``responses``, the most telling first.
+    """Enter terms in a least-squares fit of two ``responses``, the most significant first.
 
     A term enters whole, if its score statistic for both responses passes its threshold and it fits
-    in the ``room``, and in ``most``, which need not be static. Those of threshold 0 enter first.
+    in the ``capacity``, and in ``limit``, which need not be static. Those of threshold 0 enter first.
     Under no association the statistic is chi-square, with two degrees of freedom for each column.
 
-    Returns ``room`` column indices, term by term. Unused places hold the number of columns.
+    Returns ``capacity`` column indices, term by term. Unused places hold the number of columns.
     """
     rows, width = len(weights), regressors.width
     size = weights.sum() ** 2 / (weights @ weights)
@@ -49,24 +49,28 @@ def forward_selection(
     weighted = responses * weights[None]
 
     def choose(state: _Entered) -> _Entered:
-        (aa, ay), (_, yy) = state.spread
+        (aa, ay), (_, yy) = state.covariance
         first, second = state.scores
         gain = first**2 / aa + (second - ay / aa * first) ** 2 / (yy - ay**2 / aa + 1e-12 * yy)
         left = terms.total(state.unexplained)
         statistic = (size - state.filled) * terms.total(gain) * terms.sizes / left
-        open_ = ~state.chosen & (left > LEAST_NOVELTY * terms.total(squares))
-        open_ &= (terms.sizes <= jnp.minimum(room, most) - state.filled) & ~state.waiting.any()
-        excess = jnp.where(open_ & (statistic > thresholds), statistic - thresholds, 0)
+        eligible = ~state.chosen & (left > COLLINEARITY_TOLERANCE * terms.total(squares))
+        eligible &= (
+            terms.sizes <= jnp.minimum(capacity, limit) - state.filled
+        ) & ~state.pending.any()
+        excess = jnp.where(eligible & (statistic > thresholds), statistic - thresholds, 0)
         best = (jnp.arange(len(excess)) == jnp.argmax(excess)) & (excess > 0)
-        waiting = state.waiting | terms.spread(best)
-        return state._replace(waiting=waiting, chosen=state.chosen | best)
+        pending = state.pending | terms.covariance(best)
+        return state._replace(pending=pending, chosen=state.chosen | best)
 
     def enter(state: _Entered) -> _Entered:
-        column = jnp.argmax(state.waiting)
+        column = jnp.argmax(state.pending)
         values = regressors.take(column)
         values -= (state.directions @ (weights * values)) @ state.directions
         length = weights @ values**2
-        direction = jnp.where(length > LEAST_NOVELTY * squares[column], values / length**0.5, 0)
+        direction = jnp.where(
+            length > COLLINEARITY_TOLERANCE * squares[column], values / length**0.5, 0
+        )
         loadings, explained = regressors.correlate(weights * direction), weighted @ direction
         entered = _Entered(
             filled=state.filled + 1,
@@ -74,20 +78,20 @@ def forward_selection(
             directions=state.directions.at[state.filled].set(direction),
             unexplained=state.unexplained - loadings**2,
             scores=state.scores - jnp.outer(explained, loadings),
-            spread=state.spread - jnp.outer(explained, explained),
-            waiting=state.waiting.at[column].set(False),
+            covariance=state.covariance - jnp.outer(explained, explained),
+            pending=state.pending.at[column].set(False),
             chosen=state.chosen,
         )
         return choose(entered)
 
     start = _Entered(
         filled=jnp.zeros((), int),
-        columns=jnp.full(room, width),
-        directions=jnp.zeros((room, rows)),
+        columns=jnp.full(capacity, width),
+        directions=jnp.zeros((capacity, rows)),
         unexplained=squares,
         scores=regressors.correlate(weighted),
-        spread=weighted @ responses.T,
-        waiting=terms.spread(thresholds == 0),
+        covariance=weighted @ responses.T,
+        pending=terms.covariance(thresholds == 0),
         chosen=thresholds == 0,
     )
-    return jax.lax.while_loop(lambda state: state.waiting.any(), enter, start).columns
+    return jax.lax.while_loop(lambda state: state.pending.any(), enter, start).columns

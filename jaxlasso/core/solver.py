@@ -31,7 +31,7 @@ class Problem(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """A Gaussian ``Problem`` with its rows summed out: ``XᵀWX``, ``XᵀWy`` and the total weight."""
+    """A Gaussian ``Problem`` as sufficient statistics: ``XᵀWX``, ``XᵀWy`` and the total weight."""
 
     gram: AnyArray
     score: AnyArray

@@ -54,7 +54,7 @@ class Terms(NamedTuple):
         """Take the Euclidean norm within each term."""
         return jnp.abs(per_column) if self.all_single else _root(self.total(per_column**2))
 
-    def spread(self, per_term: Array) -> Array:
+    def to_columns(self, per_term: Array) -> Array:
         """Repeat each term's value over its columns."""
         return per_term if self.all_single else per_term[self.of_column]
 
@@ -63,7 +63,7 @@ class Terms(NamedTuple):
         if self.all_single:
             return jnp.sign(per_column)
         norms = self.norms(per_column)
-        return per_column / self.spread(jnp.where(norms > 0, norms, 1))
+        return per_column / self.to_columns(jnp.where(norms > 0, norms, 1))
 
     def extended(self) -> Terms:
         """Add a last term, of one column."""

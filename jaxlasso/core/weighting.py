@@ -66,7 +66,7 @@ def _odds_against(treated: Array, logit: Array) -> Array:
 def _population(weights: Array, treated: Array, logit: Array, target: Target) -> Array:
     """Weigh the rows to resemble the target."""
     odds, (own, other) = _odds_against(treated, logit), target.factors(treated)
-    # One arm stands for itself, which stays right when the propensity model is wrong.
+    # For the ATT and ATC, average over the observed arm. That needs no propensity model.
     tilt = jnp.where(other, jnp.where(own, odds / (1 + odds) / (1 + odds), 0), 1)
     return jnp.where(target.holds(logit), weights * tilt, 0)
 

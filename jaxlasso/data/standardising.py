@@ -9,9 +9,9 @@ from jaxlasso.arrays import Floats
 RANK_TOLERANCE = 1e-6
 
 
-def varies(centre: Floats, spread: Floats) -> NDArray[np.bool_]:
+def varies(centre: Floats, sd: Floats) -> NDArray[np.bool_]:
     """Tell a real standard deviation from the rounding error of the mean."""
-    return spread > 1e-13 * np.abs(centre)
+    return sd > 1e-13 * np.abs(centre)
 
 
 def orthonormal(geometry: Floats, mix: Floats) -> Floats:

@@ -43,14 +43,14 @@ class Domain(NamedTuple):
         return f"{self.grid[0] + share * span:.{max(3 - int(np.floor(np.log10(span))), 0)}f}"
 
 
-Family = Callable[[Domain], dict[str, Floats]]
+AtomMaker = Callable[[Domain], dict[str, Floats]]
 
 
 @dataclass(frozen=True)
 class Dictionary:
     """Families of atoms. Add dictionaries with ``+``."""
 
-    families: tuple[Family, ...]
+    families: tuple[AtomMaker, ...]
 
     def __add__(self, other: Dictionary) -> Dictionary:
         """Join the two."""

@@ -8,20 +8,20 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.screening import LEAST_NOVELTY
+from jaxlasso.core.screening import COLLINEARITY_TOLERANCE
 from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN
 
 
-def clear_bars(owners: NDArray[np.int_], given: NDArray[np.bool_]) -> Floats:
+def entry_thresholds(owners: NDArray[np.int_], given: NDArray[np.bool_]) -> Floats:
     """Give each term the χ² that few others would pass by chance, and the ``given`` terms 0."""
     sizes, place = np.unique(np.bincount(owners), return_inverse=True)
     return np.where(given, 0, chdtri(sizes, FALSE_ENTRIES / len(given))[place])
 
 
 def select_forward(
-    columns: Floats, owners: NDArray[np.int_], responses: Floats, bars: Floats, rows: int
+    columns: Floats, owners: NDArray[np.int_], responses: Floats, thresholds: Floats, rows: int
 ) -> list[int]:
-    """List the terms whose bar is 0, then the one that passes its bar by most, and so on.
+    """List the terms whose threshold is 0, then the one that passes its threshold by most, and so on.
 
     Parameters
     ----------
@@ -34,27 +34,29 @@ def select_forward(
         The number of rows that the matrix stands for.
     """
     sizes, squares = np.bincount(owners), np.einsum("ij,ij->j", columns, columns)
-    terms = np.flatnonzero(bars == 0).tolist()
-    basis = orthonormal(columns[:, bars[owners] == 0])
+    terms = np.flatnonzero(thresholds == 0).tolist()
+    basis = orthonormal_basis(columns[:, thresholds[owners] == 0])
     unexplained = squares - np.sum((basis.T @ columns) ** 2, axis=0)
     while basis.shape[1] < rows // LEAST_ROWS_PER_COLUMN:
         residuals = responses - responses @ basis @ basis.T
         variances = np.sum(residuals**2, axis=1, keepdims=True) / (rows - basis.shape[1]) + 1e-12
         explained = np.bincount(owners, np.sum((residuals @ columns) ** 2 / variances, axis=0))
         left = np.bincount(owners, unexplained)
-        novel = left > LEAST_NOVELTY * np.bincount(owners, squares)
-        excess = np.where(novel, explained * sizes / np.where(novel, left, 1) - bars, 0)
+        independent = left > COLLINEARITY_TOLERANCE * np.bincount(owners, squares)
+        excess = np.where(
+            independent, explained * sizes / np.where(independent, left, 1) - thresholds, 0
+        )
         if not excess.max() > 0:
             break
         terms.append(int(excess.argmax()))
         entering = columns[:, owners == terms[-1]]
-        directions = orthonormal(entering, beyond=basis)
+        directions = orthonormal_basis(entering, beyond=basis)
         unexplained -= np.sum((directions.T @ columns) ** 2, axis=0)
         basis = np.hstack([basis, directions])
     return terms
 
 
-def orthonormal(columns: Floats, beyond: Floats | None = None) -> Floats:
+def orthonormal_basis(columns: Floats, beyond: Floats | None = None) -> Floats:
     """Find a basis of the columns, which may be redundant; or of what they add to a basis."""
     lengths = np.linalg.norm(columns, axis=0)
     scaled = columns / np.where(lengths > 0, lengths, 1)

@@ -34,9 +34,9 @@ class Estimates(NamedTuple):
         low, high = self.centre - margin, self.centre + margin
         if self.quantiles:
             # Stretch the draws as a normal law would have to be stretched, to give that margin.
-            middle, spread = self.draws.mean(axis=0), self.draws.std(axis=0, ddof=1)
+            middle, sd = self.draws.mean(axis=0), self.draws.std(axis=0, ddof=1)
             ends = np.quantile(self.draws, [tail, 1 - tail], axis=0, method="weibull")
-            low, high = middle - (ends - middle) * margin / ndtri(tail) / (spread + (spread == 0))
+            low, high = middle - (ends - middle) * margin / ndtri(tail) / (sd + (sd == 0))
         estimate, low, high = map(self.natural, (self.centre, *np.clip([low, high], *self.limits)))
         columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
         return pd.DataFrame(columns, self.labels)

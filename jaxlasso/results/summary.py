@@ -41,6 +41,6 @@ def chain_facts(posterior: pd.DataFrame) -> str:
     )
 
 
-def precise_to(spread: float) -> int:
+def precise_to(sd: float) -> int:
     """Count the decimals that show three significant digits of an SD or a standard error."""
-    return min(max(2 - math.floor(math.log10(spread)), 0), 15) if 0 < spread < math.inf else 0
+    return min(max(2 - math.floor(math.log10(sd)), 0), 15) if 0 < sd < math.inf else 0

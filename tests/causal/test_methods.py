@@ -90,7 +90,7 @@ def test_rough_fits_do_not_hide_the_best_penalty_among_near_repeats(monkeypatch)
     year = 2000 + 5 * study.data.x1
     study = study._replace(data=study.data.assign(x1=year, x8=year**2))
     shortlisted = fit(jl.oal, study, estimator="iptw", draws=256)
-    monkeypatch.setattr(oal, "DOUBT", 1e12)  # so every candidate is fitted exactly
+    monkeypatch.setattr(oal, "WAMD_ERROR_FACTOR", 1e12)  # so every candidate is fitted exactly
     jax.clear_caches()
     exact = fit(jl.oal, study, estimator="iptw", draws=256)
     jax.clear_caches()

@@ -106,7 +106,10 @@ def bernoulli(rng, known):
 MODELS = {
     "quadratic": (quadratic_kernel, unit_noise),
     "metropolis": (partial(logistic_kernel, gibbs.exact_gibbs), bernoulli),
-    "hamiltonian": (partial(logistic_kernel, hamiltonian_gibbs, leaps=2), bernoulli),
+    "hamiltonian": (
+        partial(logistic_kernel, hamiltonian_gibbs, num_integration_steps=2),
+        bernoulli,
+    ),
     "linear": (
         partial(linear_kernel, linear_gibbs, X, anchor=jnp.arange(5.0)),
         partial(unknown_noise, X),

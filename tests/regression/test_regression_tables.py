@@ -128,7 +128,8 @@ def test_plots_show_the_results_and_keep_names_as_text():
 
     path = model.plot("path")
     assert any(
-        np.array_equal(line.get_ydata(), model.path[name] * model._spread[0]) for line in path.lines
+        np.array_equal(line.get_ydata(), model.path[name] * model._column_sds[0])
+        for line in path.lines
     )
     np.testing.assert_array_equal(model.plot("cv").lines[0].get_ydata(), model.cv["error"])
     for result in (model, post):

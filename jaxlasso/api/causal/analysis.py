@@ -1,4 +1,4 @@
-"""The trip that every causal function makes: design, method, result."""
+"""The steps of every causal function: design, method, result."""
 
 from collections.abc import Callable
 
@@ -12,15 +12,15 @@ from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
 from jaxlasso.core.batching import compile_aside
 from jaxlasso.methods.causal.effect import final_weights
-from jaxlasso.methods.causal.replicates import Fit
+from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 from jaxlasso.results.causal.effect import Effect
 
-Method = Callable[[Study, Draws], Fit]
+CausalMethod = Callable[[Study, Draws], CausalFit]
 
 
-def analyse(title: str, method: Method, request: Request, prepared: Prepared) -> Effect:
+def analyse(title: str, method: CausalMethod, request: Request, prepared: Prepared) -> Effect:
     """Run a method in float64, label what it finds, and give its warnings."""
     design, study, index = prepared
     rows, censoring = len(design.sample.rows), None

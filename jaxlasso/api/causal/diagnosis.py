@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.arrays import Floats, effective_size
-from jaxlasso.data.causal.design import Design, Sample
+from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.data.causal.missing import MISSING
 from jaxlasso.data.causal.overlap import (
     LARGE_DIFFERENCE,
@@ -17,7 +17,7 @@ from jaxlasso.data.causal.overlap import (
 )
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.levels import label
-from jaxlasso.methods.causal.replicates import Fit
+from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting, balance_table, moments
 from jaxlasso.results.causal.baseline import Variable, describe
 
@@ -50,15 +50,15 @@ def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
 
 def overlap_warnings(
     design: Design,
-    fit: Fit,
+    fit: CausalFit,
     weighting: Weighting,
     trimmed: NDArray[np.bool_],
     balance: pd.DataFrame,
     scores: pd.Series,
 ) -> list[str]:
     """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
-    treated, blame = design.sample.treatment.values, leading_term(design, fit)
-    extreme = check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, blame)
+    treated, leading = design.sample.treatment.values, leading_term(design, fit)
+    extreme = check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, leading)
     predictive = balance["term"].map(scores) > CLEAR_SCORE
     heavy = check_weights(treated, pd.Series(weighting.after, design.sample.rows))
     return [*extreme, *heavy] or check_balance(balance.loc[predictive, "after"])
@@ -70,8 +70,8 @@ def follow_up_warnings(design: Design, weighting: Weighting, scores: pd.Series) 
         return []
     values, index = _shown_columns(design)
     _, mean, variance = moments(values, weighting)
-    spread = np.sqrt(np.where(variance[0] > 1e-12 * mean[0] ** 2, variance[0], np.inf))
-    drift = np.abs(mean[1] - mean[0]) / spread
+    sd = np.sqrt(np.where(variance[0] > 1e-12 * mean[0] ** 2, variance[0], np.inf))
+    drift = np.abs(mean[1] - mean[0]) / sd
     # A level with no outcome at all cannot show that it predicts it.
     lost = variance[1] < 1e-9 * variance[0]
     predictive = scores[index.get_level_values("term")].to_numpy() > CLEAR_SCORE
@@ -87,7 +87,7 @@ def follow_up_warnings(design: Design, weighting: Weighting, scores: pd.Series) 
 
 
 def subgroup_warnings(
-    sample: Sample, weighting: Weighting, balance: list[pd.DataFrame]
+    sample: StudyRows, weighting: Weighting, balance: list[pd.DataFrame]
 ) -> list[str]:
     """Warn of a column that goes with the treatment in one way here, and in another overall."""
     for (level, rows), table in zip(sample.subgroups.items(), balance[1:], strict=True):
@@ -104,7 +104,7 @@ def subgroup_warnings(
     return []
 
 
-def leading_term(design: Design, fit: Fit) -> str:
+def leading_term(design: Design, fit: CausalFit) -> str:
     """Name the term that drives the propensity most."""
     terms = design.basis.owners
     squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()

@@ -14,7 +14,7 @@ from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.columns import listing
 from jaxlasso.data.covariates import Block, Columns, unused
 from jaxlasso.methods.causal.flexible.curvature import find_curvature
-from jaxlasso.methods.causal.flexible.search import Feature, Regression, search
+from jaxlasso.methods.causal.flexible.search import Feature, OutcomeRegression, search
 from jaxlasso.results.causal.balance import Weighting
 
 MOST_ROWS = 100_000
@@ -75,7 +75,7 @@ def curvature_warnings(
     owner = design.basis.owners
     kept, scores = (terms[name].reindex(owner).to_numpy() for name in ("kept", "score"))
     regression = _regression(design, np.r_[True, kept > 0])
-    if len(weighting.arms) == 1:  # that arm stands for itself, so only the other's outcome matters
+    if len(weighting.arms) == 1:  # the ATT and ATC predict the other arm's outcomes only
         own = regression.treated == weighting.arms[0]
         regression = regression._replace(weights=regression.weights * np.where(own, 1e-6, 1))
     checked = np.argsort(-scores, kind="stable")[:MOST_CHECKED]
@@ -96,7 +96,7 @@ def curvature_warnings(
     ]
 
 
-def _regression(design: Design, columns: Any) -> Regression:
+def _regression(design: Design, columns: Any) -> OutcomeRegression:
     """Take the rows with an outcome: all, or of very many a sample that spares the smaller arm."""
     sample, rng = design.sample, np.random.default_rng(0)
     treated, weights = sample.treatment.values, sample.observed_weights
@@ -107,7 +107,7 @@ def _regression(design: Design, columns: Any) -> Regression:
     matrix, binary = design.basis.matrix[rows][:, columns], sample.outcome.event is not None
     outcome = sample.outcome.values[rows]
     clusters = None if sample.clusters is None else sample.clusters.of_row[rows]
-    return Regression(rows, matrix, treated[rows], outcome, weights[rows], binary, clusters)
+    return OutcomeRegression(rows, matrix, treated[rows], outcome, weights[rows], binary, clusters)
 
 
 def _owners(design: Design) -> dict[str, Block]:

@@ -18,11 +18,11 @@ from jaxlasso.api.causal.flexible import curvature_warnings
 from jaxlasso.api.causal.request import Request
 from jaxlasso.api.causal.scales import estimate, usable_draws, with_prior_events
 from jaxlasso.api.running import failure_warnings
-from jaxlasso.data.causal.design import Design, Sample
+from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.data.causal.overlap import refuse_separation
 from jaxlasso.methods.causal.effect import FinalWeights
 from jaxlasso.methods.causal.index import Index
-from jaxlasso.methods.causal.replicates import Fit
+from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.chains import mixing_warnings, posterior_table
@@ -32,7 +32,12 @@ MIXING_REMEDY = "They are the propensity model's, and give `coef` and `weights`.
 
 
 def label(
-    title: str, request: Request, design: Design, index: Index | None, fit: Fit, final: FinalWeights
+    title: str,
+    request: Request,
+    design: Design,
+    index: Index | None,
+    fit: CausalFit,
+    final: FinalWeights,
 ) -> tuple[Effect, list[str]]:
     """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
     sample, model, population = design.sample, fit.model, request.population()
@@ -44,7 +49,7 @@ def label(
         index_share = float(np.round(index.share)) if request.refit is False else index.share
         # An index of more columns than rows may separate the arms by chance alone.
         logit = logit - model.coef[columns] * (design.basis.matrix @ index.slopes)
-        fit = fit.with_index_spread(index.slopes)
+        fit = fit.with_index_expanded(index.slopes)
     fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
     fit = with_prior_events(sample, fit, weights, request.seed)
@@ -113,7 +118,7 @@ def label(
     return effect, warnings
 
 
-def _notes(request: Request, design: Design, fit: Fit, final: FinalWeights) -> list[str]:
+def _notes(request: Request, design: Design, fit: CausalFit, final: FinalWeights) -> list[str]:
     notes = [*design.notes, *design.basis.notes]
     if capped := int((final.weights < final.uncapped * (1 - 1e-9)).sum()):
         largest = f"{final.uncapped.max():.1f}"
@@ -121,7 +126,7 @@ def _notes(request: Request, design: Design, fit: Fit, final: FinalWeights) -> l
     return notes
 
 
-def _check_trimmed(sample: Sample, trimmed: NDArray[np.bool_]) -> list[str]:
+def _check_trimmed(sample: StudyRows, trimmed: NDArray[np.bool_]) -> list[str]:
     if not trimmed.any():
         return []
     try:
@@ -132,7 +137,7 @@ def _check_trimmed(sample: Sample, trimmed: NDArray[np.bool_]) -> list[str]:
     return [f"After trimming, {warning}" for warning in warnings if warning not in before]
 
 
-def _terms(design: Design, fit: Fit, usable: NDArray[np.bool_]) -> pd.DataFrame:
+def _terms(design: Design, fit: CausalFit, usable: NDArray[np.bool_]) -> pd.DataFrame:
     """Describe every term, in the user's order; those left out of the basis are NaN."""
     weights = design.sample.weights
     size = weights.sum() * design.sample.observed_weights.sum() / (weights @ weights)
@@ -149,7 +154,7 @@ def _terms(design: Design, fit: Fit, usable: NDArray[np.bool_]) -> pd.DataFrame:
     return table.reindex([block.name for block in design.blocks])
 
 
-def _coefficients(design: Design, fit: Fit) -> tuple[pd.Series, pd.DataFrame | None]:
+def _coefficients(design: Design, fit: CausalFit) -> tuple[pd.Series, pd.DataFrame | None]:
     """Express the propensity model, and any chains, in the data's units."""
     to_data = design.basis.to_data_units
     names = np.array(["Intercept", *(n for block in design.blocks for n in block.model.names)])
@@ -163,7 +168,7 @@ def _coefficients(design: Design, fit: Fit) -> tuple[pd.Series, pd.DataFrame | N
     return coef, posterior_table(chains, names[sampled].tolist())
 
 
-def _describe_survey(sample: Sample) -> str:
+def _describe_survey(sample: StudyRows) -> str:
     parts = ["sampling weights"] if np.ptp(sample.weights) else []
     if (clusters := sample.clusters) is not None:
         strata = f" in {len(clusters.sizes)} strata" * (len(clusters.sizes) > 1)

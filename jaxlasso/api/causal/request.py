@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from jaxlasso.core.weighting import Target
-from jaxlasso.data.causal.design import Design, Sample, build_design
+from jaxlasso.data.causal.design import Design, StudyRows, build_design
 from jaxlasso.data.causal.roles import Roles
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log
@@ -21,19 +21,19 @@ Missing = Literal["drop", "indicator", "censor"]
 Trim = float | tuple[float, float] | None
 
 
-class Population(NamedTuple):
+class TargetPopulation(NamedTuple):
     """What an estimand means for the weights, and for the checks on them."""
 
     name: str
     target: Target
-    arms: tuple[int, ...]  # those whose every row needs its like in the other
+    arms: tuple[int, ...]  # the arms that the effect is averaged over
 
 
 POPULATIONS = {
-    "ate": Population("everybody", Target(), (0, 1)),
-    "att": Population("the treated", Target(treated=True), (1,)),
-    "atc": Population("the controls", Target(control=True), (0,)),
-    "overlap": Population("the overlap population", Target(True, True), ()),
+    "ate": TargetPopulation("everybody", Target(), (0, 1)),
+    "att": TargetPopulation("the treated", Target(treated=True), (1,)),
+    "atc": TargetPopulation("the controls", Target(control=True), (0,)),
+    "overlap": TargetPopulation("the overlap population", Target(True, True), ()),
 }
 
 
@@ -84,16 +84,16 @@ class Request:
                 '`jl.Log(np.exp(table["log_sbp"]))`.'
             )
 
-    def population(self) -> Population:
+    def population(self) -> TargetPopulation:
         """Look up the estimand's population, and narrow it by ``trim``."""
         name, target, arms = POPULATIONS[self.estimand]
         if self.trim is None:
-            return Population(name, target, arms)
+            return TargetPopulation(name, target, arms)
         low, high = self.bounds()
         with np.errstate(divide="ignore"):
             least, most = np.log([low, high]) - np.log1p([-low, -high])
         name += f" with a propensity from {low:g} to {high:g}"
-        return Population(name, target._replace(least=least, most=most), arms)
+        return TargetPopulation(name, target._replace(least=least, most=most), arms)
 
     def bounds(self) -> tuple[float, float]:
         """Return the least and greatest propensity that trimming keeps."""
@@ -132,7 +132,7 @@ class Request:
             if value is not None and name not in ("data", "progress")
         }
 
-    def _require_scale_fits(self, sample: Sample) -> None:
+    def _require_scale_fits(self, sample: StudyRows) -> None:
         outcome = sample.outcome
         binary, least = outcome.event is not None, np.nanmin(outcome.raw)
         groups, fault = [np.ones(len(sample.rows), bool), *sample.subgroups.values()], None

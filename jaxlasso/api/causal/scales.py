@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from jaxlasso.api.causal.request import Request, Scale
 from jaxlasso.arrays import Floats
-from jaxlasso.data.causal.design import Design, Sample
-from jaxlasso.methods.causal.replicates import Fit
+from jaxlasso.data.causal.design import Design, StudyRows
+from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.estimates import Estimates
 from jaxlasso.tuning import PRIOR_EVENTS
 
@@ -28,7 +28,7 @@ class Link(NamedTuple):
     logarithmic: bool
 
 
-def with_prior_events(sample: Sample, fit: Fit, weights: Floats, seed: int) -> Fit:
+def with_prior_events(sample: StudyRows, fit: CausalFit, weights: Floats, seed: int) -> CausalFit:
     """Add Jeffreys' prior to each draw of a risk, as half a row with the event and half without.
 
     Resampling alone cannot imagine an event among heavy rows that had none. These two rows get
@@ -45,7 +45,7 @@ def with_prior_events(sample: Sample, fit: Fit, weights: Floats, seed: int) -> F
     return fit._replace(replicates=fit.replicates._replace(estimates=risks))
 
 
-def usable_draws(sample: Sample, fit: Fit, scale: Scale) -> NDArray[np.bool_]:
+def usable_draws(sample: StudyRows, fit: CausalFit, scale: Scale) -> NDArray[np.bool_]:
     """Flag the replicates whose every mean exists on this scale."""
     means = fit.replicates.estimates
     usable = np.isfinite(means)
@@ -56,7 +56,7 @@ def usable_draws(sample: Sample, fit: Fit, scale: Scale) -> NDArray[np.bool_]:
 
 
 def estimate(
-    design: Design, fit: Fit, weights: Floats, request: Request, usable: NDArray[np.bool_]
+    design: Design, fit: CausalFit, weights: Floats, request: Request, usable: NDArray[np.bool_]
 ) -> dict[str, Estimates]:
     """Estimate the effect, the arms' means, the subgroups' effects and their contrasts."""
     sample = design.sample
@@ -94,7 +94,7 @@ def estimate(
     }
 
 
-def _links(sample: Sample, scale: Scale) -> tuple[Link, Link]:
+def _links(sample: StudyRows, scale: Scale) -> tuple[Link, Link]:
     """Choose the scale of the arms' means, and that on which they are compared."""
     origin, unit = sample.outcome.origin, sample.outcome.unit
     natural = Link(lambda m: origin + unit * m, lambda m: unit + 0 * m, scale == "geometric_ratio")
@@ -107,7 +107,7 @@ def _links(sample: Sample, scale: Scale) -> tuple[Link, Link]:
     return natural, natural._replace(apply=lambda m: unit * m)
 
 
-def _risk_link(sample: Sample) -> Link:
+def _risk_link(sample: StudyRows) -> Link:
     """Choose the scale whose differences are the log risk ratio that an E-value needs."""
     if sample.outcome.event is None:
         return Link(lambda m: LOG_RISK_RATIO_PER_SD * m, np.ones_like, True)
@@ -115,7 +115,7 @@ def _risk_link(sample: Sample) -> Link:
     return Link(lambda m: np.log(np.maximum(m, least)), lambda m: 1 / np.maximum(m, least), True)
 
 
-def _degrees(sample: Sample, weights: Floats, dirichlet: bool) -> Callable[[Floats], Floats]:
+def _degrees(sample: StudyRows, weights: Floats, dirichlet: bool) -> Callable[[Floats], Floats]:
     """Count the degrees of freedom of quantities with (quantities, groups, 2) gradients.
 
     Those of a survey are its design's. Otherwise they are Satterthwaite's for a weighted sum of
@@ -135,17 +135,17 @@ def _degrees(sample: Sample, weights: Floats, dirichlet: bool) -> Callable[[Floa
     return satterthwaite
 
 
-def _groups(sample: Sample) -> NDArray[np.bool_]:
+def _groups(sample: StudyRows) -> NDArray[np.bool_]:
     return np.array([np.ones(len(sample.rows), bool), *sample.subgroups.values()])
 
 
-def _sums_of_powers(sample: Sample, weights: Floats, *powers: int) -> list[Floats]:
+def _sums_of_powers(sample: StudyRows, weights: Floats, *powers: int) -> list[Floats]:
     """Sum each power of the weights by group and arm."""
     by_arm = weights * (sample.treatment.values == np.arange(2)[:, None])
     return [_groups(sample) @ by_arm.T**power for power in powers]
 
 
-def _small_sample_factor(design: Design, fit: Fit, *, augmented: bool) -> float:
+def _small_sample_factor(design: Design, fit: CausalFit, *, augmented: bool) -> float:
     """Correct the draws' SD for the number of coefficients fitted."""
     if design.sample.clusters is not None:
         return 1.0

@@ -54,10 +54,10 @@ def undetermined_warnings(random: list[str], std_errors: pd.Series) -> list[str]
 
 
 def drift_warnings(log_likelihoods: Floats, change: float | None, iterations: int) -> list[str]:
-    """Warn if exact EM's last ``change`` was large, or SAEM still climbed while it should roam."""
+    """Warn if exact EM's last ``change`` was large, or SAEM still climbed before averaging."""
     if change is None:
-        roaming = log_likelihoods[-iterations:][iterations // 3 : 2 * iterations // 3]
-        _, _, earlier, later = np.array_split(roaming, 4)
+        unaveraged = log_likelihoods[-iterations:][iterations // 3 : 2 * iterations // 3]
+        _, _, earlier, later = np.array_split(unaveraged, 4)
         moving = bool(later.mean() - earlier.mean() > 1 + 3 * np.diff(later).std())
     else:
         moving = change * len(log_likelihoods) > 0.01

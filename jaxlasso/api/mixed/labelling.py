@@ -18,13 +18,13 @@ from jaxlasso.api.running import failure_warnings
 from jaxlasso.arrays import Floats
 from jaxlasso.data.mixed.design import Longitudinal
 from jaxlasso.methods.mixed.form import Form
-from jaxlasso.methods.mixed.nonlinear import Fit
+from jaxlasso.methods.mixed.nonlinear import NonlinearFit
 from jaxlasso.methods.mixed.state import Data
 from jaxlasso.methods.mixed.tabulation import Tabulated
 from jaxlasso.results.mixed.result import FittedCurve, Mixed
 
 
-class Problem(NamedTuple):
+class MixedSetup(NamedTuple):
     """What was fitted."""
 
     design: Longitudinal
@@ -35,9 +35,9 @@ class Problem(NamedTuple):
     exact: bool
 
 
-def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, list[str]]:
+def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[Mixed, list[str]]:
     """Build the result, and list its warnings; raise ValueError if the fit broke down."""
-    design, inputs, form, data, table, exact = problem
+    design, inputs, form, data, table, exact = setup
     state, random = fit.run.state, list(form.names[: form.random])
     if not np.isfinite(fit.log_likelihood):
         raise ValueError(
@@ -49,10 +49,10 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
     coef = state.coef[data.population.active]
     curves, coef_draws = np.hsplit(fit.replicates[succeeded], [-len(coef)])
 
-    reported = _reported_coefficients(problem)
-    errors = pd.Series(_std_errors(problem, fit.information, reported.to_numpy()), reported.index)
+    reported = _reported_coefficients(setup)
+    errors = pd.Series(_std_errors(setup, fit.information, reported.to_numpy()), reported.index)
     covariance = pd.DataFrame(state.covariance, random, random, copy=True)
-    unknown = _undetermined(problem, fit.information)
+    unknown = _undetermined(setup, fit.information)
     covariance.loc[unknown] = covariance.loc[:, unknown] = np.nan
     means = data.population.design @ state.coef
     deviations = np.zeros_like(means)
@@ -82,7 +82,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
     )
 
     steps, variances = np.hsplit(trace[:, :-1], [len(coef)])
-    spreads = [f"SD of {name}" for name in [*random, "the noise"]]
+    sd_names = [f"SD of {name}" for name in [*random, "the noise"]]
     kind = "Shape-invariant mixed model" if request.model is None else "Semiparametric mixed model"
     algorithm = "exact EM" if exact else "SAEM"
     algorithm += " in alternation with the lasso" * (
@@ -98,7 +98,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
         failed=int((~succeeded).sum()),
         covariance=covariance,
         noise_variance=float(state.noise_variance),
-        effects=pd.DataFrame(means + deviations, design.roster.labels, [*form.names]),
+        effects=pd.DataFrame(means + deviations, design.subjects.labels, [*form.names]),
         selected=atoms.index.tolist(),
         atoms=atoms,
         log_likelihood=float(fit.log_likelihood),
@@ -106,7 +106,7 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
         residuals=pd.Series((outcome - fitted)[design.places], design.index),
         trace=pd.DataFrame(
             np.hstack([steps @ reported.to_numpy().T, np.sqrt(variances)]),
-            columns=[*reported.index, *spreads],
+            columns=[*reported.index, *sd_names],
         ),
         notes=warnings,
         _candidates=len(table.names) if table else 0,
@@ -115,19 +115,19 @@ def label(request: MixedRequest, problem: Problem, fit: Fit) -> tuple[Mixed, lis
         _subject=design.subject,
         _aligned=table and np.array([c, origin + (outcome - a) / np.where(b == 0, np.nan, b)]),
         _predict=NonlinearPredictor(
-            form, inputs, [*design.fixed.values()], state.coef, design.roster, deviations, curve
+            form, inputs, [*design.fixed.values()], state.coef, design.subjects, deviations, curve
         ),
     )
     return result, warnings
 
 
-def _reported_coefficients(problem: Problem) -> pd.DataFrame:
+def _reported_coefficients(setup: MixedSetup) -> pd.DataFrame:
     """Map the flat coefficients to the data's units; a mean held for the curve is left out."""
-    population, rows = problem.data.population, dict[str, Floats]()
+    population, rows = setup.data.population, dict[str, Floats]()
     owner = population.active[1]
-    for place, name in enumerate(problem.form.names):
+    for place, name in enumerate(setup.form.names):
         (mean, *own), slopes = np.eye(len(owner))[owner == place], {}
-        if fixed := problem.design.fixed.get(name):
+        if fixed := setup.design.fixed.get(name):
             scaled = np.array(own) / fixed.scale[:, None]
             mean = mean - fixed.centre @ scaled
             slopes = {f"{name}:{term}": row for term, row in zip(fixed.names, scaled, strict=True)}
@@ -135,9 +135,9 @@ def _reported_coefficients(problem: Problem) -> pd.DataFrame:
     return pd.DataFrame(np.array([*rows.values()]).reshape(-1, len(owner)), [*rows])
 
 
-def _std_errors(problem: Problem, information: Floats, reported: Floats) -> Floats:
+def _std_errors(setup: MixedSetup, information: Floats, reported: Floats) -> Floats:
     """Invert the information, with the centred means held; NaN where it is singular."""
-    anchor, estimated = problem.data.population.anchor, np.ones(len(information), bool)
+    anchor, estimated = setup.data.population.anchor, np.ones(len(information), bool)
     estimated[: len(anchor)] = np.isnan(anchor)
     root, loose = _inverse_root(information * np.outer(estimated, estimated))
     count = reported.shape[1]
@@ -145,11 +145,11 @@ def _std_errors(problem: Problem, information: Floats, reported: Floats) -> Floa
     return np.where(reported[:, loose[:count]].any(axis=1), np.nan, errors)
 
 
-def _undetermined(problem: Problem, information: Floats) -> list[str]:
+def _undetermined(setup: MixedSetup, information: Floats) -> list[str]:
     """Name the random parameters that do nothing, or only what others do."""
-    size = problem.form.random
+    size = setup.form.random
     _, loose = _inverse_root(information[:size, :size])
-    return np.array(problem.form.names[:size])[loose].tolist()
+    return np.array(setup.form.names[:size])[loose].tolist()
 
 
 def _inverse_root(information: Floats) -> tuple[Floats, NDArray[np.bool_]]:

@@ -11,8 +11,8 @@ from jaxlasso.api.regression.shared import as_sample
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.arrays import Floats
 from jaxlasso.core.terms import Terms
-from jaxlasso.data.mixed.subjects import Roster, enrol
-from jaxlasso.data.regression.design import Regression, build_regression
+from jaxlasso.data.mixed.subjects import Subjects, number_subjects
+from jaxlasso.data.regression.design import RegressionDesign, build_regression
 from jaxlasso.methods.mixed import linear
 from jaxlasso.methods.mixed.linear import MAX_LASSOS, Linear, coefficient_information
 from jaxlasso.methods.mixed.selection import Rule
@@ -31,15 +31,15 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
         standardize=request.standardize,
         labels={"group": request.group},
     )
-    subject, roster = enrol(design.labels["group"])
+    subject, subjects = number_subjects(design.labels["group"])
     names = ["level", *design.encoded.names]
     if "level" in names[1:]:
         raise ValueError("`level` is the name of the intercept. Rename that covariate.")
     random = [names.index(name) for name in request.random_among(names, ["level"])]
-    if len(subject) <= len(random) * len(roster.labels):
+    if len(subject) <= len(random) * len(subjects.labels):
         raise ValueError(
             f"{len(subject)} rows cannot tell the noise from {len(random)} random effects for each "
-            f"of {len(roster.labels)} subjects. Narrow `random`."
+            f"of {len(subjects.labels)} subjects. Narrow `random`."
         )
     # A slope that varies between subjects has a mean, which is never penalised.
     sloped = np.searchsorted(np.cumsum(design.encoded.sizes), [j for j in random if j])
@@ -54,12 +54,12 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     to_raw = _conditioning(raw, [names[j] for j in random], correlated)
     factor = np.sqrt(sample.ranks) * (1 if sample.units is None else sample.units)
     factor = np.where(sample.ranks > 0, np.where(sample.free, 0, factor), np.inf)
-    rule = Rule(Terms.of_sizes(sample.sizes), factor, request.strictness(design.outcome_unit))
+    rule = Rule(Terms.of_sizes(sample.sizes), factor, request.penalty_choice(design.outcome_unit))
     counts = 1.0 * np.bincount(subject)
     model = Linear(
         sample.matrix, raw @ to_raw, sample.response, subject, counts, np.bool_(correlated), rule
     )
-    return _label(request, design, roster, model, random, design.outcome_unit * to_raw)
+    return _label(request, design, subjects, model, random, design.outcome_unit * to_raw)
 
 
 def _conditioning(columns: Floats, names: list[str], correlated: bool) -> Floats:
@@ -73,8 +73,8 @@ def _conditioning(columns: Floats, names: list[str], correlated: bool) -> Floats
 
 def _label(
     request: MixedRequest,
-    design: Regression,
-    roster: Roster,
+    design: RegressionDesign,
+    subjects: Subjects,
     model: Linear,
     random: list[int],
     to_raw: Floats,
@@ -117,7 +117,7 @@ def _label(
         failed=int((~succeeded).sum()),
         covariance=pd.DataFrame(variances.noise_variance * factor @ factor.T, varying, varying),
         noise_variance=float(unit**2 * variances.noise_variance),
-        effects=pd.DataFrame(coef[random] + deviations, roster.labels, varying),
+        effects=pd.DataFrame(coef[random] + deviations, subjects.labels, varying),
         selected=[*dict.fromkeys(terms[coef[1:] != 0].tolist())],
         atoms=pd.Series(dtype=float),
         log_likelihood=float(variances.log_likelihood - len(outcome) * np.log(unit)),
@@ -130,6 +130,6 @@ def _label(
         _rows=pd.DataFrame(),
         _subject=model.subject,
         _aligned=None,
-        _predict=LinearPredictor(design.encoded.encoder, coef, random, roster, deviations),
+        _predict=LinearPredictor(design.encoded.encoder, coef, random, subjects, deviations),
     )
     return result, warnings

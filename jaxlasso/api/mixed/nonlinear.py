@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlasso.api.mixed.labelling import Problem, label
+from jaxlasso.api.mixed.labelling import MixedSetup, label
 from jaxlasso.api.mixed.prediction import Inputs
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.data.mixed.design import Longitudinal, build_longitudinal
@@ -49,7 +49,7 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     if form.c is not None:
         options = {"warped": found.warped, "standardize": request.standardize}
         table = tabulate(
-            request.dictionary, found.argument, request.period, request.strictness(), **options
+            request.dictionary, found.argument, request.period, request.penalty_choice(), **options
         )
     anchor = np.where(np.isin(names, [*(model.centred or ())]), start, np.nan)
     population = _population(design, names, anchor, request.covariance == "full")
@@ -58,13 +58,13 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     fit = nonlinear.fit(
         form,
         data,
-        nonlinear.first_state(data, start, found.spread[: form.random], table and table.flat),
+        nonlinear.first_state(data, start, found.sd[: form.random], table and table.flat),
         exact=exact,
         alternate=request.algorithm == "alternate" and table is not None,
         iterations=request.iterations,
         draws=request.resamples(),
     )
-    return label(request, Problem(design, inputs, form, data, table, exact), fit)
+    return label(request, MixedSetup(design, inputs, form, data, table, exact), fit)
 
 
 def _built_in(request: MixedRequest) -> _Setup:
@@ -102,7 +102,7 @@ def _own(request: MixedRequest, model: Model) -> _Setup:
 def _population(
     design: Longitudinal, names: tuple[str, ...], anchor: np.ndarray, correlated: bool
 ) -> Population:
-    blocks = [np.ones((len(design.roster.labels), 1)), *(f.values for f in design.fixed.values())]
+    blocks = [np.ones((len(design.subjects.labels), 1)), *(f.values for f in design.fixed.values())]
     acting = [names.index(name) for name, fixed in design.fixed.items() for _ in fixed.names]
     columns = np.append(np.zeros(len(names), int), 1 + np.arange(len(acting)))
     active = columns, np.array([*range(len(names)), *acting])

@@ -12,7 +12,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.programs import Program
 from jaxlasso.data.encoding import Encoder
 from jaxlasso.data.mixed.design import Fixed, read_numbers
-from jaxlasso.data.mixed.subjects import Roster
+from jaxlasso.data.mixed.subjects import Subjects
 from jaxlasso.data.table import as_table
 from jaxlasso.methods.mixed.form import Form, parts
 from jaxlasso.methods.mixed.panel import Panel
@@ -41,7 +41,7 @@ class NonlinearPredictor:
     inputs: Inputs
     fixed: list[Fixed]
     coef: Floats
-    roster: Roster
+    subjects: Subjects
     deviations: Floats
     curve: FittedCurve | None  # as the model sees it
 
@@ -51,7 +51,7 @@ class NonlinearPredictor:
         count = len(table.rows)
         rows = pd.DataFrame(read_numbers(table, self.inputs.columns.values()), range(count))
         design = np.hstack([np.ones((count, 1)), *(fixed.of(data) for fixed in self.fixed)])
-        parameters = design @ self.coef + _own(self.deviations, self.roster.find(table))
+        parameters = design @ self.coef + _own(self.deviations, self.subjects.find(table))
         columns = {key: values[None] for key, values in self.inputs.of(rows).items()}
         ones = np.ones((1, count))
         with computing():
@@ -68,14 +68,14 @@ class LinearPredictor:
     encoder: Encoder
     coef: Floats
     random: list[int]
-    roster: Roster
+    subjects: Subjects
     deviations: Floats
 
     def __call__(self, data: Any) -> pd.Series:
         """Predict each row; one with a missing value gets NaN."""
         encoded = self.encoder(data)
         matrix = np.column_stack([np.ones(len(encoded)), encoded])
-        own = _own(self.deviations, self.roster.find(as_table(data)))
+        own = _own(self.deviations, self.subjects.find(as_table(data)))
         mean = matrix @ self.coef + (matrix[:, self.random] * own).sum(axis=1)
         return pd.Series(mean, encoded.index)
 

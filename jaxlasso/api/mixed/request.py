@@ -12,7 +12,7 @@ from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
-from jaxlasso.methods.mixed.selection import UNIVERSAL_THRESHOLD, Strictness
+from jaxlasso.methods.mixed.selection import UNIVERSAL_THRESHOLD, PenaltyChoice
 from jaxlasso.options import Names, require_choice, require_count, require_number
 
 MAX_RANDOM = 10
@@ -21,7 +21,7 @@ MAX_RESAMPLES = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class MixedRequest:
-    """They are described at ``mixed_lasso``."""
+    """The arguments of ``mixed_lasso``."""
 
     data: Any
     outcome: Any
@@ -92,12 +92,12 @@ class MixedRequest:
             raise ValueError(f"`random` must name 1 to {MAX_RANDOM} parameters.")
         return [name for name in known if name in asked]
 
-    def strictness(self, outcome_unit: float = 1.0) -> Strictness:
+    def penalty_choice(self, outcome_unit: float = 1.0) -> PenaltyChoice:
         """Fill in the defaults, for an outcome that was divided by its unit."""
         refit = self.penalty is None if self.refit is None else self.refit
         threshold = self.threshold or (UNIVERSAL_THRESHOLD if refit else 1 / 3)
         penalty = np.nan if self.penalty is None else self.penalty * outcome_unit
-        return Strictness(np.float64(threshold), np.float64(penalty), np.bool_(refit))
+        return PenaltyChoice(np.float64(threshold), np.float64(penalty), np.bool_(refit))
 
     def resamples(self) -> Draws:
         """Give the key, and the size of the bootstrap."""

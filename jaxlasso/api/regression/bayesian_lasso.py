@@ -9,10 +9,10 @@ import pandas as pd
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model, describe
 from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
-from jaxlasso.data.regression.design import Regression, build_regression
+from jaxlasso.data.regression.design import RegressionDesign, build_regression
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
-from jaxlasso.methods.regression.bayes.fit import Request, Sampled, fit
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.bayes.fit import PosteriorDraws, SamplerSettings, fit
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 from jaxlasso.options import (
     MAX_DRAWS,
@@ -47,7 +47,7 @@ def bayesian_lasso(
     thin: int = 1,
     seed: int = 0,
 ) -> Posterior:
-    """Sample the posterior of a linear or logistic regression under the lasso's prior.
+    """RegressionArrays the posterior of a linear or logistic regression under the lasso's prior.
 
     Each coefficient has the Laplace prior ``λ / 2σ exp(-λ |β| / σ)``. In the linear model σ² is
     the noise variance; in the logistic model σ is 1.
@@ -97,7 +97,7 @@ def bayesian_lasso(
         raise ValueError('`likelihood="quadratic"` is for `family="binomial"`. Leave it out.')
     hyperprior, empirical = _read_prior(penalty, penalty_prior, adaptive)
     flags = adaptive, empirical, likelihood == "quadratic", sampler == "nuts"
-    request = Request(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
+    settings = SamplerSettings(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
     with computing():
         key = request_draws(draws, seed, progress=False).key
         binary = family == "binomial"
@@ -105,9 +105,9 @@ def bayesian_lasso(
             data, outcome, covariates, force, binary=binary, standardize=standardize, event=event
         )
         sample = as_sample(design, standardize)
-        _check_size(sample, request)
-        found = fit(sample, request, key, np.random.default_rng(seed))
-        result = _label(design, sample, request, found)
+        _check_size(sample, settings)
+        found = fit(sample, settings, key, np.random.default_rng(seed))
+        result = _label(design, sample, settings, found)
     warn(note for note in result.notes if note not in design.notes)
     return result
 
@@ -131,7 +131,7 @@ def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyper
     return Hyperprior(centre, None, False), empirical
 
 
-def _check_size(sample: Sample, request: Request) -> None:
+def _check_size(sample: RegressionArrays, settings: SamplerSettings) -> None:
     rows, columns = sample.matrix.shape
     if not sample.penalised.any():
         raise ValueError("`force` names every term, which leaves none for the lasso's prior.")
@@ -140,11 +140,16 @@ def _check_size(sample: Sample, request: Request) -> None:
             f"The covariates make {columns - 1:,} columns for {rows:,} rows. The limit is "
             f"{MAX_MATRIX_SIDE:,} columns, or in the linear model as many rows. Screen them first."
         )
-    steps = request.draws * (request.thin if request.nuts else 1)
-    require_chains_fit(request.chains, steps, columns, "Lower `chains` or `draws`.")
+    steps = settings.draws * (settings.thin if settings.nuts else 1)
+    require_chains_fit(settings.chains, steps, columns, "Lower `chains` or `draws`.")
 
 
-def _label(design: Regression, sample: Sample, request: Request, found: Sampled) -> Posterior:
+def _label(
+    design: RegressionDesign,
+    sample: RegressionArrays,
+    settings: SamplerSettings,
+    found: PosteriorDraws,
+) -> Posterior:
     intercept, coef = design.to_data_units(found.coef)
     centre, shape, adaptive, random_rate = found.hyperprior
     draws = {"coef": coef, "intercept": intercept}
@@ -167,16 +172,18 @@ def _label(design: Regression, sample: Sample, request: Request, found: Sampled)
         penalty_prior=None if shape is None else (shape, shape / centre**2),
         random_rate=random_rate,
         noise_prior=noise_prior,
-        empirical=request.empirical,
-        sampler=("NUTS" if request.nuts else "Gibbs")
-        + ", quadratic likelihood" * request.quadratic,
-        notes=[*design.warnings, *design.notes, *_doubts(sample, request, found)],
+        empirical=settings.empirical,
+        sampler=("NUTS" if settings.nuts else "Gibbs")
+        + ", quadratic likelihood" * settings.quadratic,
+        notes=[*design.warnings, *design.notes, *_sampling_warnings(sample, settings, found)],
     )
     result.notes.extend(result._mixing_warnings())
     return result
 
 
-def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
+def _sampling_warnings(
+    sample: RegressionArrays, settings: SamplerSettings, found: PosteriorDraws
+) -> Iterator[str]:
     if found.divergent:
         yield (
             f"NUTS diverged in {found.divergent} transitions, so it may have missed part of the "
@@ -189,7 +196,7 @@ def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
         )
     # A hyperprior of small shape, or a fit of λ to few columns, lets λ fall towards zero.
     shape = found.hyperprior.shape
-    unbounded = shape < 1 if shape else request.empirical and not sample.wide
+    unbounded = shape < 1 if shape else settings.empirical and not sample.wide
     if not (sample.binary and unbounded):
         return
     fault = "The covariates separate the outcome's classes." * _separates(sample, found)
@@ -202,7 +209,7 @@ def _doubts(sample: Sample, request: Request, found: Sampled) -> Iterator[str]:
         )
 
 
-def _separates(sample: Sample, found: Sampled) -> bool:
+def _separates(sample: RegressionArrays, found: PosteriorDraws) -> bool:
     """Whether the chains reach coefficients that classify every row."""
     spaced = found.coef[:, :: max(found.coef.shape[1] // 25, 1)].reshape(-1, found.coef.shape[2])
     return bool(((spaced @ sample.matrix.T > 0) == sample.response).all(axis=1).any())

@@ -13,7 +13,7 @@ from jaxlasso.api.regression.splits import is_pairs, read_splits
 from jaxlasso.api.running import request_draws, require_seed, warn
 from jaxlasso.api.scope import computing
 from jaxlasso.data.regression.design import build_regression
-from jaxlasso.methods.regression.lasso.fit import Request, fit
+from jaxlasso.methods.regression.lasso.fit import LassoSettings, fit
 from jaxlasso.methods.regression.lasso.std_errors import resample, sandwich_root
 from jaxlasso.options import (
     MAX_CHAIN_VALUES,
@@ -132,7 +132,7 @@ def lasso(
         ("`pilot` needs `adaptive=True`", pilot != "auto" and not adaptive),
         ("`adaptive=True` needs an `l1_ratio` above 0", adaptive and l1_ratio == 0),
     )
-    request = Request(
+    settings = LassoSettings(
         l1_ratio=l1_ratio,
         gammas=_read_gammas(gamma, validated) if adaptive else (0.0,),
         pilot=pilot if adaptive else None,
@@ -159,13 +159,13 @@ def lasso(
         sample = as_sample(design, standardize)
         _check_size(sample.matrix.shape[1], draws)
         if validated:
-            request = request._replace(folds=read_splits(design, sample, folds, seed))
+            settings = settings._replace(folds=read_splits(design, sample, folds, seed))
             _refuse_conflicts(
-                ('`rule="1se"` needs two splits', rule == "1se" and len(request.folds) < 2)
+                ('`rule="1se"` needs two splits', rule == "1se" and len(settings.folds) < 2)
             )
-        found = fit(sample, request)
+        found = fit(sample, settings)
         replicates = resample(found, request_draws(draws, seed, progress)) if draws else None
-        result = label(design, request, found, sandwich_root(found), replicates)
+        result = label(design, settings, found, sandwich_root(found), replicates)
     warn(note for note in result.notes if note not in design.notes)
     return result
 

@@ -7,16 +7,20 @@ from jaxlasso.api.regression.shared import describe
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.arrays import Floats
 from jaxlasso.core.resampling import Replicates
-from jaxlasso.data.regression.design import Regression
-from jaxlasso.methods.regression.lasso.fit import LassoFit, Request
+from jaxlasso.data.regression.design import RegressionDesign
+from jaxlasso.methods.regression.lasso.fit import LassoFit, LassoSettings
 from jaxlasso.results.regression.lasso import Lasso
 
 
 def label(
-    design: Regression, request: Request, fit: LassoFit, root: Floats, replicates: Replicates | None
+    design: RegressionDesign,
+    settings: LassoSettings,
+    fit: LassoFit,
+    root: Floats,
+    replicates: Replicates | None,
 ) -> Lasso:
     """Build the result; ``root`` is the square root of the sandwich covariance."""
-    sample, terms = fit.fitter.sample, list(design.encoded.terms)
+    sample, terms = fit.training_set.sample, list(design.encoded.terms)
     names = pd.Index(design.encoded.names, dtype=object)
     intercept, coef = design.to_data_units(fit.coef)
     kept = (sample.norms(fit.coef) > 0) | sample.free
@@ -44,18 +48,18 @@ def label(
     levels = pd.Index(fit.levels, name="penalty")
     return Lasso(
         **describe(design),
-        method=_title(request, fit),
+        method=_title(settings, fit),
         coef=pd.Series(coef, names, name="coef"),
         intercept=float(intercept),
         penalty=float(fit.level),
-        chosen_by=_choice(request),
+        chosen_by=_choice(settings),
         gamma=fit.gamma or None,
         selected=[terms[term] for term in np.flatnonzero(kept[1:])],
         candidates=len(terms),
         std_error=pd.Series(np.where(in_model, std_error, np.nan), names, name="std_error"),
         path=pd.DataFrame(path, levels, names, copy=False),
         path_intercept=pd.Series(path_intercept, levels, name="intercept"),
-        cv=_validation_table(design, request, fit),
+        cv=_validation_table(design, settings, fit),
         draws=draws,
         inclusion=inclusion,
         failed=0 if replicates is None else int(np.isnan(replicates.estimates).sum()),
@@ -63,25 +67,27 @@ def label(
     )
 
 
-def _title(request: Request, fit: LassoFit) -> str:
-    share = request.l1_ratio
+def _title(settings: LassoSettings, fit: LassoFit) -> str:
+    share = settings.l1_ratio
     name = {1.0: "lasso", 0.0: "ridge regression"}.get(share, f"elastic net (L1 share {share:g})")
-    pilot = "a ridge" if fit.fitter.pilot_level else "an unpenalised"
+    pilot = "a ridge" if fit.training_set.pilot_level else "an unpenalised"
     return f"Adaptive {name} with {pilot} pilot" if fit.gamma else name[0].upper() + name[1:]
 
 
-def _choice(request: Request) -> str:
-    if not request.folds:
-        return "as given" if request.bound is None else f"for a norm of at most {request.bound:g}"
-    rule = "one-SE rule" if request.one_std_error else "least error"
-    return f"by {len(request.folds)}-fold cross-validation ({rule})"
+def _choice(settings: LassoSettings) -> str:
+    if not settings.folds:
+        return "as given" if settings.bound is None else f"for a norm of at most {settings.bound:g}"
+    rule = "one-SE rule" if settings.one_std_error else "least error"
+    return f"by {len(settings.folds)}-fold cross-validation ({rule})"
 
 
-def _validation_table(design: Regression, request: Request, fit: LassoFit) -> pd.DataFrame | None:
+def _validation_table(
+    design: RegressionDesign, settings: LassoSettings, fit: LassoFit
+) -> pd.DataFrame | None:
     if fit.validation is None:
         return None
     levels, error, std_error = fit.validation
-    table = {"gamma": np.repeat(request.gammas, levels.shape[1])} if fit.gamma else {}
+    table = {"gamma": np.repeat(settings.gammas, levels.shape[1])} if fit.gamma else {}
     table["penalty"] = levels.ravel()
     table["error"] = error.ravel() * design.outcome_unit**2
     table["std_error"] = std_error.ravel() * design.outcome_unit**2

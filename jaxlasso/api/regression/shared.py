@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from jaxlasso.data.regression.design import Regression
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.data.regression.design import RegressionDesign
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.options import require_choice
 
 FamilyName = Literal["gaussian", "binomial"]
@@ -18,9 +18,9 @@ def check_model(family: Any, adaptive: Any, standardize: Any) -> None:
     require_choice("standardize", standardize, True, False)
 
 
-def as_sample(design: Regression, standardize: bool) -> Sample:
+def as_sample(design: RegressionDesign, standardize: bool) -> RegressionArrays:
     """Strip a design of its names, and put the intercept first among its terms."""
-    return Sample(
+    return RegressionArrays(
         matrix=design.scaled.matrix,
         response=design.outcome,
         weights=design.weights,
@@ -34,7 +34,7 @@ def as_sample(design: Regression, standardize: bool) -> Sample:
     )
 
 
-def describe(design: Regression) -> dict[str, Any]:
+def describe(design: RegressionDesign) -> dict[str, Any]:
     """Give the fields that every regression's result has."""
     terms = list(design.encoded.terms)
     return {
@@ -43,5 +43,5 @@ def describe(design: Regression) -> dict[str, Any]:
         "n": len(design.index),
         "forced": [terms[term] for term in np.flatnonzero(design.forced)],
         "_encode": design.encoded.encoder,
-        "_spread": design.scaled.spread,
+        "_column_sds": design.scaled.sd,
     }

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from jaxlasso.data.regression.design import Regression
+from jaxlasso.data.regression.design import RegressionDesign
 from jaxlasso.methods.regression.lasso.folds import Split, assign, by_label
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.options import require_count
 
 MAX_FOLDS = 10_000
@@ -20,7 +20,9 @@ def is_pairs(folds: Any) -> bool:
     return isinstance(first, list | tuple) and len(first) == 2 and np.ndim(first[0]) == 1
 
 
-def read_splits(design: Regression, sample: Sample, folds: Any, seed: int) -> list[Split]:
+def read_splits(
+    design: RegressionDesign, sample: RegressionArrays, folds: Any, seed: int
+) -> list[Split]:
     """Make the splits, among the rows that the design uses."""
     if is_pairs(folds):
         splits = _from_pairs(folds, design.used)

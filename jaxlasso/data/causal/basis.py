@@ -47,9 +47,9 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
     raw = np.hstack([block.model.values for block in blocks])
     shares = weights / weights.sum()
     centre = raw[0] + shares @ (raw - raw[0])  # exact for a constant
-    spread = np.sqrt(shares @ (raw - centre) ** 2)
-    usable = varies(centre, spread)
-    scale = usable / np.where(usable, spread, 1)
+    sd = np.sqrt(shares @ (raw - centre) ** 2)
+    usable = varies(centre, sd)
+    scale = usable / np.where(usable, sd, 1)
     scaled = (raw - centre) * scale
     # R has the columns' lengths and angles, so the rest never touches the rows.
     geometry = _triangle(scaled, np.sqrt(shares))

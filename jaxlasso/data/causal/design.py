@@ -24,7 +24,7 @@ from jaxlasso.data.survey import Clusters, number_clusters
 from jaxlasso.data.table import Table, as_table
 
 
-class Sample(NamedTuple):
+class StudyRows(NamedTuple):
     """All that a study knows of its rows, but for the covariates."""
 
     rows: pd.Index
@@ -61,7 +61,7 @@ class Sample(NamedTuple):
 class Design:
     """The rows that a study uses, as numbers, with what is needed to report on them."""
 
-    sample: Sample
+    sample: StudyRows
     variables: pd.DataFrame  # the columns that the covariates use, cleaned
     codes: tuple[str, ...]  # those that hold numbers, but stand for levels
     filled: tuple[str, ...]  # those whose gaps the user's formula deals with
@@ -86,7 +86,7 @@ def build_design(
 ) -> Design:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used.
 
-    ``target_arms`` are those whose every row needs its like in the other. A method that ``selects``
+    ``target_arms`` are those that the effect is averaged over. A method that ``selects`` terms
     may be given more columns than one regression could fit.
     """
     table = as_table(data)
@@ -96,7 +96,7 @@ def build_design(
     outcome, amounts, doubts = _read_outcome(table, roles.outcome, columns["outcome"][used], rows)
     warnings += [*doubts, *candidates.check_values(used, table.rows)]
     strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
-    sample = Sample(
+    sample = StudyRows(
         rows=rows,
         treatment_name=str(columns["treatment"].name),
         treatment=code_treatment(columns["treatment"][used], treated),

@@ -1,4 +1,4 @@
-"""Spotting covariates that leave the arms nothing in common."""
+"""Spotting covariates that violate positivity."""
 
 from collections.abc import Collection
 
@@ -41,19 +41,19 @@ def check_overlap(arms: Indicator, blocks: list[Block], target_arms: Collection[
     ]
 
 
-def refuse_separation(arms: Indicator, logit: Floats, blame: str) -> None:
-    """Refuse a fit that separates the arms. ``blame`` names the term that drives it most."""
+def refuse_separation(arms: Indicator, logit: Floats, leading: str) -> None:
+    """Refuse a fit that separates the arms. ``leading`` names the term that drives it most."""
     if logit[arms.values == 0].max() < 0 < logit[arms.values == 1].min():
         raise ValueError(
-            f"Together the covariates, chiefly `{blame}`, separate the arms completely, so no "
+            f"Together the covariates, chiefly `{leading}`, separate the arms completely, so no "
             "rows can be compared. Remove those that do not confound."
         )
 
 
 def check_propensities(
-    treated: Floats, logit: Floats, target_arms: Collection[int], blame: str
+    treated: Floats, logit: Floats, target_arms: Collection[int], leading: str
 ) -> list[str]:
-    """Warn if many of the target's rows had almost no chance of the arm that they must meet."""
+    """Warn if many of the target's rows had almost no chance of the other arm."""
     in_target = np.isin(treated, list(target_arms))
     extreme = sum((2 * arm - 1) * logit[in_target] > EXTREME_LOGIT for arm in target_arms)
     share = np.sum(extreme) / max(int(in_target.sum()), 1)
@@ -61,7 +61,7 @@ def check_propensities(
         return []
     return [
         f"Poor overlap: {share:.0%} of rows have a propensity beyond 0.01 or 0.99, chiefly through "
-        f"`{blame}`. The effect there is extrapolated, and the interval may miss. {REMEDY}"
+        f"`{leading}`. The effect there is extrapolated, and the interval may miss. {REMEDY}"
     ]
 
 

@@ -12,7 +12,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import read_covariates
 from jaxlasso.data.encoding import Encoded, Encoder, encode
-from jaxlasso.data.mixed.subjects import Roster, enrol
+from jaxlasso.data.mixed.subjects import Subjects, number_subjects
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.standardising import varies
 from jaxlasso.data.survey import clean_labels
@@ -46,7 +46,7 @@ class Longitudinal:
     outcome: str
     time: str | None
     subject: NDArray[np.int_]
-    roster: Roster
+    subjects: Subjects
     fixed: dict[str, Fixed]
     warnings: list[str]
 
@@ -89,7 +89,7 @@ def build_longitudinal(
     warnings += check_outliers(frame.loc[used, checked], table.rows[used])
     for covariates in acting.values():
         warnings += covariates.check_values(used, table.rows)
-    subject, roster = enrol(frame.loc[used, names["group"]])
+    subject, subjects = number_subjects(frame.loc[used, names["group"]])
     values = frame.loc[used, names["outcome"]].to_numpy()
     if not varies(values.mean(), (values - values[_first_rows(subject)][subject]).std()):
         raise ValueError(f"`{names['outcome']}` never varies within a subject. An outcome must.")
@@ -104,7 +104,7 @@ def build_longitudinal(
         outcome=names["outcome"],
         time=names.get("time"),
         subject=subject[order],
-        roster=roster,
+        subjects=subjects,
         fixed={name: _by_subject(columns, subject) for name, columns in encoded.items()},
         warnings=warnings,
     )

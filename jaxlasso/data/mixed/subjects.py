@@ -10,7 +10,7 @@ from jaxlasso.data.survey import clean_labels
 from jaxlasso.data.table import Table
 
 
-class Roster(NamedTuple):
+class Subjects(NamedTuple):
     """The subjects of a fit."""
 
     labels: pd.Index  # named after their column
@@ -25,7 +25,7 @@ class Roster(NamedTuple):
         return np.array([*(known.get(_text(label), -1) for label in labels), -1])[codes]
 
 
-def enrol(column: pd.Series) -> tuple[NDArray[np.int_], Roster]:
+def number_subjects(column: pd.Series) -> tuple[NDArray[np.int_], Subjects]:
     """List the subjects of a cleaned, complete column; refuse one that shows no repetition."""
     codes, labels = _factorise(column)
     if len(labels) < 2:
@@ -35,7 +35,7 @@ def enrol(column: pd.Series) -> tuple[NDArray[np.int_], Roster]:
             f"Every subject in `{column.name}` has one row, so their differences cannot be told "
             "from noise. Give a long table, with a row per measurement."
         )
-    return codes, Roster(labels.rename(str(column.name)))
+    return codes, Subjects(labels.rename(str(column.name)))
 
 
 def _text(label: object) -> str:

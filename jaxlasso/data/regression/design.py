@@ -27,7 +27,7 @@ TOO_MANY_MISSING = (
 
 
 @dataclass(frozen=True)
-class Regression:
+class RegressionDesign:
     """The complete rows of a regression, standardised, with what is needed to report on them."""
 
     index: pd.Index
@@ -64,7 +64,7 @@ def build_regression(
     weights: Any = None,
     labels: Mapping[str, Any] | None = None,
     keep_repeats: bool = False,
-) -> Regression:
+) -> RegressionDesign:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used."""
     table = as_table(data)
     roles = {"outcome": table.unwrap(outcome, "I"), "weights": weights, **(labels or {})}
@@ -111,7 +111,7 @@ def build_regression(
     if terms and not usable.any():
         raise ValueError(f"Every covariate is constant in the rows used: {listing(constant)}.")
     dropped = {"constant": constant, "repeats": repeated}
-    return Regression(
+    return RegressionDesign(
         index=table.rows[used],
         used=used,
         outcome_name=str(columns["outcome"].name),

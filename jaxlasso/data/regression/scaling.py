@@ -31,7 +31,7 @@ class Scaled(NamedTuple):
 
     matrix: Floats
     scaling: Scaling
-    spread: Floats  # each raw column's SD
+    sd: Floats  # each raw column's SD
     ranks: NDArray[np.int_]  # each term's usable columns
     units: Floats  # for each term, the raw slope that a standardised slope of 1 stands for
 
@@ -47,9 +47,9 @@ def scale_terms(encoded: Encoded, weights: Floats, *, rotate: bool) -> Scaled:
     matrix[:, 0] = 1
     np.subtract(raw, centre, out=matrix[:, 1:])
     columns = matrix[:, 1:]
-    spread = np.sqrt(np.einsum("i,ij,ij->j", shares, columns, columns))
-    usable = varies(centre, spread)
-    scale = usable / np.where(usable, spread, 1)
+    sd = np.sqrt(np.einsum("i,ij,ij->j", shares, columns, columns))
+    usable = varies(centre, sd)
+    scale = usable / np.where(usable, sd, 1)
 
     ends = np.cumsum(encoded.sizes)
     single = encoded.sizes == 1
@@ -63,13 +63,13 @@ def scale_terms(encoded: Encoded, weights: Floats, *, rotate: bool) -> Scaled:
         if rotate:
             mixes.append((span, np.pad(mix, [(0, 0), (0, len(mix) - ranks[term])])))
         elif ranks[term]:
-            units[term] = 1 / np.sqrt(np.mean(spread[span] ** 2))
+            units[term] = 1 / np.sqrt(np.mean(sd[span] ** 2))
             scale[span] = usable[span] * units[term]
 
     matrix *= np.r_[1, scale]
     for span, mix in mixes:
         columns[:, span] = columns[:, span] @ mix
-    return Scaled(matrix, Scaling(centre, scale, mixes), spread, ranks, units)
+    return Scaled(matrix, Scaling(centre, scale, mixes), sd, ranks, units)
 
 
 def find_repeats(matrix: Floats, columns: NDArray[np.int_]) -> dict[int, int]:

@@ -10,28 +10,28 @@ from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import expand, quadratic_gibbs
 from jaxlasso.core.prior import FREE_VARIANCE, Prior
 from jaxlasso.core.resampling import bayesian_bootstrap
-from jaxlasso.methods.causal.effect import Model, effect, kept_terms
+from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.propensity_posterior import PropensityChains, prior
-from jaxlasso.methods.causal.replicates import Fit, refitted, reweighted, whole_sample
+from jaxlasso.methods.causal.replicates import CausalFit, refitted, reweighted, whole_sample
 from jaxlasso.methods.causal.screen import narrow_sample, screened
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 from jaxlasso.tuning import DRAW_SWEEPS, DRAW_WARMUP
 
 
-def posterior_mode(study: Study, weights: Array) -> tuple[Model, Prior]:
+def posterior_mode(study: Study, weights: Array) -> tuple[PropensityFit, Prior]:
     """Find the prior that the weighted outcome model gives, and the mode at its central λ."""
     strength = strengths(study, weights)
     adaptive = prior(study, strength)
-    ridge = study.terms.spread(study.free) / FREE_VARIANCE
+    ridge = study.terms.to_columns(study.free) / FREE_VARIANCE
     fit = study.fit_propensity(weights, adaptive.penalty[None], ridge)
     kept = kept_terms(study, fit.coef[0])
-    return Model(fit.coef[0], fit.converged[0], adaptive.penalty, kept, strength), adaptive
+    return PropensityFit(fit.coef[0], fit.converged[0], adaptive.penalty, kept, strength), adaptive
 
 
 @screened
-def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
     """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
     weights = study.weigh(resampled)
     mode, adaptive = posterior_mode(study, weights)
@@ -41,7 +41,9 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]
     return effect(study, weights, info.conditional_mean[0].mean(axis=0), mode)
 
 
-def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sweeps: int) -> Fit:
+def fit(
+    study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sweeps: int
+) -> CausalFit:
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
     passed, restrict = narrow_sample(study)
@@ -57,4 +59,4 @@ def fit(study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sw
     columns = study.candidates
     positions, mean = positions[..., : len(columns)], jax.tree.map(np.zeros_like, mode.coef)
     mean[columns] = positions.mean(axis=(0, 1))
-    return Fit(mode._replace(coef=mean), logit, replicates, chains=(columns, positions))
+    return CausalFit(mode._replace(coef=mean), logit, replicates, chains=(columns, positions))

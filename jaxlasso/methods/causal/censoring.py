@@ -9,7 +9,7 @@ from jaxlasso.methods.causal.study import Study
 
 
 def fit_censoring(study: Study, weights: Array, penalty: Array) -> Array:
-    """Fit one logistic model with the treatment in it, or one in each arm; NaN if that fails."""
+    """CausalFit one logistic model with the treatment in it, or one in each arm; NaN if that fails."""
     assert study.observed is not None
     observed, pooled = study.observed, len(study.censoring_start) == 1
     penalty = jnp.append(penalty, 0 if pooled else jnp.inf)

@@ -13,7 +13,7 @@ from jaxlasso.methods.causal.outcome import predict_arms
 from jaxlasso.methods.causal.study import Study
 
 
-class Model(NamedTuple):
+class PropensityFit(NamedTuple):
     """One replicate's penalised propensity fit, and what lies behind it."""
 
     coef: Array
@@ -38,7 +38,9 @@ def kept_terms(study: Study, coef: Array) -> Array:
     return study.free | (study.terms.norms(coef) > 0)
 
 
-def effect(study: Study, weights: Array, coef: Array, model: Model) -> tuple[Array, Model]:
+def effect(
+    study: Study, weights: Array, coef: Array, model: PropensityFit
+) -> tuple[Array, PropensityFit]:
     """Estimate the (groups, 2) means under the propensity ``coef``; NaN if a fit has failed."""
     if study.observed is not None:
         # The same penalties serve, for here too only the outcome's predictors need balance.
@@ -49,7 +51,7 @@ def effect(study: Study, weights: Array, coef: Array, model: Model) -> tuple[Arr
     return jnp.where(model.converged, means(study, weights, rows), jnp.nan), model
 
 
-def fit_rows(study: Study, weights: Array, logit: Array, model: Model) -> Rows:
+def fit_rows(study: Study, weights: Array, logit: Array, model: PropensityFit) -> Rows:
     """Add the outcome model's predictions, if the estimator uses them."""
     kept = model.kept
     if model.strengths is not None:

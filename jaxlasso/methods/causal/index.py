@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from jaxlasso.arrays import Floats
-from jaxlasso.methods.stepwise import clear_bars, orthonormal, select_forward
+from jaxlasso.methods.stepwise import entry_thresholds, orthonormal_basis, select_forward
 from jaxlasso.tuning import JOINT_SCORES
 
 # The grid on which the variance of the treatment's slopes is fitted, as z scores for detecting it.
@@ -53,19 +53,19 @@ class Candidates(NamedTuple):
         """Flag the free terms, and those that clearly predict the outcome, given the treatment."""
         columns = np.column_stack([self.matrix, self.treated])
         owners = np.append(self.owners, len(self.free))
-        bars = np.append(clear_bars(self.owners, self.free), 0)
-        found = select_forward(columns, owners, self.outcome[None], bars, self.rows)
+        thresholds = np.append(entry_thresholds(self.owners, self.free), 0)
+        found = select_forward(columns, owners, self.outcome[None], thresholds, self.rows)
         return np.isin(np.arange(len(self.free)), found)
 
     def predictors_of_treatment(self, given: NDArray[np.bool_]) -> list[int]:
         """List the other terms that clearly predict the treatment, the strongest first."""
-        bars = clear_bars(self.owners, given)
-        found = select_forward(self.matrix, self.owners, self.treated[None], bars, self.rows)
+        thresholds = entry_thresholds(self.owners, given)
+        found = select_forward(self.matrix, self.owners, self.treated[None], thresholds, self.rows)
         return [term for term in found if not given[term]]
 
     def beyond(self, given: NDArray[np.bool_]) -> Self:
         """Take out of every column what the ``given`` terms explain."""
-        basis = orthonormal(self.matrix[:, given[self.owners]])
+        basis = orthonormal_basis(self.matrix[:, given[self.owners]])
 
         def residual(values: Floats) -> Floats:
             return values - basis @ (basis.T @ values)
@@ -122,8 +122,8 @@ def find_index(candidates: Candidates, weights: Floats) -> Index | None:
     everybody = sample if same_rows else candidates.condensed(weights).beyond(clear)
     slopes = np.zeros(len(candidates.owners))
     slopes[members[candidates.owners]] = RandomSlopes.fit(everybody, members).slopes
-    spread = np.sqrt(np.average((candidates.matrix @ slopes) ** 2, weights=weights))
-    return Index(members, slopes / spread, float(share), score) if spread > 1e-9 else None
+    sd = np.sqrt(np.average((candidates.matrix @ slopes) ** 2, weights=weights))
+    return Index(members, slopes / sd, float(share), score) if sd > 1e-9 else None
 
 
 class RandomSlopes(NamedTuple):
@@ -143,7 +143,7 @@ class RandomSlopes(NamedTuple):
 
     @classmethod
     def fit(cls, sample: Candidates, members: NDArray[np.bool_]) -> Self:
-        """Fit the treatment's ridge regression on the ``members``, by maximum likelihood."""
+        """CausalFit the treatment's ridge regression on the ``members``, by maximum likelihood."""
         columns, rows = sample.matrix[:, members[sample.owners]], sample.rows
         eigenvalues, rotation = np.linalg.eigh(columns @ columns.T)
         eigenvalues = np.maximum(eigenvalues, 0) * (rows / eigenvalues.sum())

@@ -6,18 +6,18 @@ from jax import Array
 from jaxlasso.core.batching import compile_aside
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bayesian_bootstrap
-from jaxlasso.methods.causal.effect import Model, effect
+from jaxlasso.methods.causal.effect import PropensityFit, effect
 from jaxlasso.methods.causal.outcome import strengths
-from jaxlasso.methods.causal.replicates import Fit, refitted, reweighted, whole_sample
+from jaxlasso.methods.causal.replicates import CausalFit, refitted, reweighted, whole_sample
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 
 
-def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
     """Estimate the arms' means from the unpenalised propensity model."""
     weights, penalty = study.weigh(resampled), jnp.zeros(len(study.free))
     fit = study.fit_propensity(weights, penalty[None])
-    model = Model(fit.coef[0], fit.converged[0], penalty, jnp.ones_like(study.free))
+    model = PropensityFit(fit.coef[0], fit.converged[0], penalty, jnp.ones_like(study.free))
     return effect(study, weights, model.coef, model)
 
 
@@ -26,8 +26,8 @@ def _sample_strengths(study: Study) -> Array:
     return strengths(study, study.weights)
 
 
-def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
-    """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
+def fit(study: Study, draws: Draws, *, refit: bool) -> CausalFit:
+    """CausalFit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
     with compile_aside(_sample_strengths.lower(study)):
         estimates, model = whole_sample(resampler, study, draws.key)
@@ -37,4 +37,4 @@ def fit(study: Study, draws: Draws, *, refit: bool) -> Fit:
     else:
         replicates = reweighted(draws, study, logit, model, model.kept)
     diagnosed = model._replace(strengths=_sample_strengths(study))
-    return Fit(diagnosed, logit, replicates, means=estimates)
+    return CausalFit(diagnosed, logit, replicates, means=estimates)

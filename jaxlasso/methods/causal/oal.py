@@ -14,9 +14,9 @@ from jaxlasso.core.linalg import with_full_products
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.core.weighting import mean_differences
-from jaxlasso.methods.causal.effect import Model, effect, kept_terms
+from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
 from jaxlasso.methods.causal.outcome import strengths
-from jaxlasso.methods.causal.replicates import Fit, refitted, whole_sample
+from jaxlasso.methods.causal.replicates import CausalFit, refitted, whole_sample
 from jaxlasso.methods.causal.screen import screened
 from jaxlasso.methods.causal.study import SAMPLE_TOLERANCE, Study
 from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
@@ -25,7 +25,7 @@ from jaxlasso.tuning import EXPONENTS
 # Every candidate is first fitted in single precision, to this KKT violation, or for so many steps.
 ROUGH_TOLERANCE, ROUGH_STEPS = 3e-5, 12
 # A violation of g moves the logits by about g √VIF / (e (1 - e)), and the wAMD with them.
-DOUBT = 10
+WAMD_ERROR_FACTOR = 10
 
 
 def penalties(study: Study, strength: Array) -> Array:
@@ -35,61 +35,64 @@ def penalties(study: Study, strength: Array) -> Array:
     return jnp.where(study.free[None, :], 0, jnp.exp(logarithm))
 
 
-class _Contest(NamedTuple):
+class _Candidates(NamedTuple):
     """The candidate of each d, and whether it awaits an exact fit."""
 
     coef: Array
     gap: Array
     wamd: Array
-    waiting: Array
+    pending: Array
     failed: Array
 
 
 @screened
-def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
     """Estimate the arms' means under the penalty that best balances the outcome's predictors."""
     weights = study.weigh(resampled)
     strength = strengths(study, weights)
-    candidates = penalties(study, strength)
+    grid = penalties(study, strength)
 
-    def settle(contest: _Contest) -> _Contest:
-        d = jnp.argmax(contest.waiting)
+    def refine(fits: _Candidates) -> _Candidates:
+        d = jnp.argmax(fits.pending)
         # A start that passes as it is would keep its single-precision rounding, so ask for more.
-        passes = contest.gap[d] < 2 * study.tolerance
+        passes = fits.gap[d] < 2 * study.tolerance
         tolerance = jnp.where(passes, SAMPLE_TOLERANCE, study.tolerance)
-        warm = replace(study, start=contest.coef[d], tolerance=tolerance)
-        fit = warm.fit_propensity(weights, candidates[d][None])
+        warm = replace(study, start=fits.coef[d], tolerance=tolerance)
+        fit = warm.fit_propensity(weights, grid[d][None])
         wamd = _imbalance(study, weights, strength, fit.coef[0])
         failed = fit.gap[0] > study.tolerance
-        found = _Contest(fit.coef[0], fit.gap[0], wamd, jnp.array(False), failed)
-        return jax.tree.map(lambda every, one: every.at[d].set(one), contest, found)
+        found = _Candidates(fit.coef[0], fit.gap[0], wamd, jnp.array(False), failed)
+        return jax.tree.map(lambda every, one: every.at[d].set(one), fits, found)
 
-    start = _shortlist(study, weights, strength, candidates)
-    contest = jax.lax.while_loop(lambda contest: contest.waiting.any(), settle, start)
-    eligible = start.waiting & ~contest.failed.any()
+    start = _shortlist(study, weights, strength, grid)
+    fits = jax.lax.while_loop(lambda fits: fits.pending.any(), refine, start)
+    eligible = start.pending & ~fits.failed.any()
     # Of candidates that are the same but for rounding, take the first.
-    best = jnp.argmax(eligible & (contest.wamd <= _least(contest.wamd, eligible) + 1e-9))
-    coef = contest.coef[best]
+    best = jnp.argmax(eligible & (fits.wamd <= _least(fits.wamd, eligible) + 1e-9))
+    coef = fits.coef[best]
     kept = kept_terms(study, coef)
-    model = Model(coef, eligible[best], candidates[best], kept, strength, contest.wamd)
+    model = PropensityFit(coef, eligible[best], grid[best], kept, strength, fits.wamd)
     return effect(study, weights, coef, model)
 
 
 @with_full_products
-def _shortlist(study: Study, weights: Array, strength: Array, candidates: Array) -> _Contest:
-    """Fit every candidate roughly, and flag those that could be the best."""
+def _shortlist(study: Study, weights: Array, strength: Array, grid: Array) -> _Candidates:
+    """CausalFit every candidate roughly, and flag those that could be the best."""
     regressors = study.single or study.with_treatment
     rough = replace(study, with_treatment=regressors, tolerance=jnp.array(ROUGH_TOLERANCE))
-    rough, weights, strength, candidates = _single((rough, weights, strength, candidates))
-    path = rough.fit_propensity(weights, candidates, steps=ROUGH_STEPS)
+    rough, weights, strength, grid = _single((rough, weights, strength, grid))
+    path = rough.fit_propensity(weights, grid, steps=ROUGH_STEPS)
     wamd = jax.lax.map(lambda coef: _imbalance(rough, weights, strength, coef), path.coef)
     wamd, gap, solved = wamd.astype(float), path.gap.astype(float), path.converged
-    doubt = DOUBT * gap * jnp.sqrt(study.inflation) * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
-    waiting = ~(solved & (wamd - doubt > _least(wamd + doubt, solved)))
+    error = (
+        WAMD_ERROR_FACTOR * gap * jnp.sqrt(study.inflation) * jnp.linalg.norm(strength[1:])
+        + 1e-6 * wamd
+    )
+    pending = ~(solved & (wamd - error > _least(wamd + error, solved)))
     # One rough fit may serve several penalties. Only the whole sample tells those apart.
     repeated = solved & (jnp.diff(wamd, prepend=jnp.inf) == 0)
-    waiting &= ~repeated | (study.tolerance < REPLICATE_TOLERANCE)
-    return _Contest(path.coef.astype(float), gap, wamd, waiting, jnp.zeros_like(waiting))
+    pending &= ~repeated | (study.tolerance < REPLICATE_TOLERANCE)
+    return _Candidates(path.coef.astype(float), gap, wamd, pending, jnp.zeros_like(pending))
 
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
@@ -109,15 +112,15 @@ def _single(tree: Any) -> Any:
 _copy_in_single = Program(_single)
 
 
-def fit(study: Study, draws: Draws) -> Fit:
-    """Fit the whole sample, then repeat every step on bootstrap resamples."""
+def fit(study: Study, draws: Draws) -> CausalFit:
+    """CausalFit the whole sample, then repeat every step on bootstrap resamples."""
     single = None if study.screen else _copy_in_single(study.with_treatment)
     study = replace(study, inflation=_variance_inflations(study).max(), single=single)
     resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
     _, model = whole_sample(resampler, study, draws.key)
     logit = study.logit(model.coef)
     replicates = refitted(draws, resampler, study.for_replicates(censoring=model.censoring))
-    return Fit(model, logit, replicates, dirichlet=False)
+    return CausalFit(model, logit, replicates, dirichlet=False)
 
 
 def _variance_inflations(study: Study) -> Floats:

@@ -77,7 +77,7 @@ def _deviations(
     def deviate(ridge: Array) -> Array:
         shrinkage = jnp.diag(ridge.at[0].set(study.ridge) * information.sum() / study.size)
         solve = jax.vmap(solve_within, (0, 0, None))
-        return solve(grams + shrinkage[None], scores, study.terms.spread(kept))
+        return solve(grams + shrinkage[None], scores, study.terms.to_columns(kept))
 
     control, treated = first = deviate(jnp.full(len(coef) - 1, DEVIATION_RIDGE))
     if not adapt:
@@ -85,7 +85,7 @@ def _deviations(
     # The ridge is a prior's precision. Widen that prior by the difference found in each term.
     noise = (weights @ residual**2) * study.size / information.sum() ** 2
     found = study.terms.total((treated - control) ** 2) / study.terms.sizes / (noise + 1e-12)
-    return deviate(study.terms.spread(1 / (1 / DEVIATION_RIDGE + found)))
+    return deviate(study.terms.to_columns(1 / (1 / DEVIATION_RIDGE + found)))
 
 
 def _arm_grams(study: Study, weights: Array) -> Array:
@@ -94,7 +94,7 @@ def _arm_grams(study: Study, weights: Array) -> Array:
 
 def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
     """Regress the outcome on the ``kept`` terms and the treatment."""
-    active, regressors = jnp.append(study.terms.spread(kept), True), study.with_treatment
+    active, regressors = jnp.append(study.terms.to_columns(kept), True), study.with_treatment
     ridge = jnp.full(len(active), study.ridge).at[0].set(0)
     # The deviations need each arm's Gram matrix anyway, and XLA computes them once.
     gram = _arm_grams(study, weights).sum(0) if study.augmented else regressors.gram(weights)

@@ -11,22 +11,22 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
-from jaxlasso.methods.causal.effect import Model, Rows, fit_rows, means
+from jaxlasso.methods.causal.effect import PropensityFit, Rows, fit_rows, means
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 
 
-class Fit(NamedTuple):
+class CausalFit(NamedTuple):
     """A method's findings, in the study's standardised units."""
 
-    model: Model  # of the whole sample
+    model: PropensityFit  # of the whole sample
     logit: Floats
     replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
     means: Floats | None = None  # the estimates, if not the mean of the replicates
     dirichlet: bool = True  # whether the rows' weights were, or else counts
     chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
 
-    def unpadded(self, rows: int, columns: int, terms: int) -> Fit:
+    def unpadded(self, rows: int, columns: int, terms: int) -> CausalFit:
         """Keep what concerns the first ``rows``, ``columns`` and ``terms``."""
         model, replicates = self.model, self.replicates
         assert model.strengths is not None
@@ -39,7 +39,7 @@ class Fit(NamedTuple):
         replicates = replicates._replace(details=replicates.details[:, :terms])
         return self._replace(model=model, logit=self.logit[:rows], replicates=replicates)
 
-    def with_index_spread(self, slopes: Floats) -> Fit:
+    def with_index_expanded(self, slopes: Floats) -> CausalFit:
         """Add the index's part to the coefficients of the columns that it sums, and follows."""
         coef, chains = self.model.coef, self.chains
         model = self.model._replace(coef=coef[: len(slopes)] + coef[len(slopes)] * slopes)
@@ -56,7 +56,9 @@ def refitted(draws: Draws, resampler: Resampler, study: Study) -> Replicates:
     return resampler.run(study, *draws, retain=attrgetter("kept"))
 
 
-def reweighted(draws: Draws, study: Study, logit: Floats, model: Model, kept: Array) -> Replicates:
+def reweighted(
+    draws: Draws, study: Study, logit: Floats, model: PropensityFit, kept: Array
+) -> Replicates:
     """Hold the whole sample's models fixed, and draw only the rows' weights."""
     rows = _fixed_rows(study, logit, model)
     scheme, chunk = study.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
@@ -64,8 +66,8 @@ def reweighted(draws: Draws, study: Study, logit: Floats, model: Model, kept: Ar
     return replicates._replace(details=np.broadcast_to(kept, (draws.size, len(kept))))
 
 
-def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, Model]:
-    """Fit the sample itself, and refuse to go on if that fails."""
+def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, PropensityFit]:
+    """CausalFit the sample itself, and refuse to go on if that fails."""
     estimates, model = resampler.original(study.for_whole_sample(), key)
     if not model.converged:
         raise ValueError(
@@ -76,7 +78,7 @@ def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats
 
 
 @Program
-def _fixed_rows(study: Study, logit: Array, model: Model) -> Rows:
+def _fixed_rows(study: Study, logit: Array, model: PropensityFit) -> Rows:
     return fit_rows(study, study.weights, logit, model)
 
 

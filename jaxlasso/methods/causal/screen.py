@@ -15,12 +15,12 @@ from jaxlasso.core.batching import padded_rows
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.programs import Program
 from jaxlasso.core.screening import forward_selection
-from jaxlasso.methods.causal.effect import Model
+from jaxlasso.methods.causal.effect import PropensityFit
 from jaxlasso.methods.causal.outcome import LEAST_STRENGTH
 from jaxlasso.methods.causal.study import Screen, Study
 from jaxlasso.tuning import DRAW_ROOM, ROWS_PER_FALSE_ENTRY
 
-Replicate = Callable[[Study, Array, Array], tuple[Array, Model]]
+Replicate = Callable[[Study, Array, Array], tuple[Array, PropensityFit]]
 
 MOST_FALSE_ENTRIES = 50  # bounds the time of a draw on a long table
 ROOM_STEP = 16
@@ -52,7 +52,7 @@ def screened(replicate: Replicate) -> Replicate:
     """Make a replicate draw the index, and screen a wide study: the interval allows for both."""
 
     @wraps(replicate)
-    def screen_then_fit(study: Study, resampled: Array, key: Array) -> tuple[Array, Model]:
+    def screen_then_fit(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
         study = study.with_index_drawn(key)
         if study.screen is None:
             return replicate(study, resampled, key)
@@ -65,7 +65,7 @@ def screened(replicate: Replicate) -> Replicate:
     return screen_then_fit
 
 
-def narrow_sample(study: Study) -> tuple[Study, Callable[[Model], Model]]:
+def narrow_sample(study: Study) -> tuple[Study, Callable[[PropensityFit], PropensityFit]]:
     """Keep the terms that the whole sample passes; also give the way to restrict a model so."""
     if study.screen is None:
         return study, lambda model: model
@@ -106,14 +106,14 @@ _LEFT_OUT = {"penalty": np.inf, "kept": False, "strengths": LEAST_STRENGTH}
 
 
 @Program
-def _restrict(places: _Places, model: Model) -> Model:
+def _restrict(places: _Places, model: PropensityFit) -> PropensityFit:
     changes = {k: _take(getattr(model, k), places.terms, fill) for k, fill in _LEFT_OUT.items()}
     if model.censoring is not None:
         changes["censoring"] = _take_with_last(model.censoring, places.columns)
     return model._replace(coef=_take(model.coef, places.columns), **changes)
 
 
-def _widen(study: Study, places: _Places, model: Model) -> Model:
+def _widen(study: Study, places: _Places, model: PropensityFit) -> PropensityFit:
     changes = {
         name: _put(getattr(model, name), places.terms, jnp.full(len(study.free), fill))
         for name, fill in _LEFT_OUT.items()

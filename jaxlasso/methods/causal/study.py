@@ -211,20 +211,20 @@ class Study:
 
     def propensity_problem(self, weights: Array, ridge: ArrayLike = 0.0) -> Problem:
         """Pose the treatment's regression on the terms."""
-        of_index = self.index_ridge * self.terms.spread(self.is_index)
+        of_index = self.index_ridge * self.terms.to_columns(self.is_index)
         return Problem(self.covariates, self.treated, weights, ridge + of_index)
 
     def fit_propensity(
         self, weights: Array, penalties: Array, ridge: ArrayLike = 0.0, steps: int = MAX_STEPS
     ) -> Solution:
-        """Fit the treatment's logistic model under each row of ``penalties``."""
+        """CausalFit the treatment's logistic model under each row of ``penalties``."""
         problem = self.propensity_problem(weights, ridge + self.ridge)
         return self._fit_logistic(problem, self.terms, penalties, self.start, steps)
 
     def fit_given_treatment(
         self, response: Array, weights: Array, penalty: Array, ridge: Array, start: Array
     ) -> Array:
-        """Fit a logistic model to the terms, then the treatment; NaN if that fails."""
+        """CausalFit a logistic model to the terms, then the treatment; NaN if that fails."""
         problem = Problem(self.with_treatment, response, weights, ridge)
         terms = self.terms.extended()
         fit = self._fit_logistic(problem, terms, penalty[None], start, MAX_STEPS)

@@ -16,7 +16,7 @@ JUMPS = 2
 TARGET_ACCEPTANCE = 0.3
 
 
-class Law(NamedTuple):
+class Distributions(NamedTuple):
     """The normal laws of the subjects' parameters and of the noise."""
 
     mean: Array  # (subjects, random)
@@ -47,7 +47,7 @@ class Normal(NamedTuple):
         return jax.vmap(self.at)(jnp.concatenate([axes, -axes]))
 
 
-class Walker(NamedTuple):
+class ChainState(NamedTuple):
     """One chain's position for every subject."""
 
     position: Array
@@ -55,18 +55,18 @@ class Walker(NamedTuple):
     energy: Array
 
 
-def energy(law: Law, whitener: Array, position: Array, squares: Array) -> Array:
+def energy(law: Distributions, whitener: Array, position: Array, squares: Array) -> Array:
     """Evaluate each subject's negative log density, up to a constant."""
     standard = times(whitener[None], position - law.mean)
     return (squares / law.noise_variance + (standard**2).sum(axis=1)) / 2
 
 
-def posterior_root(law: Law, gram: Array) -> Array:
+def posterior_root(law: Distributions, gram: Array) -> Array:
     """Find the ``root`` of each subject's posterior, given its ``JᵀJ``."""
     return inverse_root(gram / law.noise_variance + law.precision[None])
 
 
-def approximate(law: Law, point: Array, expansion: Linearised) -> tuple[Normal, Array]:
+def approximate(law: Distributions, point: Array, expansion: Linearised) -> tuple[Normal, Array]:
     """Condition on the rows, as if the mean were linear about ``point``.
 
     Also return each subject's log-likelihood, but for the noise's normalising constant.
@@ -83,7 +83,7 @@ def log_volume(whitener: Array, root: Array) -> Array:
     return jnp.log((jnp.diagonal(root, 0, 1, 2) * jnp.diagonal(whitener)[None]).prod(axis=1))
 
 
-def random_walk(law: Law, squares: Callable[[Array], Array], roots: Array) -> Kernel:
+def random_walk(law: Distributions, squares: Callable[[Array], Array], roots: Array) -> Kernel:
     """Make a Metropolis kernel that moves all the subjects at once, each on its own.
 
     Most steps have the shape of the subject's posterior, which ``roots`` gives. The last few jump
@@ -91,9 +91,9 @@ def random_walk(law: Law, squares: Callable[[Array], Array], roots: Array) -> Ke
     """
     whitener, (subjects, size) = inverse_root(law.covariance), law.mean.shape
 
-    def init(position: Array) -> Walker:
+    def init(position: Array) -> ChainState:
         sums = squares(position)
-        return Walker(position, sums, energy(law, whitener, position, sums))
+        return ChainState(position, sums, energy(law, whitener, position, sums))
 
     def draw_noise(key: Array, count: int) -> tuple[Array, Array]:
         uniform = uniform_noise(key, (count, subjects, size + 1)).astype(float)
@@ -105,25 +105,25 @@ def random_walk(law: Law, squares: Callable[[Array], Array], roots: Array) -> Ke
         steps = jnp.concatenate([times(roots.mT[None], local), jumps])
         return steps, uniform[..., 0]
 
-    def advance(noise: tuple[Array, Array], walker: Walker) -> tuple[Walker, Array]:
-        trial = init(walker.position + noise[0])
-        accepted = noise[1] < jnp.exp(walker.energy - trial.energy)  # never, if the model gives NaN
+    def advance(noise: tuple[Array, Array], state: ChainState) -> tuple[ChainState, Array]:
+        trial = init(state.position + noise[0])
+        accepted = noise[1] < jnp.exp(state.energy - trial.energy)  # never, if the model gives NaN
         pick = jax.vmap(jnp.where)
-        return Walker(
-            *(pick(accepted, *pair) for pair in zip(trial, walker, strict=True))
+        return ChainState(
+            *(pick(accepted, *pair) for pair in zip(trial, state, strict=True))
         ), accepted
 
     return Kernel(init, draw_noise, advance)
 
 
-def sample(kernel: Kernel, key: Array, draws: Array) -> tuple[Walker, Array]:
+def sample(kernel: Kernel, key: Array, draws: Array) -> tuple[ChainState, Array]:
     """Advance each chain by a sweep. Also say by what factor each subject's steps should grow."""
     chains, _, size = draws.shape
 
-    def sweep(key: Array, position: Array) -> tuple[Walker, Array]:
+    def sweep(key: Array, position: Array) -> tuple[ChainState, Array]:
         noise = kernel.draw_noise(key, size + 1 + JUMPS)
-        walkers, accepted = continue_chain(kernel, kernel.init(position), noise)
-        return jax.tree.map(lambda history: history[-1], walkers), accepted[:-JUMPS]
+        states, accepted = continue_chain(kernel, kernel.init(position), noise)
+        return jax.tree.map(lambda history: history[-1], states), accepted[:-JUMPS]
 
-    walkers, accepted = jax.vmap(sweep)(jax.random.split(key, chains), draws)
-    return walkers, jnp.exp(accepted.astype(float).mean(axis=(0, 1)) - TARGET_ACCEPTANCE)
+    states, accepted = jax.vmap(sweep)(jax.random.split(key, chains), draws)
+    return states, jnp.exp(accepted.astype(float).mean(axis=(0, 1)) - TARGET_ACCEPTANCE)

@@ -21,7 +21,7 @@ from jaxlasso.methods.mixed.selection import Rule, Selected, select
 # coefficient, and throw the curve far off between the observations.
 LEAST_VISIBLE = 0.05
 # Where rows are much sparser than this share of the average, a refit stays near the lasso.
-CAUTION = 0.05
+REFIT_RIDGE = 0.05
 TOLERANCE = 1e-3  # in standard errors of a coefficient
 
 
@@ -37,7 +37,7 @@ def binned_sums(form: Form, panel: Panel, curve: Curve, draws: Array, weights: A
     """Average ``Σ b²`` and ``Σ b (y - a)`` over the draws, at each point of the grid."""
     a, b, c = jax.vmap(lambda parameters: parts(form, panel, parameters))(draws)
     point, share = curve.locate(c, form.periodic)
-    weighted = b * (panel.present * panel.spread(weights)[None])[None] / len(draws)
+    weighted = b * (panel.present * panel.to_cells(weights)[None])[None] / len(draws)
     both = [weighted * b, weighted * (panel.outcome[None] - a)]
     moments = jnp.stack([*both, *(share * values for values in both)], axis=-1)
     sums = jnp.zeros((len(curve.values), 4)).at[point].add(moments, mode="promise_in_bounds")
@@ -62,6 +62,6 @@ def fit_curve(
     unit = jnp.sqrt((weights @ response**2 + noise_variance) / total)  # the solver expects 1
     problem = Problem(Regressors(atoms.table.T, atoms.table), response / unit, weights)
     tolerance = TOLERANCE * jnp.sqrt(noise_variance / total) / unit
-    settings = settled, capacity, tolerance, CAUTION * weights.mean()
+    settings = settled, capacity, tolerance, REFIT_RIDGE * weights.mean()
     fit = select(problem, atoms.rule, bounds / unit, start / unit, *settings)
     return Selected(unit * fit.shrunk, unit * fit.coef, fit.converged)

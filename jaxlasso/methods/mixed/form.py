@@ -18,13 +18,13 @@ DIFFERENCE_STEP = 1e-5
 
 
 class Form(NamedTuple):
-    """What is compiled in. ``b`` and ``c`` are None in a model with no curve."""
+    """A model's functions, static under jit. Without a curve, ``b`` and ``c`` are None."""
 
     a: Function | None
     b: Function | None
     c: Function | None
     names: tuple[str, ...]
-    random: int  # the first so many parameters are
+    random: int  # the number of random parameters, which come first
     periodic: bool
     smooth: bool = True  # whether automatic differentiation gives every row a finite slope
 
@@ -70,7 +70,7 @@ def parts(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array, Ar
         return a, b, c
 
     over_cells = jax.vmap(jax.vmap(row), (None, 0), axis_size=len(panel.present))
-    return over_cells(panel.spread(parameters), panel.columns)
+    return over_cells(panel.to_cells(parameters), panel.columns)
 
 
 def predict(form: Form, panel: Panel, curve: Curve | None, parameters: Array) -> Array:

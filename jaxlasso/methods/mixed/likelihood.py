@@ -28,7 +28,7 @@ def log_likelihood(method: Method, data: Data, state: State) -> Array:
     if method.exact:
         return evidence.sum() - noise
     # The draws know of skew and of other modes; the expansion is steadier.
-    covariance = (state.statistics.spread + posterior.root.mT @ posterior.root) / 2
+    covariance = (state.statistics.covariance + posterior.root.mT @ posterior.root) / 2
     proposal = conditional.Normal(mean, inverse_root(covariance) @ covariance)
     return _integrate(form, data, state, proposal, WIDENING * _nodes(form.random)) - noise
 

@@ -52,7 +52,7 @@ class Variances(NamedTuple):
     effects: AnyArray
 
 
-class Fit(NamedTuple):
+class LinearFit(NamedTuple):
     """The estimates, and how far the last alternation moved the log-likelihood."""
 
     selected: Selected
@@ -61,19 +61,21 @@ class Fit(NamedTuple):
     change: AnyArray
 
 
-def fit(linear: Linear, draws: Draws) -> tuple[Fit, Floats]:
-    """Fit the sample; also return each resample's coefficients."""
+def fit(linear: Linear, draws: Draws) -> tuple[LinearFit, Floats]:
+    """LinearFit the sample; also return each resample's coefficients."""
     (size, columns), subjects = (linear.random.shape[1], linear.fixed.shape[1]), len(linear.counts)
     zeros, one = np.zeros(columns), np.float64(1)
     variances = Variances(np.eye(size), one, -np.inf * one, np.zeros((subjects, size)))
-    start = Fit(Selected(zeros, zeros, np.True_), variances, np.int64(0), np.inf * one)
+    start = LinearFit(Selected(zeros, zeros, np.True_), variances, np.int64(0), np.inf * one)
     linear = linear._replace(fixed=jax.device_put(linear.fixed))
 
-    def attempt(capacity: int) -> tuple[tuple[int, Fit], bool]:
-        found, strictness = start, linear.rule.strictness
+    def attempt(capacity: int) -> tuple[tuple[int, LinearFit], bool]:
+        found, penalty_choice = start, linear.rule.penalty_choice
         # Under a fixed penalty the null model is a local minimum, so start from the default's fit.
-        for stage in [strictness.by_default()] * int(strictness.penalty > 0) + [strictness]:
-            staged = linear._replace(rule=linear.rule._replace(strictness=stage))
+        for stage in [penalty_choice.by_default()] * int(penalty_choice.penalty > 0) + [
+            penalty_choice
+        ]:
+            staged = linear._replace(rule=linear.rule._replace(penalty_choice=stage))
             found = jax.device_get(_alternate(capacity, staged, np.ones(subjects), found))
         return (capacity, found), bool(found.selected.converged)
 
@@ -96,13 +98,13 @@ def coefficient_information(linear: Linear, variances: Variances, columns: Float
     return (columns.T @ columns - explained) / variances.noise_variance
 
 
-def alternate(capacity: int, linear: Linear, weights: Array, start: Fit) -> Fit:
+def alternate(capacity: int, linear: Linear, weights: Array, start: LinearFit) -> LinearFit:
     """Alternate until the likelihood stops moving, with a weight for each subject."""
     both = jnp.column_stack([linear.fixed, linear.response])
     gram, cross = linear.by_subject(linear.random), linear.by_subject(both)
     row_weights = jnp.append(weights[linear.subject], weights.repeat(gram.shape[1]))
 
-    def step(fit: Fit) -> Fit:
+    def step(fit: LinearFit) -> LinearFit:
         # A column's residual from its predicted effects, above those effects, is whitened.
         factor = fit.variances.factor
         root = _posterior_root(gram, factor)
@@ -121,9 +123,9 @@ def alternate(capacity: int, linear: Linear, weights: Array, start: Fit) -> Fit:
         squares = weights[linear.subject] @ (both @ contrast) ** 2
         variances = _fit_variances(linear, weights, gram, cross @ contrast, squares, fit.variances)
         change = jnp.abs(variances.log_likelihood - fit.variances.log_likelihood)
-        return Fit(chosen, variances, fit.lassos + 1, change)
+        return LinearFit(chosen, variances, fit.lassos + 1, change)
 
-    def unfinished(fit: Fit) -> Array:
+    def unfinished(fit: LinearFit) -> Array:
         return (fit.lassos < MAX_LASSOS) & (fit.change > TOLERANCE * len(both))
 
     fresh = start._replace(lassos=0 * start.lassos, change=start.change + jnp.inf)
@@ -160,8 +162,8 @@ def _fit_variances(
         moments *= weights[:, None, None]
         system = jnp.einsum("iac,ibd->abcd", gram, moments).reshape(size**2, size**2)
         expanded = solve_within(system, ((score.T * weights[None]) @ mean).ravel(), free.ravel())
-        spread = free * moments.sum(axis=0) / (noise * weights.sum())
-        following = expanded.reshape(size, size) @ spread @ inverse_root(spread).T
+        covariance = free * moments.sum(axis=0) / (noise * weights.sum())
+        following = expanded.reshape(size, size) @ covariance @ inverse_root(covariance).T
         return steps + 1, jnp.abs(value - last.log_likelihood), following, here
 
     def unfinished(search: tuple[Array, Array, Array, Variances]) -> Array:
@@ -178,7 +180,7 @@ class _Replicate:
     capacity: int
 
     def __call__(
-        self, inputs: tuple[Linear, Fit], weights: Array, key: Array
+        self, inputs: tuple[Linear, LinearFit], weights: Array, key: Array
     ) -> tuple[Array, None]:
         found = alternate(self.capacity, inputs[0], weights, inputs[1])
         sound = found.selected.converged & (found.lassos < MAX_LASSOS) & ~jnp.isnan(found.change)

@@ -17,11 +17,11 @@ from jaxlasso.core.resampling import Resampler, bootstrap
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
-from jaxlasso.methods.mixed.leap import largest_atoms, marginal
 from jaxlasso.methods.mixed.likelihood import log_likelihood
+from jaxlasso.methods.mixed.marginal import largest_atoms, marginal
 from jaxlasso.methods.mixed.population import Statistics
 from jaxlasso.methods.mixed.probing import probe
-from jaxlasso.methods.mixed.saem import Run, iterate, settle
+from jaxlasso.methods.mixed.saem import Run, fit_levels, iterate
 from jaxlasso.methods.mixed.schedules import Plan, Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
 from jaxlasso.methods.mixed.state import Data, Method, Shape, State
@@ -29,14 +29,14 @@ from jaxlasso.methods.mixed.state import Data, Method, Shape, State
 Algorithm = Literal["auto", "saem", "em", "alternate"]
 
 # Chains times subjects: enough to make the Monte Carlo error a small part of a standard error.
-WALKERS = 100
+SUBJECT_CHAINS = 100
 # Runs from one start end apart where a subject has at most two rows for each random parameter.
 RUNS_IF_SPARSE = 8
 MAX_RESTARTS = 3
 FAR_VARIANCE = 10  # as a ratio
 
 
-class Fit(NamedTuple):
+class NonlinearFit(NamedTuple):
     """The last state, and what follows from it."""
 
     run: Run
@@ -46,9 +46,9 @@ class Fit(NamedTuple):
     replicates: AnyArray  # the curve's values and then the flat coefficients; NaN if one failed
 
 
-def first_state(data: Data, start: Floats, spread: Floats, curve: Curve | None) -> State:
+def first_state(data: Data, start: Floats, sd: Floats, curve: Curve | None) -> State:
     """Put every subject at the ``start``, with generous variances."""
-    subjects, size = len(data.panel.counts), len(spread)
+    subjects, size = len(data.panel.counts), len(sd)
     noise, mean = data.panel.within_variance(), np.tile(start[:size], (subjects, 1))
     coef = np.zeros((data.population.design.shape[1], len(start)))
     coef[0] = start
@@ -57,9 +57,9 @@ def first_state(data: Data, start: Floats, spread: Floats, curve: Curve | None) 
         zeros = np.zeros(len(data.atoms.rule.factor))
         shape = Shape(curve, np.zeros((2, len(curve.values))), Selected(zeros, zeros, np.True_))
     statistics = Statistics(mean, np.zeros((subjects, size, size)), noise)
-    draws = np.tile(mean, (max(-(-WALKERS // subjects), 2), 1, 1))
+    draws = np.tile(mean, (max(-(-SUBJECT_CHAINS // subjects), 2), 1, 1))
     step_size = np.full(subjects, 2 / np.sqrt(size))
-    return State(coef, np.diag(spread**2), noise, shape, statistics, draws, step_size)
+    return State(coef, np.diag(sd**2), noise, shape, statistics, draws, step_size)
 
 
 def fit(
@@ -71,40 +71,43 @@ def fit(
     alternate: bool,
     iterations: int,
     draws: Draws,
-) -> Fit:
-    """Fit the sample, and then each resample of its subjects from there."""
+) -> NonlinearFit:
+    """NonlinearFit the sample, and then each resample of its subjects from there."""
     plan = Plan(exact, alternate, form.periodic).schedule
     best_run = partial(_best_run, form, data, exact, plan(iterations), draws.key)
     tried = [best_run(start)]
     while len(tried) <= MAX_RESTARTS and (nearer := _nearer_start(form, data, start, tried[-1][1])):
         tried.append(best_run(start := nearer))
-    method, found = max(tried, key=lambda pair: _merit(pair[1]))
+    method, found = max(tried, key=lambda pair: _log_likelihood_of(pair[1]))
     if not draws.size or not np.isfinite(found.log_likelihood):
         return found
     resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk=1)
-    inputs = data, found.run.state, plan(iterations // 3, cool=False)
+    inputs = data, found.run.state, plan(iterations // 3, anneal=False)
     return found._replace(replicates=resampler.run(inputs, *draws).estimates)
 
 
 def _best_run(
     form: Form, data: Data, exact: bool, schedule: Schedule, key: Array, start: State
-) -> tuple[Method, Fit]:
+) -> tuple[Method, NonlinearFit]:
     """Run the schedule once, or several times where chance can decide the mode."""
     if exact:
         start = start._replace(draws=np.tile(start.draws[0], (2 * form.random, 1, 1)))
     sparse = np.median(data.panel.counts) <= 2 * form.random
     numbers = range(RUNS_IF_SPARSE if sparse and not exact else 1)
 
-    def attempt(capacity: int) -> tuple[tuple[Method, Fit], bool]:
+    def attempt(capacity: int) -> tuple[tuple[Method, NonlinearFit], bool]:
         method = Method(form, exact, capacity)
         run = partial(_fit, method, data, start, schedule, key)
-        found = max(map_in_threads(lambda number: jax.device_get(run(number)), numbers), key=_merit)
+        found = max(
+            map_in_threads(lambda number: jax.device_get(run(number)), numbers),
+            key=_log_likelihood_of,
+        )
         return (method, found), _solved(found.run.state)
 
     return with_enough_capacity(attempt, _count(data.atoms))
 
 
-def _nearer_start(form: Form, data: Data, start: State, found: Fit) -> State | None:
+def _nearer_start(form: Form, data: Data, start: State, found: NonlinearFit) -> State | None:
     """Start again from the estimates, if the first variances were far from those they call for.
 
     The model's slopes at the start set those variances, and one that starts too small stays so.
@@ -112,20 +115,20 @@ def _nearer_start(form: Form, data: Data, start: State, found: Fit) -> State | N
     if start.shape is not None or not np.isfinite(found.log_likelihood):
         return None
     means = data.population.design.mean(axis=0) @ found.run.state.coef
-    spread = probe(form, data.panel, means, period=None).spread[: form.random]
-    change = np.abs(np.log(spread**2 / start.covariance.diagonal())).max()
-    return first_state(data, means, spread, None) if change > np.log(FAR_VARIANCE) else None
+    sd = probe(form, data.panel, means, period=None).sd[: form.random]
+    change = np.abs(np.log(sd**2 / start.covariance.diagonal())).max()
+    return first_state(data, means, sd, None) if change > np.log(FAR_VARIANCE) else None
 
 
-def _merit(fit: Fit) -> float:
+def _log_likelihood_of(fit: NonlinearFit) -> float:
     return float(np.nan_to_num(fit.log_likelihood, nan=-np.inf))
 
 
 @partial(Program, static=[0])
 def _fit(
     method: Method, data: Data, start: State, schedule: Schedule, key: Array, number: int
-) -> Fit:
-    start = start if start.shape is None else settle(method.form, data, start)
+) -> NonlinearFit:
+    start = start if start.shape is None else fit_levels(method.form, data, start)
     form, weights = method.form, jnp.ones(len(data.panel.counts))
     run = iterate(method, data, weights, start, schedule, jax.random.fold_in(key, number))
     expected = run.state.complete(data, run.state.statistics.mean)
@@ -134,7 +137,7 @@ def _fit(
     atoms = largest_atoms(data, run.state, method.capacity)
     information, _ = marginal(form, data, weights, run.state, atoms)
     nothing = jnp.zeros((0, len(data.population.active[0])))
-    return Fit(run, log_likelihood(method, data, run.state), information, cells, nothing)
+    return NonlinearFit(run, log_likelihood(method, data, run.state), information, cells, nothing)
 
 
 @dataclass(frozen=True)

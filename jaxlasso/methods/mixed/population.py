@@ -24,18 +24,18 @@ class Statistics(NamedTuple):
     """Running averages over the draws: each subject's mean and covariance, and the noise."""
 
     mean: AnyArray
-    spread: AnyArray
+    covariance: AnyArray
     noise_variance: AnyArray
 
     def blend(self, draws: Array, noise_variance: Array, gain: Array) -> Self:
         """Give the new (chains, subjects, random) draws the weight ``gain``."""
         change = draws.mean(axis=0) - self.mean
         # About the mean, so that a level of a million loses no digits.
-        spread = _outer(draws - (self.mean + change)[None]).mean(axis=0)
-        spread += (1 - gain) * _outer(change)
+        covariance = _outer(draws - (self.mean + change)[None]).mean(axis=0)
+        covariance += (1 - gain) * _outer(change)
         return type(self)(
             self.mean + gain * change,
-            self.spread + gain * (spread - self.spread),
+            self.covariance + gain * (covariance - self.covariance),
             self.noise_variance + gain * (noise_variance - self.noise_variance),
         )
 
@@ -55,7 +55,7 @@ def maximise(
         # A resample may lose a level.
         system += jnp.diag(1e-12 * jnp.diagonal(system))
         coef = solve_within(system, score.ravel(), acts.ravel()).reshape(score.shape)
-    moments = statistics.spread + _outer(statistics.mean - design @ coef)
+    moments = statistics.covariance + _outer(statistics.mean - design @ coef)
     pattern = jnp.where(jnp.eye(size, dtype=bool), 1 + JITTER, population.correlated)
     return coef, pattern * jnp.tensordot(shares, moments, 1)
 

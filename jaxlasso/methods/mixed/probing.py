@@ -18,7 +18,7 @@ class Probe(NamedTuple):
     """The model near its start."""
 
     argument: Floats  # each row's c
-    spread: Floats  # for each parameter, an SD that would explain most of the outcome's
+    sd: Floats  # for each parameter, an SD that would explain most of the outcome's
     warped: bool  # whether c depends on any parameter
     normal: bool  # whether the mean is affine in the random ones
     smooth: bool  # whether every slope is finite
@@ -73,10 +73,10 @@ def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Prob
     targets = np.array([panel.unpack(panel.outcome).std(), np.abs(values[1]).mean() / 2, reach])
     sensitivity = np.linalg.norm(slopes / np.where(targets > 0, targets, np.inf), axis=1)
     guess = np.maximum(np.abs(start), 1)
-    spread = np.divide(1, sensitivity, out=guess.copy(), where=sensitivity > 0)
-    spread = np.minimum(spread, 2 * guess) if form.c is None else spread
+    sd = np.divide(1, sensitivity, out=guess.copy(), where=sensitivity > 0)
+    sd = np.minimum(sd, 2 * guess) if form.c is None else sd
 
-    moves = np.random.default_rng(0).normal(size=(3, *origin.shape)) * spread / 3
+    moves = np.random.default_rng(0).normal(size=(3, *origin.shape)) * sd / 3
     moves[1:, :, form.random :] = 0
     corners = (origin + moves[0] + i * moves[1] + j * moves[2] for i in (0, 1) for j in (0, 1))
     at_corners = jax.device_get([_slopes(form, panel, corner) for corner in corners])
@@ -86,7 +86,7 @@ def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Prob
         bend, change = np.tensordot([[1, -1, -1, 1], [1, 0, 0, -1]], found, 1)
         affine = np.abs(bend).max(axis=(1, 2)) <= 1e-7 * np.abs(change).max(axis=(1, 2))
     warped = bool((found[:, 2] != values[2]).any())
-    return Probe(argument, spread, warped, bool(affine.all() and not change[2].any()), smooth)
+    return Probe(argument, sd, warped, bool(affine.all() and not change[2].any()), smooth)
 
 
 @partial(Program, static=[0])

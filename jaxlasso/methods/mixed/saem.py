@@ -10,7 +10,7 @@ from jax import Array
 from jaxlasso.methods.mixed import conditional
 from jaxlasso.methods.mixed.curve_step import binned_sums, fit_curve
 from jaxlasso.methods.mixed.form import Form, linearise, squares
-from jaxlasso.methods.mixed.leap import LEAPING_ATOMS, largest_atoms, leap
+from jaxlasso.methods.mixed.marginal import STEPPED_ATOMS, largest_atoms, marginal_step
 from jaxlasso.methods.mixed.population import maximise
 from jaxlasso.methods.mixed.schedules import Schedule
 from jaxlasso.methods.mixed.state import Data, Method, Shape, State
@@ -37,14 +37,14 @@ def iterate(
     def step(run: Run) -> Run:
         now: Schedule = jax.tree.map(lambda values: values[run.iterations], schedule)
         state, due = run.state, now.curve_gain > 0
-        hasten = partial(_leap, method.form, data, weights, now)
-        state = jax.lax.cond(now.leap_gain > 0, hasten, lambda same: same, state)
+        accelerate = partial(_marginal_step, method.form, data, weights, now)
+        state = jax.lax.cond(now.marginal_gain > 0, accelerate, lambda same: same, state)
         if state.shape is not None:
             reshape = partial(_fit_shape, method, data, weights, now)
             state = jax.lax.cond(due, reshape, lambda same: same, state)
         own_key = jax.random.fold_in(key, run.iterations)
         state, log_likelihood = _expect(method, data, weights, now, own_key, state)
-        state = _keep_warm(_maximise(data, weights, state), start, now.floor)
+        state = _anneal(_maximise(data, weights, state), start, now.floor)
 
         trace = run.trace.at[run.iterations].set(_traced(data, state, log_likelihood))
         value = jnp.where(due, log_likelihood, run.log_likelihood)
@@ -60,7 +60,7 @@ def iterate(
     return jax.lax.while_loop(unfinished, step, Run(start, trace, jnp.array(0), far, far))
 
 
-def settle(form: Form, data: Data, state: State) -> State:
+def fit_levels(form: Form, data: Data, state: State) -> State:
     """Let each subject find its level while the curve is still flat, lest an amplitude stand in."""
     model, old = (form, data.panel, state.curve), state.statistics.mean
     expansion = linearise(*model, state.complete(data, old))
@@ -76,11 +76,11 @@ def _traced(data: Data, state: State, log_likelihood: Array) -> Array:
     return jnp.hstack([state.coef[data.population.active], *variances, log_likelihood])
 
 
-def _leap(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
+def _marginal_step(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
     """Move the curve too if it is about to be replaced, but undo no shrinkage that is meant."""
-    refit = data.atoms is not None and data.atoms.rule.strictness.refit
-    atoms = largest_atoms(data, state, LEAPING_ATOMS, refit) * (now.curve_gain == 1)
-    return leap(form, data, weights, state, now.leap_gain, atoms)
+    refit = data.atoms is not None and data.atoms.rule.penalty_choice.refit
+    atoms = largest_atoms(data, state, STEPPED_ATOMS, refit) * (now.curve_gain == 1)
+    return marginal_step(form, data, weights, state, now.marginal_gain, atoms)
 
 
 def _fit_shape(method: Method, data: Data, weights: Array, now: Schedule, state: State) -> State:
@@ -141,7 +141,7 @@ def _maximise(data: Data, weights: Array, state: State) -> State:
     )
 
 
-def _keep_warm(state: State, start: State, floor: Array) -> State:
+def _anneal(state: State, start: State, floor: Array) -> State:
     """Hold the variances up, so that the chains can still leave a poor mode.
 
     Correlations wait too: while the curve is a line, a shift would cancel a level, and both grow.

@@ -22,7 +22,7 @@ RELATIVE_RIDGE = 1e-9
 UNIVERSAL_THRESHOLD = 2
 
 
-class Strictness(NamedTuple):
+class PenaltyChoice(NamedTuple):
     """How hard it is for a term to enter, and whether it is then refitted."""
 
     threshold: AnyArray  # the paper's λ
@@ -30,9 +30,9 @@ class Strictness(NamedTuple):
     refit: AnyArray
 
     @staticmethod
-    def by_default() -> Strictness:
+    def by_default() -> PenaltyChoice:
         """Use the universal threshold, and undo its shrinkage."""
-        return Strictness(np.float64(UNIVERSAL_THRESHOLD), np.float64("nan"), np.True_)
+        return PenaltyChoice(np.float64(UNIVERSAL_THRESHOLD), np.float64("nan"), np.True_)
 
 
 class Rule(NamedTuple):
@@ -40,12 +40,12 @@ class Rule(NamedTuple):
 
     terms: Terms
     factor: AnyArray
-    strictness: Strictness
+    penalty_choice: PenaltyChoice
 
     def bounds(self, noise_variance: Array, column_squares: Array) -> Array:
         """Give each term's penalty on half the sum of squares."""
         sizes, penalised = self.terms.sizes, (self.factor > 0) & (self.factor < jnp.inf)
-        threshold, penalty, _ = self.strictness
+        threshold, penalty, _ = self.penalty_choice
         # A term enters when its z score passes this. A block's is about √size by chance.
         z = jnp.sqrt(threshold * jnp.log(jnp.maximum(penalised.sum(), 2))) + sizes**0.5 - 1
         by_threshold = z * jnp.sqrt(noise_variance * self.terms.total(column_squares) / sizes)
@@ -69,14 +69,14 @@ def select(
     settled: ArrayLike,
     capacity: int,
     tolerance: ArrayLike,
-    caution: ArrayLike = 0.0,
+    ridge: ArrayLike = 0.0,
 ) -> Selected:
     """Solve the lasso on at most ``capacity`` columns at once.
 
     A refit can make a term enter and leave in turn, so once ``settled`` it keeps to ``start``'s.
-    Every row also holds it to the lasso's own fit, with the weight ``caution``.
+    Every row also holds it to the lasso's own fit, with the weight ``ridge``.
     """
-    refit = rule.strictness.refit
+    refit = rule.penalty_choice.refit
     same_terms = jnp.where((rule.terms.norms(start) > 0) | (bounds == 0), bounds / 1e3, jnp.inf)
     bounds = jnp.where(settled & refit, same_terms, bounds)
     penalty = Penalty(rule.terms, bounds / problem.weights.sum(), jnp.zeros_like(start))
@@ -84,8 +84,8 @@ def select(
     fit = trace_path(
         GAUSSIAN, strategy, problem, penalty, jnp.ones(1), unsolved(start[None]), tolerance
     )
-    kept = rule.terms.spread((rule.terms.norms(fit.coef[0]) > 0) | (bounds == 0))
-    refitted = _least_squares(problem, kept, fit.coef[0], capacity, caution)
+    kept = rule.terms.to_columns((rule.terms.norms(fit.coef[0]) > 0) | (bounds == 0))
+    refitted = _least_squares(problem, kept, fit.coef[0], capacity, ridge)
     return Selected(fit.coef[0], jnp.where(refit, refitted, fit.coef[0]), fit.converged[0])
 
 
@@ -105,12 +105,12 @@ def with_enough_capacity[T](attempt: Callable[[int], tuple[T, bool]], columns: i
 
 
 def _least_squares(
-    problem: Problem, kept: Array, near: Array, capacity: int, caution: ArrayLike
+    problem: Problem, kept: Array, near: Array, capacity: int, ridge: ArrayLike
 ) -> Array:
     """Regress on the ``kept`` columns; what they leave undetermined stays as in ``near``."""
     columns = jax.lax.top_k(kept.astype(jnp.float32), capacity)[1]
     transposed = problem.regressors.take(columns)
-    gram = jnp.inner(transposed * (problem.weights + caution)[None], transposed)
+    gram = jnp.inner(transposed * (problem.weights + ridge)[None], transposed)
     gram += jnp.diag(RELATIVE_RIDGE * jnp.diagonal(gram) + 1e-300)
     score = transposed @ (problem.weights * (problem.response - near[columns] @ transposed))
     return near.at[columns].add(solve_within(gram, score, kept[columns]))

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxlasso.core.linalg import AnyArray
-from jaxlasso.methods.mixed.conditional import Law
+from jaxlasso.methods.mixed.conditional import Distributions
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form
 from jaxlasso.methods.mixed.panel import Panel
@@ -15,7 +15,7 @@ from jaxlasso.methods.mixed.selection import Selected
 
 
 class Method(NamedTuple):
-    """What is compiled in."""
+    """The settings that are static under jit."""
 
     form: Form
     exact: bool  # whether each subject's posterior is normal
@@ -54,10 +54,10 @@ class State(NamedTuple):
         """The curve, if the model has one."""
         return self.shape and self.shape.curve
 
-    def law(self, data: Data) -> Law:
+    def law(self, data: Data) -> Distributions:
         """Give the subjects' prior, and the noise."""
         mean = data.population.design @ self.coef[:, : len(self.covariance)]
-        return Law(mean, self.covariance, self.noise_variance)
+        return Distributions(mean, self.covariance, self.noise_variance)
 
     def complete(self, data: Data, random: Array) -> Array:
         """Append the parameters that have no random effect."""

@@ -10,7 +10,7 @@ from jaxlasso.core.terms import Terms
 from jaxlasso.methods.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve
-from jaxlasso.methods.mixed.selection import Rule, Strictness
+from jaxlasso.methods.mixed.selection import PenaltyChoice, Rule
 
 CELLS = 512  # of a period; a curve with margins has twice as many
 # Room on each side for subjects whose time is shifted or stretched, as a share of the range.
@@ -32,7 +32,7 @@ def tabulate(
     dictionary: Dictionary | None,
     argument: Floats,
     period: float | None,
-    strictness: Strictness,
+    penalty_choice: PenaltyChoice,
     *,
     warped: bool,
     standardize: bool,
@@ -54,7 +54,7 @@ def tabulate(
 
     factor = np.where(vanishes, np.inf, 1 if standardize else 1 / sizes)
     factor[[name in free for name in named]] = 0
-    rule = Rule(Terms.of_sizes([1] * len(table)), factor, strictness)
+    rule = Rule(Terms.of_sizes([1] * len(table)), factor, penalty_choice)
     atoms = jax.device_put(Atoms(table, squared, rule))
     flat = Curve(0 * domain.grid, domain.grid[0], np.ptp(domain.grid))
     return Tabulated(atoms, list(named), sizes, flat, argument)

@@ -12,7 +12,7 @@ from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.programs import Program
 from jaxlasso.core.solver import Moments, Problem
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 
 # Every path is padded to a multiple of this, so that single fits reuse the path's program.
 PATH_LENGTH = 100
@@ -78,7 +78,7 @@ def capacity_for(active: int, columns: int) -> int:
     return min(capacity, columns)
 
 
-def by_rows(sample: Sample) -> Problem:
+def by_rows(sample: RegressionArrays) -> Problem:
     """Move the sample to the device, with weightless rows added so that near sizes compile once."""
     rows = len(sample.response)
     # Tiny tables cost nothing to pad further.

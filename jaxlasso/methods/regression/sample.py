@@ -9,7 +9,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
 
 
-class Sample(NamedTuple):
+class RegressionArrays(NamedTuple):
     """A standardised regression, on the host. The first column, and term, is the intercept."""
 
     matrix: Floats

@@ -9,7 +9,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 
 # Each is a direction's share of what it would have: of its variance, and of its information.
 COLLINEAR, SEPARATED = 1e-12, 1e-7
@@ -29,7 +29,7 @@ class Unpenalised(NamedTuple):
         return self
 
 
-def fit_unpenalised(sample: Sample, terms: NDArray[np.bool_]) -> Unpenalised:
+def fit_unpenalised(sample: RegressionArrays, terms: NDArray[np.bool_]) -> Unpenalised:
     """Fit the given terms, which include the intercept, by least squares or maximum likelihood."""
     terms, rows = terms & (sample.ranks > 0), len(sample.response)
     columns, rank = terms.repeat(sample.sizes), sample.ranks[terms].sum()
@@ -45,14 +45,14 @@ def fit_unpenalised(sample: Sample, terms: NDArray[np.bool_]) -> Unpenalised:
         return sample.names[1 + int(sample.norms(full)[1:].argmax())]
 
     gram, score = by_moments(matrix, sample.response, sample.weights / rows)[:2]
-    spread = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
-    variances, directions = np.linalg.eigh(gram / np.outer(spread, spread))
+    sd = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+    variances, directions = np.linalg.eigh(gram / np.outer(sd, sd))
     if variances[-rank] < COLLINEAR:
         culprit = largest_term(
             np.linalg.norm(directions[:, : len(gram) - rank + 1], axis=1) * gram.any(axis=0)
         )
         return Unpenalised(coef, matrix, f"Other unpenalised terms determine `{culprit}`.")
-    whitening = directions[:, -rank:] / np.sqrt(variances[-rank:]) / spread[:, None]
+    whitening = directions[:, -rank:] / np.sqrt(variances[-rank:]) / sd[:, None]
     basis = matrix @ whitening
     if not sample.binary:
         coef[columns] = whitening @ (score @ whitening)
@@ -70,7 +70,7 @@ def fit_unpenalised(sample: Sample, terms: NDArray[np.bool_]) -> Unpenalised:
     if sizes[0] > SEPARATED * score[0] * (1 - score[0]):
         return Unpenalised(coef, basis)
     culprit = largest_term(
-        coef[columns] * spread if sizes[-1] < SEPARATED else whitening @ directions[:, 0] * spread
+        coef[columns] * sd if sizes[-1] < SEPARATED else whitening @ directions[:, 0] * sd
     )
     return Unpenalised(
         coef,

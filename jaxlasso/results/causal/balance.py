@@ -25,7 +25,7 @@ class Weighting(NamedTuple):
         return Weighting(self.treated[rows], self.before[rows], self.after[rows], self.arms)
 
 
-class Moments(NamedTuple):
+class ArmMoments(NamedTuple):
     """Weighted summaries of columns, each (stage, arm, column)."""
 
     total: Floats  # of the weights, where the column is not missing
@@ -38,10 +38,10 @@ class Moments(NamedTuple):
         return self.mean[:, 1] - self.mean[:, 0]
 
 
-def moments(values: Floats, weighting: Weighting) -> Moments:
+def moments(values: Floats, weighting: Weighting) -> ArmMoments:
     """Summarise the values that are not NaN. A two-valued column's variance is ``p (1 - p)``."""
     slabs = np.array_split(values, min(1 + values.size // SLAB_CELLS, values.shape[1] or 1), axis=1)
-    return Moments(*np.concatenate([_moments(slab, weighting) for slab in slabs], axis=-1))
+    return ArmMoments(*np.concatenate([_moments(slab, weighting) for slab in slabs], axis=-1))
 
 
 def _moments(values: Floats, weighting: Weighting) -> Floats:
@@ -70,13 +70,13 @@ def scale_shares(variance: Floats, arms: tuple[int, ...]) -> Floats:
     return np.where(variance[arms[0]] > 0, np.eye(2)[arms[0]][:, None], 0.5)
 
 
-def standardised_differences(summary: Moments, arms: tuple[int, ...]) -> Floats:
+def standardised_differences(summary: ArmMoments, arms: tuple[int, ...]) -> Floats:
     """Divide each stage's differences by the SD before weighting; NaN if that is zero."""
     variance = (scale_shares(summary.variance[0], arms) * summary.variance[0]).sum(axis=0)
     return summary.difference / np.sqrt(np.where(variance > 0, variance, np.nan))
 
 
-def factor_differences(summary: Moments, arms: tuple[int, ...]) -> Floats:
+def factor_differences(summary: ArmMoments, arms: tuple[int, ...]) -> Floats:
     """Measure a factor's difference at each stage, by Yang and Dalton's Mahalanobis distance."""
     shares = scale_shares(summary.variance[0].min(axis=1, keepdims=True), arms)[:, 0]
     covariances = [np.diag(levels) - np.outer(levels, levels) for levels in summary.mean[0]]

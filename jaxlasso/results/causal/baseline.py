@@ -8,7 +8,7 @@ import pandas as pd
 from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.results.causal.balance import (
     STAGES,
-    Moments,
+    ArmMoments,
     Weighting,
     factor_differences,
     moments,
@@ -41,7 +41,7 @@ def describe(variables: list[Variable], weighting: Weighting) -> pd.DataFrame:
         own = slice(start, start := start + len(levels))
         shown[own.start : own.start + (len(levels) == 2)] = False  # it mirrors the other
         if len(levels) > 2:
-            factor = Moments(*(part[..., own] for part in summary))
+            factor = ArmMoments(*(part[..., own] for part in summary))
             differences[:, own] = np.nan
             differences[:, own.start] = factor_differences(factor, weighting.arms)
 
@@ -60,8 +60,8 @@ def describe(variables: list[Variable], weighting: Weighting) -> pd.DataFrame:
 def as_text(table: pd.DataFrame, arms: dict[str, str]) -> pd.DataFrame:
     """Write the cells as "n (%)" or "mean (SD)"; ``arms`` has the columns' headings."""
     number = table.index.get_level_values("level") == ""
-    spreads = table.loc[:, table.columns.get_level_values(2) == "detail"].max(axis=1)
-    decimals = [precise_to(sd) if mean else None for sd, mean in zip(spreads, number, strict=True)]
+    sds = table.loc[:, table.columns.get_level_values(2) == "detail"].max(axis=1)
+    decimals = [precise_to(sd) if mean else None for sd, mean in zip(sds, number, strict=True)]
     columns = {}
     for stage in STAGES:
         for arm, heading in arms.items():

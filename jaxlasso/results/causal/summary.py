@@ -82,7 +82,7 @@ def facts(effect: Effect) -> dict[str, str]:
 
 
 def term_table(effect: Effect) -> pd.DataFrame:
-    """Write each term's fate beside its largest standardised differences.
+    """Write whether each term was kept, beside its largest standardised differences.
 
     Of the terms screened out, only those that a tenth of the draws kept are listed.
     """

@@ -137,12 +137,12 @@ class Mixed:
             "Draws": f"{len(self.draws) + self.failed}, of which {self.failed} failed"
             * (len(self.draws) > 0),
         }
-        spread = np.sqrt(np.diagonal(self.covariance))
+        sd = np.sqrt(np.diagonal(self.covariance))
         with np.errstate(invalid="ignore"):
-            correlations = self.covariance.div(np.outer(spread, spread))
-        between = correlations.where(np.tri(len(spread), k=-1, dtype=bool) & (correlations != 0))
+            correlations = self.covariance.div(np.outer(sd, sd))
+        between = correlations.where(np.tri(len(sd), k=-1, dtype=bool) & (correlations != 0))
         between = between.dropna(axis=1, how="all").round(2).rename(columns="with {}".format)
-        between.insert(0, "SD between subjects", spread)
+        between.insert(0, "SD between subjects", sd)
         tables = [tabulate(table) for table in (self.table(), between) if len(table)]
         headline = f"{self.method}\nModel of {self.outcome}" + f" over {self.time}" * bool(
             self.time

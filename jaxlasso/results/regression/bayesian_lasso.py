@@ -14,7 +14,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.results.chains import mixing_warnings, monte_carlo_error, posterior_table, tail_share
 from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.regression import plots
-from jaxlasso.results.regression.shared import Regression
+from jaxlasso.results.regression.shared import RegressionResult
 from jaxlasso.results.summary import Summary, chain_facts, lay_out, tabulate
 
 CHECKED_DRAWS = 250  # a chain
@@ -23,7 +23,7 @@ BLOCK_VALUES = 2**21
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior(Regression):
+class Posterior(RegressionResult):
     """Draws from the Bayesian lasso's posterior, in the data's units.
 
     Attributes
@@ -133,7 +133,7 @@ class Posterior(Regression):
         if kind == "coef":
             low, high = np.quantile(self.draws["coef"], [0.025, 0.975], axis=(0, 1))
             table = pd.DataFrame({"estimate": self.coef, "low": low, "high": high})
-            table = table.mul(self._spread, axis=0)
+            table = table.mul(self._column_sds, axis=0)
             return plots.coefficients(table.loc[chosen or low < high], "mean, 95% interval", ax)
         chosen = chosen or self._diagnostics["ess"].nsmallest(PLOTTED_PARAMETERS).index.tolist()
         chains = {name: values[..., names.index(name)] for name in chosen}
@@ -201,16 +201,16 @@ class Posterior(Regression):
             yield self._mean(intercept + block @ coef)
 
 
-def _mixture_quantile(means: Floats, spreads: Floats, share: float) -> Floats:
+def _mixture_quantile(means: Floats, sds: Floats, share: float) -> Floats:
     """Find each row's quantile of an even mixture of normals, by Newton's method on its probit."""
-    spread = np.sqrt(means.var(axis=1) + np.mean(spreads**2))
-    point = means.mean(axis=1) + ndtri(share) * spread
+    sd = np.sqrt(means.var(axis=1) + np.mean(sds**2))
+    point = means.mean(axis=1) + ndtri(share) * sd
     for _ in range(50):
-        scores = (point[:, None] - means) / spreads
+        scores = (point[:, None] - means) / sds
         probit = ndtri(np.clip(ndtr(scores).mean(axis=1), 1e-300, 1 - 1e-16))
-        density = np.mean(np.exp((probit[:, None] ** 2 - scores**2) / 2) / spreads, axis=1)
-        step = np.clip((ndtri(share) - probit) / (density + 1e-300), -spread / 4, spread / 4)
+        density = np.mean(np.exp((probit[:, None] ** 2 - scores**2) / 2) / sds, axis=1)
+        step = np.clip((ndtri(share) - probit) / (density + 1e-300), -sd / 4, sd / 4)
         point += step
-        if not (np.abs(step) > 1e-3 * spreads.mean()).any():
+        if not (np.abs(step) > 1e-3 * sds.mean()).any():
             break
     return point

@@ -9,7 +9,7 @@ lazy from matplotlib.axes import Axes
 from jaxlasso.results.chains import normal_interval
 from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.regression import plots
-from jaxlasso.results.regression.shared import Regression
+from jaxlasso.results.regression.shared import RegressionResult
 from jaxlasso.results.summary import Summary, lay_out, tabulate
 
 CONDITIONAL = (
@@ -19,7 +19,7 @@ CONDITIONAL = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Lasso(Regression):
+class Lasso(RegressionResult):
     """A penalised regression, its path, and how its penalty was chosen.
 
     Attributes
@@ -74,7 +74,7 @@ class Lasso(Regression):
         """Draw the path, the cross-validation curve, or the kept coefficients' 95% intervals."""
         require_kind(kind, "path", "cv", "coef")
         if kind == "path":
-            return plots.path(self.path * self._spread, self.penalty, ax)
+            return plots.path(self.path * self._column_sds, self.penalty, ax)
         if kind == "cv":
             if self.cv is None:
                 raise ValueError('The fit was not cross-validated. Use `penalty="cv"`.')
@@ -86,7 +86,7 @@ class Lasso(Regression):
         else:
             low, high, basis = self.draws.quantile(0.025), self.draws.quantile(0.975), "bootstrap"
         table = pd.DataFrame({"estimate": self.coef, "low": low, "high": high})
-        table = table.mul(self._spread, axis=0)[self.coef != 0]
+        table = table.mul(self._column_sds, axis=0)[self.coef != 0]
         return plots.coefficients(table, f"95% interval, {basis}", ax)
 
     def summary(self) -> Summary:

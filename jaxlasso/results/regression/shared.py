@@ -11,7 +11,7 @@ from jaxlasso.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Regression:
+class RegressionResult:
     """The fields that ``Lasso`` and ``Posterior`` share."""
 
     method: str
@@ -23,7 +23,7 @@ class Regression:
     forced: list[str]
     notes: list[str]
     _encode: Callable[[Any], pd.DataFrame]
-    _spread: Floats  # each column's SD, to draw coefficients on one scale
+    _column_sds: Floats  # each column's SD, to draw coefficients on one scale
 
     @property
     def _headline(self) -> str:

@@ -5,13 +5,15 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from jaxlasso.arrays import Floats
-from jaxlasso.methods.causal.flexible.residuals import Pilot
+from jaxlasso.methods.causal.flexible.residuals import ResidualFit
 
 MOST_LEVELS = 200  # as for any factor
 LEAST_LEVELS = 4  # with fewer, a line and one step fit every level
 
 
-def category_p_value(codes: NDArray[np.int_], outcome: Pilot, treatment: Pilot) -> float:
+def category_p_value(
+    codes: NDArray[np.int_], outcome: ResidualFit, treatment: ResidualFit
+) -> float:
     """Test whether the outcome's and the treatment's residuals differ by level, in no order.
 
     At most half of the evidence may be the treatment's, so that an instrument stays a number.
@@ -34,7 +36,7 @@ def determines(codes: NDArray[np.int_], others: NDArray[np.int_]) -> bool:
     return len(np.unique(others * MOST_LEVELS + codes)) == int(codes.max()) + 1
 
 
-def _roughness_p_value(codes: NDArray[np.int_], pilots: list[Pilot]) -> float:
+def _roughness_p_value(codes: NDArray[np.int_], pilots: list[ResidualFit]) -> float:
     """Test the levels' scores, less what a few atoms would fit.
 
     That is a curve, which makes neighbouring levels alike, and a spike at one level, as at zero.
@@ -50,7 +52,7 @@ def _roughness_p_value(codes: NDArray[np.int_], pilots: list[Pilot]) -> float:
     return float(chdtrc(degrees * 2 / 3, (chi_square - max(likeness, 0)) * 2 / 3))
 
 
-def _level_scores(codes: NDArray[np.int_], pilot: Pilot) -> Floats:
+def _level_scores(codes: NDArray[np.int_], pilot: ResidualFit) -> Floats:
     """Give each level's mean residual as a z score."""
     variance = pilot.residual @ pilot.residual / pilot.degrees + 1e-12
     sums = np.bincount(codes, pilot.root * pilot.residual)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxlasso.arrays import Floats
-from jaxlasso.methods.causal.flexible.search import Regression
+from jaxlasso.methods.causal.flexible.search import OutcomeRegression
 
 SHORTLIST = 8
 FALSE_ALARMS = 0.01
@@ -19,7 +19,9 @@ class Curvature(NamedTuple):
     pair: tuple[int, int]
 
 
-def find_curvature(regression: Regression, columns: Floats, contrast: Floats) -> Curvature | None:
+def find_curvature(
+    regression: OutcomeRegression, columns: Floats, contrast: Floats
+) -> Curvature | None:
     """Find the products of ``columns`` that clearly predict the outcome, and weigh their imbalance.
 
     ``contrast`` holds the rows' weights, which sum to 1 in the treated and to -1 in the controls.
@@ -28,14 +30,14 @@ def find_curvature(regression: Regression, columns: Floats, contrast: Floats) ->
     scores = np.triu(pilot.product_scores(columns, pilot.residual[None]))
     left, right = np.unravel_index(np.argsort(-scores, axis=None)[:SHORTLIST], scores.shape)
     products = columns[:, left] * columns[:, right]
-    novel = pilot.novel(products)
-    fits = novel * pilot.residual[:, None]
-    bar = 2 * np.log(scores.size / 2 / FALSE_ALARMS)
-    clear = fits.sum(axis=0) ** 2 > bar * (fits**2).sum(axis=0) + 1e-12
+    residualised = pilot.residualise(products)
+    fits = residualised * pilot.residual[:, None]
+    threshold = 2 * np.log(scores.size / 2 / FALSE_ALARMS)
+    clear = fits.sum(axis=0) ** 2 > threshold * (fits**2).sum(axis=0) + 1e-12
     if not clear.any():
         return None
-    novel, products = novel[:, clear], pilot.root[:, None] * products[:, clear]
-    slopes = np.linalg.lstsq(novel.T @ products, pilot.residual @ novel)[0]
+    residualised, products = residualised[:, clear], pilot.root[:, None] * products[:, clear]
+    slopes = np.linalg.lstsq(residualised.T @ products, pilot.residual @ residualised)[0]
     # The linear model adjusts for its share of them, but what goes with the treatment is bias.
     linear = pilot.root[:, None] * regression.columns
     products -= linear @ np.linalg.lstsq(linear, products)[0]

@@ -8,11 +8,11 @@ from scipy import sparse
 from scipy.special import expit
 
 from jaxlasso.arrays import Floats
-from jaxlasso.methods.stepwise import orthonormal
+from jaxlasso.methods.stepwise import orthonormal_basis
 from jaxlasso.tuning import LEAST_SUPPORT, LOGISTIC_RIDGE
 
 
-class Pilot(NamedTuple):
+class ResidualFit(NamedTuple):
     """A weighted least-squares fit; for a binary outcome, the last step of a logistic one.
 
     Its columns change from call to call, so a compiled fit would be compiled for each.
@@ -26,12 +26,12 @@ class Pilot(NamedTuple):
     def fit(cls, columns: Floats, outcome: Floats, weights: Floats, *, binary: bool) -> Self:
         """Regress on the ``columns``, which must span the constant, and may be redundant."""
         root = np.sqrt(weights)
-        basis, residual = orthonormal(root[:, None] * columns), root * outcome
+        basis, residual = orthonormal_basis(root[:, None] * columns), root * outcome
         if binary:
             risk = _logistic(basis * np.sqrt(weights.sum() / weights)[:, None], outcome, weights)
-            spread = np.sqrt(np.maximum(risk * (1 - risk), 1e-3))
-            basis = orthonormal(spread[:, None] * basis)
-            root, residual = root * spread, root * (outcome - risk) / spread
+            sd = np.sqrt(np.maximum(risk * (1 - risk), 1e-3))
+            basis = orthonormal_basis(sd[:, None] * basis)
+            root, residual = root * sd, root * (outcome - risk) / sd
         return cls(root, basis, residual - basis @ (residual @ basis))
 
     @property
@@ -39,7 +39,7 @@ class Pilot(NamedTuple):
         """The residual's degrees of freedom."""
         return max(self.basis.shape[0] - self.basis.shape[1], 1)
 
-    def novel(self, columns: Floats) -> Floats:
+    def residualise(self, columns: Floats) -> Floats:
         """Weigh new columns, and keep what the fit does not span: at unit length, or zero."""
         weighted = self.root[:, None] * (columns - columns.mean(axis=0))
         beyond = weighted - self.basis @ (self.basis.T @ weighted)
@@ -50,14 +50,14 @@ class Pilot(NamedTuple):
         return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
 
     def robust_scores(
-        self, novel: Floats, rows: NDArray[np.bool_], clusters: NDArray[np.int_] | None
+        self, residualised: Floats, rows: NDArray[np.bool_], clusters: NDArray[np.int_] | None
     ) -> Floats:
-        """Give each ``novel`` column's χ² among some rows, safe from outliers and uneven noise.
+        """Give each ``residualised`` column's χ² among some rows, safe from outliers and uneven noise.
 
         Its variance is the larger of the usual one and the jackknife's (HC3), which leaves out each
         row or each of the ``clusters``.
         """
-        parts, squares = novel[rows] * self.residual[rows, None], novel[rows] ** 2
+        parts, squares = residualised[rows] * self.residual[rows, None], residualised[rows] ** 2
         scores, lengths = parts.sum(axis=0), squares.sum(axis=0) + 1e-12
         if clusters is not None:
             _, own = np.unique(clusters[rows], return_inverse=True)
@@ -84,12 +84,12 @@ class Pilot(NamedTuple):
         moments = weights * (values - self.root**2 @ columns / total)
         below = weights.cumsum(axis=0)
         # What is left of each step's sum of squares, beyond the line that is already fitted.
-        spread = below * (1 - below / total)
-        spread -= moments.cumsum(axis=0) ** 2 / (np.sum(moments * values, axis=0) + 1e-9)
+        sd = below * (1 - below / total)
+        sd -= moments.cumsum(axis=0) ** 2 / (np.sum(moments * values, axis=0) + 1e-9)
         fits = sum((self.root * residual)[order].cumsum(axis=0) ** 2 for residual in residuals)
         rises = np.diff(values, axis=0, append=values[-1:]) > 0
         rises[: LEAST_SUPPORT - 1] = rises[-LEAST_SUPPORT:] = False
-        return np.max(rises * fits / np.maximum(spread, 1e-6 * total), axis=0)
+        return np.max(rises * fits / np.maximum(sd, 1e-6 * total), axis=0)
 
 
 def _logistic(columns: Floats, outcome: Floats, weights: Floats) -> Floats:

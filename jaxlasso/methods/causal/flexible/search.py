@@ -15,7 +15,7 @@ from jaxlasso.methods.causal.flexible.categories import (
     category_p_value,
     determines,
 )
-from jaxlasso.methods.causal.flexible.residuals import Pilot
+from jaxlasso.methods.causal.flexible.residuals import ResidualFit
 from jaxlasso.methods.dictionaries import Domain, splines, steps
 from jaxlasso.methods.stepwise import select_forward
 from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN, LEAST_SUPPORT, ROWS_PER_COLUMN
@@ -51,7 +51,7 @@ class Feature(NamedTuple):
         return Feature(name, self.variables | other.variables, self.factors + other.factors)
 
 
-class Regression(NamedTuple):
+class OutcomeRegression(NamedTuple):
     """The rows to learn from, and their outcome's linear model."""
 
     rows: NDArray[np.int_]
@@ -67,20 +67,22 @@ class Regression(NamedTuple):
         """Indicators of the controls, and of the treated."""
         return np.stack([1 - self.treated, self.treated])
 
-    def pilot(self, added: Floats | None = None) -> Pilot:
+    def pilot(self, added: Floats | None = None) -> ResidualFit:
         """Fit it, with any ``added`` columns, and with each arm's own slopes if the rows allow."""
         columns = self.columns if added is None else np.hstack([self.columns, added])
         fewest = min(self.treated.sum(), (1 - self.treated).sum())
         by_arm = added is not None and not self.binary and fewest > 4 * columns.shape[1]
         treated = self.treated[:, None] * (columns if by_arm else 1)
-        return Pilot.fit(np.c_[columns, treated], self.outcome, self.weights, binary=self.binary)
+        return ResidualFit.fit(
+            np.c_[columns, treated], self.outcome, self.weights, binary=self.binary
+        )
 
     def standardised(self, features: list[Feature]) -> Floats:
         """Evaluate the features, and give each mean 0 and variance 1."""
         values = np.array([feature.centred(self.rows) for feature in features])
         values = values.reshape(len(features), len(self.rows)).T
-        spread = values.std(axis=0)
-        return (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        sd = values.std(axis=0)
+        return (values - values.mean(axis=0)) / np.where(sd > 0, sd, 1)
 
 
 class _Numbers(NamedTuple):
@@ -92,7 +94,9 @@ class _Numbers(NamedTuple):
     levels: NDArray[np.int_]  # counts its values
 
 
-def search(regression: Regression, parents: list[Feature], numbers: list[Feature]) -> list[Feature]:
+def search(
+    regression: OutcomeRegression, parents: list[Feature], numbers: list[Feature]
+) -> list[Feature]:
     """Find the levels and atoms of ``numbers``, and the products of ``parents``, that are missing.
 
     Each round refits the outcome on all that is found, shortlists the candidates that best fit its
@@ -103,7 +107,9 @@ def search(regression: Regression, parents: list[Feature], numbers: list[Feature
     ties = np.abs(outcome @ regression.standardised(parents))
     parents = [parents[j] for j in np.argsort(-ties)[:PARENTS]]
     varied = _varied(regression, numbers)
-    treatment = Pilot.fit(regression.columns, regression.treated, regression.weights, binary=True)
+    treatment = ResidualFit.fit(
+        regression.columns, regression.treated, regression.weights, binary=True
+    )
     rows, width = regression.columns.shape
     room = rows // LEAST_ROWS_PER_COLUMN - width
 
@@ -139,7 +145,7 @@ def _without_later_atoms(found: list[Feature]) -> list[Feature]:
     return [f for f in found if len(f.variables) > 1 or first[f.variables] is f]
 
 
-def _varied(regression: Regression, numbers: list[Feature]) -> _Numbers:
+def _varied(regression: OutcomeRegression, numbers: list[Feature]) -> _Numbers:
     values = regression.standardised(numbers)
     varied = ((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)
     values = values[:, varied]
@@ -149,7 +155,11 @@ def _varied(regression: Regression, numbers: list[Feature]) -> _Numbers:
 
 
 def _find_levels(
-    regression: Regression, numbers: _Numbers, outcome: Pilot, treatment: Pilot, room: int
+    regression: OutcomeRegression,
+    numbers: _Numbers,
+    outcome: ResidualFit,
+    treatment: ResidualFit,
+    room: int,
 ) -> list[Feature]:
     """Make indicators for the numbers that code categories, the clearest first, while they fit."""
     most = min(MOST_LEVELS, len(regression.rows) // ROWS_PER_COLUMN)
@@ -160,7 +170,7 @@ def _find_levels(
     for j in sorted(possible, key=p_values.__getitem__):
         number = numbers.features[j]
         inner = np.unique(number.at(regression.rows))[1:-1]  # the line fits the two ends
-        # At this bar, chance adds as few columns here as it does atoms.
+        # At this threshold, chance adds as few columns here as it does atoms.
         clear = p_values[j] < FALSE_ENTRIES / len(possible) / len(inner)
         usable = len(indicators) + len(inner) <= room and arms_meet(codes[j], regression.treated)
         if clear and usable and not any(determines(codes[k], codes[j]) for k in taken):
@@ -169,7 +179,7 @@ def _find_levels(
     return indicators
 
 
-def _atoms(regression: Regression, number: Feature) -> list[Feature]:
+def _atoms(regression: OutcomeRegression, number: Feature) -> list[Feature]:
     values = number.at(regression.rows)
     grid = np.unique(values)
     dictionary = steps(int(np.clip(len(values) // 100, 3, ATOMS_PER_NUMBER)))
@@ -187,8 +197,8 @@ def _of(number: Feature, name: str, function: Callable[[Floats], Any]) -> Featur
 
 
 def _promising_products(
-    regression: Regression,
-    pilot: Pilot,
+    regression: OutcomeRegression,
+    pilot: ResidualFit,
     residuals: Floats,
     factors: list[Feature],
     numbers: list[Feature],
@@ -204,7 +214,11 @@ def _promising_products(
 
 
 def _choose(
-    regression: Regression, features: list[Feature], pilot: Pilot, treatment: Pilot, tried: float
+    regression: OutcomeRegression,
+    features: list[Feature],
+    pilot: ResidualFit,
+    treatment: ResidualFit,
+    tried: float,
 ) -> list[int]:
     """Take the candidates that clearly predict the outcome in either arm.
 
@@ -212,17 +226,25 @@ def _choose(
     for the treatment.
     """
     candidates, arms = regression.standardised(features), regression.arms
-    bar, novel = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), pilot.novel(candidates)
+    threshold, residualised = (
+        2 * np.log(max(tried, 1) / FALSE_ENTRIES),
+        pilot.residualise(candidates),
+    )
     residuals = arms * pilot.residual
-    rough = np.sum((residuals @ novel) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0)
-    hopeful = np.flatnonzero(rough > bar / 2)
-    for_treatment = (treatment.residual @ treatment.novel(candidates[:, hopeful])) ** 2
-    bars = np.maximum(bar - for_treatment, bar / 2)
-    scores = [pilot.robust_scores(novel[:, hopeful], arm > 0, regression.clusters) for arm in arms]
-    clear = np.sum(scores, axis=0) > bars
+    rough = np.sum(
+        (residuals @ residualised) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0
+    )
+    shortlist = np.flatnonzero(rough > threshold / 2)
+    for_treatment = (treatment.residual @ treatment.residualise(candidates[:, shortlist])) ** 2
+    thresholds = np.maximum(threshold - for_treatment, threshold / 2)
+    scores = [
+        pilot.robust_scores(residualised[:, shortlist], arm > 0, regression.clusters)
+        for arm in arms
+    ]
+    clear = np.sum(scores, axis=0) > thresholds
     if not np.any(clear):
         return []
-    passed, owners = hopeful[clear], np.arange(np.sum(clear))
+    passed, owners = shortlist[clear], np.arange(np.sum(clear))
     return passed[
-        select_forward(novel[:, passed], owners, residuals, bars[clear], pilot.degrees)
+        select_forward(residualised[:, passed], owners, residuals, thresholds[clear], pilot.degrees)
     ].tolist()

@@ -12,7 +12,7 @@ from jaxlasso.core.chains import Kernel
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.segments import Keep, Segment
 from jaxlasso.core.terms import Terms
-from jaxlasso.methods.regression.bayes.posteriors import Target
+from jaxlasso.methods.regression.bayes.posteriors import PosteriorSetup
 
 
 class Hyperprior(NamedTuple):
@@ -25,22 +25,24 @@ class Hyperprior(NamedTuple):
 
 
 class Chains:
-    """Several chains on one target. Chain ``i`` depends on the key and ``i`` alone, once tuned."""
+    """Several chains on one setup. Chain ``i`` depends on the key and ``i`` alone, once tuned."""
 
-    def __init__(self, target: Target, hyperprior: Hyperprior, key: Array, count: int) -> None:
-        self.target, self.hyperprior, self.key, self.count = target, hyperprior, key, count
-        self.terms, self.data = Terms.of_sizes(target.sizes), jax.device_put(target.data)
+    def __init__(
+        self, setup: PosteriorSetup, hyperprior: Hyperprior, key: Array, count: int
+    ) -> None:
+        self.setup, self.hyperprior, self.key, self.count = setup, hyperprior, key, count
+        self.terms, self.data = Terms.of_sizes(setup.sizes), jax.device_put(setup.data)
         self.segments_run = 0
         # Chains that start apart let R-hat see a λ that mixes slowly.
-        penalties = np.ones(len(target.sizes) if hyperprior.adaptive else 1) * hyperprior.centre
+        penalties = np.ones(len(setup.sizes) if hyperprior.adaptive else 1) * hyperprior.centre
         apart = np.geomspace(1 / 3, 3, count)
-        starts = [target.start._replace(penalty=penalties * factor) for factor in apart]
+        starts = [setup.start._replace(penalty=penalties * factor) for factor in apart]
         self.states = jax.tree.map(lambda *values: np.stack(values), *starts)
 
     def warm_up(self, sweeps: int) -> None:
         """Discard at least this many sweeps."""
-        segments = -(-sweeps // self.target.segment)
-        if segments and self.target.tune is None:
+        segments = -(-sweeps // self.setup.segment)
+        if segments and self.setup.tune is None:
             self._run(segments, lambda *_: None)
             return
         for _ in range(segments):
@@ -49,13 +51,13 @@ class Chains:
     def tuning_segment(self) -> Any:
         """Run one segment, tune the kernel on it, and return its (chain, sweep) states."""
         states, infos = self._run(1, lambda history, _: history)
-        if self.target.tune is not None:
-            self.data = jax.device_put(self.target.tune(self.data, states, infos))
+        if self.setup.tune is not None:
+            self.data = jax.device_put(self.setup.tune(self.data, states, infos))
         return states
 
     def sample(self, draws: int, thin: int) -> Any:
         """Return (chain, draw) states, each the last of ``thin`` sweeps."""
-        length = self.target.segment
+        length = self.setup.segment
 
         def keep(history: Any, index: int) -> Any:
             skip = (thin - 1 - index * length) % thin
@@ -66,8 +68,8 @@ class Chains:
 
     def _run(self, segments: int, keep: Keep) -> Any:
         centre, shape, *kind = self.hyperprior
-        data = self.data, (self.terms, np.where(self.target.free, 0.0, centre), shape)
-        segment = Segment(_WithPrior(self.target.kernel, *kind), self.target.segment)
+        data = self.data, (self.terms, np.where(self.setup.free, 0.0, centre), shape)
+        segment = Segment(_WithPrior(self.setup.kernel, *kind), self.setup.segment)
         numbers = range(self.segments_run, self.segments_run + segments)
         self.states, kept = segment.run(data, self.key, self.states, numbers, keep)
         self.segments_run += segments

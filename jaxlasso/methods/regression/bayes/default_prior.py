@@ -7,16 +7,16 @@ import numpy as np
 
 from jaxlasso.core.linear_gibbs import LinearState, Reduced
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
-from jaxlasso.methods.regression.bayes.posteriors import Target
-from jaxlasso.methods.regression.sample import Sample
-from jaxlasso.methods.stepwise import clear_bars, orthonormal, select_forward
+from jaxlasso.methods.regression.bayes.posteriors import PosteriorSetup
+from jaxlasso.methods.regression.sample import RegressionArrays
+from jaxlasso.methods.stepwise import entry_thresholds, orthonormal_basis, select_forward
 
 # `python -m benchmarks priors` measures the coverage that these give.
 NOISE_TO_SIGNAL = 2.0  # its prior mean; the share of noise is then near uniform
 # Where classes separate, a coefficient's tail is the prior's. Chains stick in a heavier one.
 BINARY_SHAPE = 4.0
-TRUST = 8  # the power of the clear terms' R² that weighs their estimate of the noise
-MOST_RAISE = 2.0
+R_SQUARED_POWER = 8  # the power of the clear terms' R² that weighs their estimate of the noise
+MAX_SCALE_FACTOR = 2.0
 LEAST_VARIANCE = 1e-10  # as a share of the outcome's
 
 
@@ -27,7 +27,9 @@ class NoisePrior(NamedTuple):
     scale: float
 
 
-def default_hyperprior(sample: Sample, *, adaptive: bool, random_rate: bool) -> Hyperprior:
+def default_hyperprior(
+    sample: RegressionArrays, *, adaptive: bool, random_rate: bool
+) -> Hyperprior:
     """Centre λ where all the terms together have about the variance of the noise."""
     # A coefficient in a term of k columns has the prior variance (k + 1) σ² / λ².
     signal = (sample.sizes + 1) * sample.total(np.mean(sample.matrix**2, axis=0))
@@ -36,17 +38,17 @@ def default_hyperprior(sample: Sample, *, adaptive: bool, random_rate: bool) -> 
     return Hyperprior(float(centre), shape, adaptive, random_rate)
 
 
-def with_noise_prior(target: Target, sample: Sample) -> Target:
+def with_noise_prior(setup: PosteriorSetup, sample: RegressionArrays) -> PosteriorSetup:
     """Tell a wide linear model what noise a refit of its clear terms leaves.
 
     Laplace tails that reach a few large coefficients are too wide for all the others, which then
     absorb the noise. So warm-up raises the prior's scale until σ² is no lower than the refit's.
     """
     refit = _refit(sample)
-    return target._replace(
-        data=_add(target.data, refit),
-        tune=partial(_raise_scale, target.data, refit),
-        noiseless=target.noiseless or refit.scale == LEAST_VARIANCE,
+    return setup._replace(
+        data=_add(setup.data, refit),
+        tune=partial(_raise_scale, setup.data, refit),
+        noiseless=setup.noiseless or refit.scale == LEAST_VARIANCE,
     )
 
 
@@ -56,20 +58,20 @@ def noise_prior_in(data: Reduced, plain: Reduced) -> NoisePrior | None:
     return NoisePrior(degrees, float(data.leftover - plain.leftover) / degrees) if degrees else None
 
 
-def _refit(sample: Sample) -> NoisePrior:
+def _refit(sample: RegressionArrays) -> NoisePrior:
     owners, rows = np.repeat(np.arange(len(sample.sizes)), sample.sizes), len(sample.response)
-    bars = clear_bars(owners, sample.free)
-    clear = select_forward(sample.matrix, owners, sample.response[None], bars, rows)
+    thresholds = entry_thresholds(owners, sample.free)
+    clear = select_forward(sample.matrix, owners, sample.response[None], thresholds, rows)
 
     def noise(columns: np.ndarray) -> NoisePrior:
-        basis = orthonormal(sample.matrix[:, columns])
+        basis = orthonormal_basis(sample.matrix[:, columns])
         residual, degrees = sample.response - basis @ (sample.response @ basis), rows - len(basis.T)
         return NoisePrior(degrees, max(residual @ residual / degrees, LEAST_VARIANCE))
 
     left, whole = noise(np.isin(owners, clear)), noise(sample.free[owners])
     # Where they explain little, many small effects may hide in what they leave.
     explained = max(1 - left.scale / whole.scale, 0)
-    return NoisePrior(left.degrees / 2 * explained**TRUST, left.scale)
+    return NoisePrior(left.degrees / 2 * explained**R_SQUARED_POWER, left.scale)
 
 
 def _add(plain: Reduced, prior: NoisePrior) -> Reduced:
@@ -83,4 +85,6 @@ def _raise_scale(
 ) -> Reduced:
     now = noise_prior_in(data, plain) or refit
     wanted = now.scale * refit.scale / np.median(states.noise_variance)
-    return _add(plain, refit._replace(scale=np.clip(wanted, refit.scale, MOST_RAISE * refit.scale)))
+    return _add(
+        plain, refit._replace(scale=np.clip(wanted, refit.scale, MAX_SCALE_FACTOR * refit.scale))
+    )

@@ -17,15 +17,15 @@ def maximise_evidence(chains: Chains) -> Hyperprior:
     """Move the hyperprior's centre to where the marginal likelihood is greatest.
 
     Casella's (2001) Monte Carlo EM crawls where the data say little. So each stage takes only the
-    direction of its update, and the stride shrinks whenever that reverses (Kesten 1958).
+    direction of its update, and the step shrinks whenever that reverses (Kesten 1958).
     """
-    stride, previous, visited = 1.0, 0.0, []
+    step_size, previous, visited = 1.0, 0.0, []
     for _ in range(STAGES):
-        centre, unsettled = chains.hyperprior.centre, chains.target.segment // 5
-        states = jax.tree.map(lambda v, skip=unsettled: v[:, skip:], chains.tuning_segment())
+        centre, burn_in = chains.hyperprior.centre, chains.setup.segment // 5
+        states = jax.tree.map(lambda v, skip=burn_in: v[:, skip:], chains.tuning_segment())
         direction = np.sign(_updated_centre(chains, states) - centre)
-        stride = 0.6 * stride if direction * previous < 0 else min(1.1 * stride, 1)
-        centre = float(np.clip(centre * np.exp(stride * direction), *CENTRE_RANGE))
+        step_size = 0.6 * step_size if direction * previous < 0 else min(1.1 * step_size, 1)
+        centre = float(np.clip(centre * np.exp(step_size * direction), *CENTRE_RANGE))
         chains.hyperprior, previous = chains.hyperprior._replace(centre=centre), direction
         visited.append(centre)
     return chains.hyperprior._replace(centre=float(np.exp(np.log(visited[STAGES // 2 :]).mean())))
@@ -33,7 +33,7 @@ def maximise_evidence(chains: Chains) -> Hyperprior:
 
 def _updated_centre(chains: Chains, states: Any) -> float:
     """Take one EM step: for a fixed λ, with τ² integrated out."""
-    sizes, penalised = chains.target.sizes, ~chains.target.free
+    sizes, penalised = chains.setup.sizes, ~chains.setup.free
     if chains.hyperprior.shape is not None:
         return float(np.sqrt(np.mean(states.penalty[..., penalised] ** 2)))
     squares = term_totals(sizes, states.position**2)[..., penalised]

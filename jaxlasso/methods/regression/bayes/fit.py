@@ -15,12 +15,12 @@ from jaxlasso.methods.regression.bayes.default_prior import (
     with_noise_prior,
 )
 from jaxlasso.methods.regression.bayes.empirical_bayes import maximise_evidence
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 lazy from jaxlasso.methods.regression.bayes import nuts  # importing BlackJAX starts the backend
 
 
-class Request(NamedTuple):
+class SamplerSettings(NamedTuple):
     """Which posterior to sample, and how."""
 
     hyperprior: Hyperprior | None  # None asks for the default
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     thin: int
 
 
-class Sampled(NamedTuple):
+class PosteriorDraws(NamedTuple):
     """(chain, draw) values in the sample's standardised units, and the hyperprior behind them."""
 
     coef: Floats
@@ -46,45 +46,47 @@ class Sampled(NamedTuple):
     noiseless: bool = False
 
 
-def fit(sample: Sample, request: Request, key: Array, rng: np.random.Generator) -> Sampled:
-    """Sample the posterior."""
+def fit(
+    sample: RegressionArrays, settings: SamplerSettings, key: Array, rng: np.random.Generator
+) -> PosteriorDraws:
+    """RegressionArrays the posterior."""
     fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
     model, used, scale = _on_the_priors_scale(sample)
     # Only there does the prior say how much of the outcome is noise.
     wide_linear = not model.binary and posteriors.is_wide(model)
-    random_rate = wide_linear and request.adaptive and not request.empirical
-    hyperprior = request.hyperprior or default_hyperprior(
-        model, adaptive=request.adaptive, random_rate=random_rate
+    random_rate = wide_linear and settings.adaptive and not settings.empirical
+    hyperprior = settings.hyperprior or default_hyperprior(
+        model, adaptive=settings.adaptive, random_rate=random_rate
     )
     if not model.binary:
-        target = plain = posteriors.linear(model)
-        if request.hyperprior is None and wide_linear:
-            target = with_noise_prior(plain, model)
-    elif request.quadratic:
-        target = posteriors.approximate_logistic(model)
+        setup = plain = posteriors.linear(model)
+        if settings.hyperprior is None and wide_linear:
+            setup = with_noise_prior(plain, model)
+    elif settings.quadratic:
+        setup = posteriors.approximate_logistic(model)
     else:
-        target = posteriors.logistic(model, hyperprior.centre)
-    chains = Chains(target, hyperprior, key, request.chains)
-    if request.empirical:
+        setup = posteriors.logistic(model, hyperprior.centre)
+    chains = Chains(setup, hyperprior, key, settings.chains)
+    if settings.empirical:
         chains.hyperprior = maximise_evidence(chains)
-    chains.warm_up(request.warmup)
-    states = chains.sample(1 if request.nuts else request.draws, request.thin)
-    penalty = states.penalty[..., ~target.free] if chains.hyperprior.adaptive else states.penalty
-    found = Sampled(target.complete(states, rng), penalty, None, chains.hyperprior)
+    chains.warm_up(settings.warmup)
+    states = chains.sample(1 if settings.nuts else settings.draws, settings.thin)
+    penalty = states.penalty[..., ~setup.free] if chains.hyperprior.adaptive else states.penalty
+    found = PosteriorDraws(setup.complete(states, rng), penalty, None, chains.hyperprior)
     if not model.binary:
         noise_prior = noise_prior_in(chains.data, plain.data)
         found = found._replace(noise_variance=states.noise_variance, noise_prior=noise_prior)
-    if request.nuts:
+    if settings.nuts:
         found = _continue_by_nuts(
-            model, target.data if request.quadratic else None, found, request, key
+            model, setup.data if settings.quadratic else None, found, settings, key
         )
     coef = found.coef * scale
     if not used.all():
         coef = np.insert(coef, np.cumsum(used)[~used], 0, axis=-1)
-    return found._replace(coef=coef, noiseless=target.noiseless)
+    return found._replace(coef=coef, noiseless=setup.noiseless)
 
 
-def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:
+def _on_the_priors_scale(sample: RegressionArrays) -> tuple[RegressionArrays, Any, Floats]:
     """Drop unusable columns, and rescale the rest so that the prior treats all terms alike."""
     used = (sample.ranks > 0).repeat(sample.sizes) & sample.matrix.any(axis=0)
     sizes = sample.total(used.astype(float)).astype(int)
@@ -99,8 +101,12 @@ def _on_the_priors_scale(sample: Sample) -> tuple[Sample, Any, Floats]:
 
 
 def _continue_by_nuts(
-    model: Sample, quadratic: Any, start: Sampled, request: Request, key: Array
-) -> Sampled:
+    model: RegressionArrays,
+    quadratic: Any,
+    start: PosteriorDraws,
+    settings: SamplerSettings,
+    key: Array,
+) -> PosteriorDraws:
     """Run NUTS from each Gibbs chain's one draw."""
     centre, shape, adaptive, random_rate = start.hyperprior
     sites = {"intercept": start.coef[..., 0], "coef": start.coef[..., 1:]}
@@ -113,11 +119,11 @@ def _continue_by_nuts(
         if random_rate:
             sites["penalty_rate"] = shape / squares.mean(axis=-1)
     starts = {site: values[:, 0] for site, values in sites.items()}
-    lengths = request.warmup, request.draws, request.thin
+    lengths = settings.warmup, settings.draws, settings.thin
     priors = start.hyperprior, start.noise_prior
     sites, divergent = nuts.sample_sites(model, quadratic, *priors, starts, key, *lengths)
 
     coef = np.concatenate([sites["intercept"][..., None], sites["coef"]], axis=-1)
     penalty = np.sqrt(sites.get("penalty_squared", np.full(coef.shape[:2], centre**2)))
     penalty = penalty[..., ~model.free[1:]] if adaptive else penalty[..., None]
-    return Sampled(coef, penalty, sites.get("noise_variance"), *priors, divergent)
+    return PosteriorDraws(coef, penalty, sites.get("noise_variance"), *priors, divergent)

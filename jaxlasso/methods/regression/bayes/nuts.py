@@ -20,13 +20,13 @@ from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device,
 from jaxlasso.core.gibbs import Quadratic
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 
 TARGET_ACCEPTANCE = 0.9
 
 
 def sample_sites(
-    sample: Sample,
+    sample: RegressionArrays,
     quadratic: Quadratic | None,
     hyperprior: Hyperprior,
     noise_prior: tuple[float, float] | None,

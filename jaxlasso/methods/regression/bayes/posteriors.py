@@ -18,14 +18,14 @@ from jaxlasso.core.prior import FREE_VARIANCE, Prior
 from jaxlasso.core.solver import Problem
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 
-MAX_LEAPS = 32
+MAX_LEAPFROG_STEPS = 32
 LEAST_NOISE = 1e-10  # in SDs of the outcome
 
 
-class Target(NamedTuple):
+class PosteriorSetup(NamedTuple):
     """A posterior over some of a sample's terms, and how to run chains on it."""
 
     kernel: Callable[[Any, Prior], Kernel]  # static, so that new data compiles nothing
@@ -41,13 +41,13 @@ class Target(NamedTuple):
     noiseless: bool = False
 
 
-def is_wide(sample: Sample) -> bool:
+def is_wide(sample: RegressionArrays) -> bool:
     """Say whether the free terms leave under two rows for each penalised column."""
     free = sample.sizes[sample.free].sum()
     return bool(2 * (sample.sizes.sum() - free) > len(sample.response) - free)
 
 
-def linear(sample: Sample) -> Target:
+def linear(sample: RegressionArrays) -> PosteriorSetup:
     """Integrate out the free terms, whose prior is flat, and rotate the rest to its rank."""
     free = sample.free.repeat(sample.sizes)
     count = int(free.sum())
@@ -69,8 +69,8 @@ def linear(sample: Sample) -> Target:
 
     def complete(states: LinearState, rng: np.random.Generator) -> Floats:
         """Draw the free coefficients, given the others and the noise variance."""
-        position, spread = np.asarray(states.position), np.sqrt(states.noise_variance)[..., None]
-        noise = spread * rng.standard_normal((*position.shape[:-1], count))
+        position, sd = np.asarray(states.position), np.sqrt(states.noise_variance)[..., None]
+        noise = sd * rng.standard_normal((*position.shape[:-1], count))
         known = triangle[:count, -1] - position @ triangle[:count, count:-1].T + noise
         drawn = known @ np.linalg.inv(triangle[:count, :count]).T
         coef = np.concatenate([drawn, position], axis=-1)
@@ -78,7 +78,7 @@ def linear(sample: Sample) -> Target:
 
     # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
     slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)
-    return Target(
+    return PosteriorSetup(
         kernel=wide_linear_gibbs if is_wide(sample) else linear_gibbs,
         data=data,
         sizes=sample.sizes[~sample.free],
@@ -90,11 +90,11 @@ def linear(sample: Sample) -> Target:
     )
 
 
-def approximate_logistic(sample: Sample) -> Target:
+def approximate_logistic(sample: RegressionArrays) -> PosteriorSetup:
     """Expand the likelihood around its maximum, as in section 4.1 of the thesis."""
     coef = fit_unpenalised(sample, sample.ranks > 0).required('Use `likelihood="exact"`.').coef
     start = GibbsState(coef, np.ones(1), np.zeros(()))
-    return Target(
+    return PosteriorSetup(
         quadratic_gibbs, _expand(sample, coef[None]), sample.sizes, sample.free, start, 100
     )
 
@@ -104,32 +104,40 @@ class Hamiltonian(NamedTuple):
 
     problem: Problem
     quadratic: Quadratic
-    leaps: Array | int
+    leapfrog_steps: Array | int
 
 
-def logistic(sample: Sample, penalty: float) -> Target:
+def logistic(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     """Start at the mode under a normal prior as wide as the Laplace of rate ``penalty``."""
     free = sample.free.repeat(sample.sizes)
-    spread = (sample.matrix**2).mean(axis=0)
-    coef = _mode(sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, spread / 10)))
-    data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), leaps=1)
+    sd = (sample.matrix**2).mean(axis=0)
+    coef = _mode(sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, sd / 10)))
+    data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), leapfrog_steps=1)
     start = GibbsState(coef, np.ones(1), np.zeros(()))
-    return Target(_hamiltonian, data, sample.sizes, sample.free, start, 50, partial(_tune, sample))
+    return PosteriorSetup(
+        _hamiltonian, data, sample.sizes, sample.free, start, 50, partial(_tune, sample)
+    )
 
 
 def _hamiltonian(data: Hamiltonian, prior: Prior) -> Kernel:
-    return hamiltonian_gibbs(BINOMIAL, data.problem, data.quadratic, prior, data.leaps)
+    return hamiltonian_gibbs(BINOMIAL, data.problem, data.quadratic, prior, data.leapfrog_steps)
 
 
-def _tune(sample: Sample, data: Hamiltonian, states: GibbsState, acceptance: Floats) -> Hamiltonian:
-    """Expand the likelihood where the chains now are, and leap more often if they are refused."""
+def _tune(
+    sample: RegressionArrays, data: Hamiltonian, states: GibbsState, acceptance: Floats
+) -> Hamiltonian:
+    """Expand the likelihood where the chains now are, and take more steps if few are accepted."""
     recent = np.asarray(states.position)[:, ::-5].reshape(-1, sample.matrix.shape[1])
-    leaps, rate = int(data.leaps), float(acceptance.mean())
-    leaps = min(-(-3 * leaps // 2), MAX_LEAPS) if rate < 0.7 else leaps - (rate > 0.9 and leaps > 1)
-    return Hamiltonian(data.problem, _expand(sample, recent), int(leaps))
+    leapfrog_steps, rate = int(data.leapfrog_steps), float(acceptance.mean())
+    leapfrog_steps = (
+        min(-(-3 * leapfrog_steps // 2), MAX_LEAPFROG_STEPS)
+        if rate < 0.7
+        else leapfrog_steps - (rate > 0.9 and leapfrog_steps > 1)
+    )
+    return Hamiltonian(data.problem, _expand(sample, recent), int(leapfrog_steps))
 
 
-def _expand(sample: Sample, positions: Floats) -> Quadratic:
+def _expand(sample: RegressionArrays, positions: Floats) -> Quadratic:
     """Match the log-likelihood's mean gradient and mean Hessian over the ``positions``."""
     fitted = sample.mean(positions @ sample.matrix.T)
     information = by_moments(
@@ -139,11 +147,11 @@ def _expand(sample: Sample, positions: Floats) -> Quadratic:
     return Quadratic(information, information @ positions.mean(axis=0) + slope)
 
 
-def _mode(sample: Sample, ridge: Floats) -> Floats:
+def _mode(sample: RegressionArrays, ridge: Floats) -> Floats:
     """Fit the logistic model with a ridge on the summed loss."""
-    spread = np.sqrt((sample.matrix**2).mean(axis=0))
-    problem = by_rows(sample._replace(matrix=sample.matrix / spread))
+    sd = np.sqrt((sample.matrix**2).mean(axis=0))
+    problem = by_rows(sample._replace(matrix=sample.matrix / sd))
     terms = Terms.of_sizes(np.ones(len(ridge), int))
-    penalty = Penalty(terms, np.zeros(len(ridge)), ridge / spread**2)
+    penalty = Penalty(terms, np.zeros(len(ridge)), ridge / sd**2)
     level = np.array([1 / len(sample.response)])
-    return solve(BINOMIAL, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / spread
+    return solve(BINOMIAL, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / sd

@@ -11,10 +11,10 @@ from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.lasso.folds import Split, deviance, split
-from jaxlasso.methods.regression.lasso.grid import falling_levels
-from jaxlasso.methods.regression.lasso.training_set import Fitter, Pilot
+from jaxlasso.methods.regression.lasso.grid import penalty_grid
+from jaxlasso.methods.regression.lasso.training_set import PilotKind, TrainingSet
 from jaxlasso.methods.regression.lasso.validation import Validation
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 
 # KKT violations of the one fit that is reported, in units of the outcome's SD.
@@ -22,12 +22,12 @@ AIMED_GAP, ACCEPTED_GAP = 1e-12, 1e-8
 MAX_EXTENSIONS = 4
 
 
-class Request(NamedTuple):
+class LassoSettings(NamedTuple):
     """What to fit. One of ``level``, ``bound`` and ``folds`` says how to choose the penalty."""
 
     l1_ratio: float
     gammas: tuple[float, ...]  # (0,) unless adaptive
-    pilot: Pilot | None
+    pilot: PilotKind | None
     level: float | None
     bound: float | None
     folds: list[Split]
@@ -46,64 +46,68 @@ class LassoFit(NamedTuple):
     path: Floats
     validation: Validation | None
     unconverged: int  # points of the paths that missed the tolerance
-    fitter: Fitter
+    training_set: TrainingSet
     free_basis: Floats  # orthonormal columns that span what is not penalised
 
 
-def fit(sample: Sample, request: Request) -> LassoFit:
+def fit(sample: RegressionArrays, settings: LassoSettings) -> LassoFit:
     """Trace the path, choose a point on it, and solve that point to full accuracy."""
     null = free = fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
-    if request.level == 0 or (request.grid is not None and request.grid[-1] == 0):
+    if settings.level == 0 or (settings.grid is not None and settings.grid[-1] == 0):
         free = fit_unpenalised(sample, sample.ranks > 0).required("Give a positive `penalty`.")
-    if request.pilot == "least_squares":
+    if settings.pilot == "least_squares":
         fit_unpenalised(sample, sample.ranks > 0).required('Use `pilot="ridge"`.')
-    pull = _pull(sample, null.coef)
+    gradient = _null_gradient(sample, null.coef)
 
     terms = Terms.of_sizes(sample.sizes)
-    whole, folds = split(sample, request.folds)
-    prepare = partial(Fitter, sample, terms=terms, l1_ratio=request.l1_ratio, pilot=request.pilot)
-    fitter = prepare(whole)
+    whole, folds = split(sample, settings.folds)
+    prepare = partial(
+        TrainingSet, sample, terms=terms, l1_ratio=settings.l1_ratio, pilot=settings.pilot
+    )
+    training_set = prepare(whole)
 
     def trace(grids: Floats, tolerance: float, index: int) -> tuple[list[Floats], int]:
         """Return each exponent's path on the whole sample, or else a fold's held-out errors."""
-        own = prepare(folds[index]) if index >= 0 else fitter
+        own = prepare(folds[index]) if index >= 0 else training_set
         found, missed = [], 0
-        for gamma, levels in zip(request.gammas, grids, strict=True):
+        for gamma, levels in zip(settings.gammas, grids, strict=True):
             coef, gap = own.solve(own.penalty(gamma), levels, null.coef, tolerance)
             found.append(deviance(sample, folds[index].held_out, coef) if index >= 0 else coef)
             missed += int((gap > tolerance).sum())
         return found, missed
 
     # With little noise the best penalty lies beyond the usual path, which is then extended.
-    extensible = request.grid is None and not sample.binary
+    extensible = settings.grid is None and not sample.binary
     shares = [float(sample.weights[fold.held_out].sum()) for fold in folds]
     for depth in (0.1 if sample.wide else 0.01) ** np.arange(1 + MAX_EXTENSIONS):
-        tolerance = (1e-4 if sample.wide else 1e-5) * max(pull.max() * depth, 1e-7)
-        tolerance = request.tolerance or tolerance
-        grids = np.array([_grid(fitter, request, pull, gamma, depth) for gamma in request.gammas])
+        tolerance = (1e-4 if sample.wide else 1e-5) * max(gradient.max() * depth, 1e-7)
+        tolerance = settings.tolerance or tolerance
+        grids = np.array(
+            [_grid(training_set, settings, gradient, gamma, depth) for gamma in settings.gammas]
+        )
         traced = map_in_threads(partial(trace, grids, tolerance), range(-1, len(folds)))
         (paths, *errors), missed = zip(*traced, strict=True)
         validation = Validation.of_folds(grids, np.array(errors), shares) if folds else None
         if not (extensible and validation and validation.still_falling):
             break
 
-    best, place = validation.choose(one_std_error=request.one_std_error) if validation else (0, -1)
-    gamma, levels, path = request.gammas[best], grids[best], paths[best]
-    penalty, level = fitter.penalty(gamma), float(levels[place])
-    if request.bound is not None:
-        level, place = _level_for_bound(fitter, penalty, levels, path, request.bound)
+    best, place = validation.choose(one_std_error=settings.one_std_error) if validation else (0, -1)
+    gamma, levels, path = settings.gammas[best], grids[best], paths[best]
+    penalty, level = training_set.penalty(gamma), float(levels[place])
+    if settings.bound is not None:
+        level, place = _level_for_bound(training_set, penalty, levels, path, settings.bound)
 
-    (coef,), (gap,) = fitter.solve(penalty, [level], path[place], min(tolerance, AIMED_GAP))
+    (coef,), (gap,) = training_set.solve(penalty, [level], path[place], min(tolerance, AIMED_GAP))
     if not gap <= ACCEPTED_GAP:
         raise ValueError(
             "The fit did not converge. Raise the penalty, or remove covariates that nearly "
             "repeat others."
         )
     basis = (free if level == 0 else null).basis
-    return LassoFit(coef, level, gamma, levels, path, validation, sum(missed), fitter, basis)
+    return LassoFit(coef, level, gamma, levels, path, validation, sum(missed), training_set, basis)
 
 
-def _pull(sample: Sample, coef: Floats) -> Floats:
+def _null_gradient(sample: RegressionArrays, coef: Floats) -> Floats:
     """Measure each penalised term's gradient, per row."""
     used = coef != 0
     residual = sample.response - sample.mean(sample.matrix[:, used] @ coef[used])
@@ -111,25 +115,27 @@ def _pull(sample: Sample, coef: Floats) -> Floats:
     return sample.penalised * sample.norms(gradient)
 
 
-def _grid(fitter: Fitter, request: Request, pull: Floats, gamma: float, depth: float) -> Floats:
-    if request.grid is not None:
-        return request.grid
-    levels = falling_levels(fitter, pull, gamma, depth)
-    if request.level is None:
+def _grid(
+    training_set: TrainingSet, settings: LassoSettings, gradient: Floats, gamma: float, depth: float
+) -> Floats:
+    if settings.grid is not None:
+        return settings.grid
+    levels = penalty_grid(training_set, gradient, gamma, depth)
+    if settings.level is None:
         return levels
-    return np.append(levels[::2][levels[::2] > request.level], request.level)
+    return np.append(levels[::2][levels[::2] > settings.level], settings.level)
 
 
 def _level_for_bound(
-    fitter: Fitter, penalty: Penalty, levels: Floats, path: Floats, bound: float
+    training_set: TrainingSet, penalty: Penalty, levels: Floats, path: Floats, bound: float
 ) -> tuple[float, int]:
     """Find the level whose solution has the given norm, and the nearest point of the path."""
-    sample = fitter.sample
+    sample = training_set.sample
     factor = np.where(sample.penalised, penalty.factor, 0) * sample.response_unit**2
     place = min(int(np.searchsorted(sample.norms(path) @ factor, bound)), len(levels) - 1)
 
     def excess(level: float) -> float:
-        coef = fitter.solve(penalty, [level], path[place], AIMED_GAP).coef[0]
+        coef = training_set.solve(penalty, [level], path[place], AIMED_GAP).coef[0]
         return float(sample.norms(coef) @ factor - bound)
 
     # With no penalty at all, a wide or a logistic fit may have no single, finite solution.

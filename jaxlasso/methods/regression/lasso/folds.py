@@ -11,7 +11,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads, pad
 from jaxlasso.core.solver import Moments, Problem
 from jaxlasso.methods.regression.paths import by_moments, by_rows
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 
 
 class Split(NamedTuple):
@@ -34,11 +34,11 @@ class Fold(NamedTuple):
     """A training problem, each term's SD in it, and the rows held out of it."""
 
     problem: Problem | Moments
-    spread: Floats
+    sd: Floats
     held_out: NDArray[np.int_]
 
 
-def assign(sample: Sample, count: int, seed: int) -> NDArray[np.int_]:
+def assign(sample: RegressionArrays, count: int, seed: int) -> NDArray[np.int_]:
     """Deal the rows into folds at random; a binary outcome's events are dealt evenly."""
     order = np.random.default_rng(seed).permutation(len(sample.response))
     if sample.binary:
@@ -51,7 +51,7 @@ def by_label(labels: NDArray[np.int_]) -> list[Split]:
     return [Split(np.flatnonzero(labels == label)) for label in range(labels.max() + 1)]
 
 
-def split(sample: Sample, splits: list[Split]) -> tuple[Fold, list[Fold]]:
+def split(sample: RegressionArrays, splits: list[Split]) -> tuple[Fold, list[Fold]]:
     """Return the whole sample, and each split's training set."""
     rows, columns = sample.matrix.shape
     # Summing out the rows makes every later step independent of their number.
@@ -59,13 +59,13 @@ def split(sample: Sample, splits: list[Split]) -> tuple[Fold, list[Fold]]:
     summed = summed and 8 * columns**2 * (1 + len(splits)) <= MEMORY_BYTES
     (whole, totals), *training = (_by_moments if summed else _by_reweighting)(sample, splits)
 
-    def spread(sums: Floats) -> Floats:
+    def sd(sums: Floats) -> Floats:
         mean, square = sums / sums[0, 0]
         variance = sample.total(np.maximum(square - mean**2, 0))
         return np.sqrt(variance / np.maximum(sample.total(totals[1] / rows), 1e-300))
 
     folds = [
-        Fold(problem, spread(sums), held_out)
+        Fold(problem, sd(sums), held_out)
         for (problem, sums), (held_out, _) in zip(training, splits, strict=True)
     ]
     return Fold(whole, np.ones(len(sample.sizes)), np.empty(0, int)), folds
@@ -73,7 +73,7 @@ def split(sample: Sample, splits: list[Split]) -> tuple[Fold, list[Fold]]:
 
 # Each gives the whole sample's problem and then every training set's, with the weighted sums of its
 # columns and of their squares.
-def _by_moments(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]:
+def _by_moments(sample: RegressionArrays, splits: list[Split]) -> list[tuple[Any, Floats]]:
     def moments(rows: Any) -> Moments:
         return by_moments(sample.matrix[rows], sample.response[rows], sample.weights[rows])
 
@@ -87,7 +87,7 @@ def _by_moments(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]
     return [(own, np.array([own.gram[0], own.gram.diagonal()])) for own in problems]
 
 
-def _by_reweighting(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floats]]:
+def _by_reweighting(sample: RegressionArrays, splits: list[Split]) -> list[tuple[Any, Floats]]:
     whole, rows = by_rows(sample), len(sample.response)
     weights = sample.weights * np.array([np.ones(rows), *(own.counts(rows) for own in splits)])
     sums = np.stack([weights @ sample.matrix, weights @ sample.matrix**2], axis=1)
@@ -95,7 +95,7 @@ def _by_reweighting(sample: Sample, splits: list[Split]) -> list[tuple[Any, Floa
     return list(zip(problems, sums, strict=True))
 
 
-def deviance(sample: Sample, rows: NDArray[np.int_], coef: Floats) -> Floats:
+def deviance(sample: RegressionArrays, rows: NDArray[np.int_], coef: Floats) -> Floats:
     """Average the squared error or the deviance over ``rows``, for each row of ``coef``."""
     used = coef.any(axis=0)
     matrix = sample.matrix[rows]

@@ -3,37 +3,39 @@
 import numpy as np
 
 from jaxlasso.arrays import Floats
-from jaxlasso.methods.regression.lasso.training_set import Fitter
+from jaxlasso.methods.regression.lasso.training_set import TrainingSet
 from jaxlasso.methods.regression.paths import PATH_LENGTH
 
 DEEPEST = 1e-24
 
 
-def falling_levels(fitter: Fitter, pull: Floats, gamma: float, depth: float) -> Floats:
+def penalty_grid(training_set: TrainingSet, gradient: Floats, gamma: float, depth: float) -> Floats:
     """Fall from the least level that keeps no penalised term to one that barely shrinks any.
 
-    ``pull`` is the size of each term's gradient in the null model. The end is glmnet's, unless
+    ``gradient`` is the size of each term's gradient in the null model. The end is glmnet's, unless
     some penalty is far heavier than the rest; ``depth`` multiplies it.
     """
-    sample, penalised = fitter.sample, fitter.sample.penalised
-    if not pull.any():
+    sample, penalised = training_set.sample, training_set.sample.penalised
+    if not gradient.any():
         return np.geomspace(1, 1e-4, PATH_LENGTH)
-    ratio, penalty = 1e-2 if sample.wide else 1e-4, fitter.penalty(gamma)
+    ratio, penalty = 1e-2 if sample.wide else 1e-4, training_set.penalty(gamma)
     factor, ridge = penalty.factor[penalised], penalty.ridge[penalised.repeat(sample.sizes)]
     # A ridge drops nothing, so it starts where it leaves a thousandth.
-    top = (pull[penalised] / factor).max() * (1 + 1e-9) if factor.any() else 1e3 / ridge.min()
+    top = (gradient[penalised] / factor).max() * (1 + 1e-9) if factor.any() else 1e3 / ridge.min()
 
     ends = [top * ratio]
     if ridge.any():
         ends.append(10 * ratio / ridge.max())
     if gamma:
-        # Adaptive weights spread out the levels at which terms enter. Let three quarters in.
-        entries = (fitter.pilot / np.where(penalised, fitter.pilot_scale, 1))[penalised] / factor
+        # Adaptive weights sd out the levels at which terms enter. Let three quarters in.
+        entries = (training_set.pilot / np.where(penalised, training_set.pilot_scale, 1))[
+            penalised
+        ] / factor
         ends.append(
             top * ratio ** ((1 + gamma) / 2)
             if sample.wide
             else 0.01 * np.quantile(entries, 0.25, method="lower")
         )
     elif factor.any():
-        ends.append(20 * ratio * pull.max() / factor.max())
+        ends.append(20 * ratio * gradient.max() / factor.max())
     return np.geomspace(top, max(min(ends) * depth, top * DEEPEST), PATH_LENGTH)

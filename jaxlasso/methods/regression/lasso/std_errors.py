@@ -32,7 +32,7 @@ def sandwich_root(fit: LassoFit) -> Floats:
     The penalty is replaced by the ridge that agrees with it at the fit (Fan and Li 2001). R is
     NaN if the fit leaves the noise unknown, or keeps too many columns.
     """
-    sample, penalty = fit.fitter.sample, fit.fitter.penalty(fit.gamma)
+    sample, penalty = fit.training_set.sample, fit.training_set.penalty(fit.gamma)
     norms = sample.norms(fit.coef)
     kept = (norms > 0) | sample.free
     active = kept.repeat(sample.sizes)
@@ -59,7 +59,7 @@ def sandwich_root(fit: LassoFit) -> Floats:
 
 def _noise(fit: LassoFit, residual: Floats, freedom: float) -> float:
     """Estimate the noise's SD from the full model, or from the fit if rows are too few for that."""
-    sample, problem = fit.fitter.sample, fit.fitter.problem
+    sample, problem = fit.training_set.sample, fit.training_set.problem
     if isinstance(problem, Moments) and 2 * sample.ranks.sum() <= len(residual):
         coef, _, freedom, _ = scipy.linalg.lstsq(*problem[:2], 1e-12, lapack_driver="gelsy")
         residual = sample.response - sample.matrix @ coef
@@ -87,7 +87,7 @@ class _Refit:
 
 def resample(fit: LassoFit, draws: Draws) -> Replicates:
     """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
-    fitter, sample = fit.fitter, fit.fitter.sample
+    training_set, sample = fit.training_set, fit.training_set.sample
     used, columns = sample.matrix.shape
     rows, scheme = padded_rows(used), Partial(bootstrap, used=used)
     # Resamples share one product with all the columns, while each would have its own working set.
@@ -96,12 +96,12 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
     regressors = Regressors.prepare(pad(sample.matrix, rows))
     refit = _Refit(
         Problem(regressors, pad(sample.response, rows), pad(sample.weights, rows)),
-        fitter.penalty(0),
+        training_set.penalty(0),
         np.array([fit.level]),
         fit.coef,
-        fitter.pilot_penalty,
-        np.array([fitter.pilot_level]),
-        fitter.pilot_scale,
+        training_set.pilot_penalty,
+        np.array([training_set.pilot_level]),
+        training_set.pilot_scale,
         pad(fit.free_basis, rows),
         fit.gamma,
         sample.family,

@@ -9,28 +9,33 @@ from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.lasso.folds import Fold
 from jaxlasso.methods.regression.paths import Path, solve
-from jaxlasso.methods.regression.sample import Sample
+from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.tuning import LOGISTIC_RIDGE
 
-Pilot = Literal["auto", "least_squares", "ridge"]
+PilotKind = Literal["auto", "least_squares", "ridge"]
 
 PILOT_GAP = 1e-10
 LEAST_PILOT = 1e-30
 
 
-class Fitter:
+class TrainingSet:
     """One training set's penalties and paths, for any exponent of the adaptive weights."""
 
     def __init__(
-        self, sample: Sample, fold: Fold, terms: Terms, l1_ratio: float, pilot: Pilot | None
+        self,
+        sample: RegressionArrays,
+        fold: Fold,
+        terms: Terms,
+        l1_ratio: float,
+        pilot: PilotKind | None,
     ) -> None:
         self.sample, self.problem, self.l1_ratio = sample, fold.problem, l1_ratio
         # As in glmnet, each training set is standardised afresh.
-        self.units = fold.spread if sample.units is None else sample.units
-        self.excluded = (sample.ranks == 0) | (fold.spread < 1e-6)
+        self.units = fold.sd if sample.units is None else sample.units
+        self.excluded = (sample.ranks == 0) | (fold.sd < 1e-6)
         self.excluded[0] = False
         self.start = np.zeros(sample.matrix.shape[1])
-        shrunk = (sample.penalised * fold.spread**2).repeat(sample.sizes)
+        shrunk = (sample.penalised * fold.sd**2).repeat(sample.sizes)
         self.pilot_penalty = Penalty(terms, np.where(self.excluded, np.inf, 0), shrunk)
         self.pilot_scale = sample.response_unit * self.units / np.sqrt(np.maximum(sample.ranks, 1))
         self.pilot_level, self.pilot = 0.0, np.ones(len(sample.sizes))
@@ -51,7 +56,7 @@ class Fitter:
         levels = np.asarray(levels, float)
         return solve(self.sample.family, self.problem, penalty, levels, start, tolerance)
 
-    def _fit_pilot(self, kind: Pilot) -> None:
+    def _fit_pilot(self, kind: PilotKind) -> None:
         sample = self.sample
         rows, columns = len(sample.response), sample.ranks[sample.penalised].sum()
         # Least squares is unstable with few rows a column, and maximum likelihood with few events.

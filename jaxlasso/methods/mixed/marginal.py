@@ -14,12 +14,12 @@ from jax import Array
 
 from jaxlasso.core.linalg import inverse_root, solve_within, times
 from jaxlasso.methods.mixed import conditional
-from jaxlasso.methods.mixed.curve_step import CAUTION, binned_sums
+from jaxlasso.methods.mixed.curve_step import REFIT_RIDGE, binned_sums
 from jaxlasso.methods.mixed.form import Form, differentiate, parts, squares
 from jaxlasso.methods.mixed.state import Data, State
 
 # The largest atoms are the broad ones, which a subject's parameters can mimic.
-LEAPING_ATOMS = 16
+STEPPED_ATOMS = 16
 STEP_LENGTHS = (0.0, 1.0, 0.3, 0.05, 0.005)
 
 
@@ -44,7 +44,7 @@ def marginal(form: Form, data: Data, weights: Array, state: State, atoms: Array)
     panel, law, point = data.panel, state.law(data), state.complete(data, state.statistics.mean)
     slopes, _ = differentiate(form, panel, state.curve, point, slice(None))
     column, owner = data.population.active
-    regressors = slopes[owner] * panel.spread(data.population.design).T[column, None]
+    regressors = slopes[owner] * panel.to_cells(data.population.design).T[column, None]
     if (curve := state.curve) is not None:
         _, b, c = parts(form, panel, point)
         waves = jax.vmap(lambda atom: b * curve._replace(values=atom).at(c, form.periodic))(atoms)
@@ -53,13 +53,15 @@ def marginal(form: Form, data: Data, weights: Array, state: State, atoms: Array)
     own = slopes[: form.random]
     root = conditional.posterior_root(law, panel.products(own, own))
     explained = root @ panel.products(own, regressors) / law.noise_variance
-    shares = jnp.sqrt(panel.present * panel.spread(weights)[None] / law.noise_variance)
+    shares = jnp.sqrt(panel.present * panel.to_cells(weights)[None] / law.noise_variance)
     weighted = (regressors * shares[None]).reshape(len(regressors), -1)
     missing = jnp.tensordot(explained * weights[:, None, None], explained, ((0, 1), (0, 1)))
     return Marginal(jnp.inner(weighted, weighted) - missing, root.mT @ explained)
 
 
-def leap(form: Form, data: Data, weights: Array, state: State, gain: Array, atoms: Array) -> State:
+def marginal_step(
+    form: Form, data: Data, weights: Array, state: State, gain: Array, atoms: Array
+) -> State:
     """Take ``gain`` times the best of a few lengths of the Gauss-Newton step."""
     information, response = marginal(form, data, weights, state, atoms)
     score, slopes = _scores(form, data, weights, state, atoms)
@@ -72,8 +74,8 @@ def leap(form: Form, data: Data, weights: Array, state: State, gain: Array, atom
     free = ~held & (jnp.diagonal(information) > 0)
     information += jnp.diag(1e-10 * jnp.diagonal(information))
     if state.shape is not None:
-        caution = CAUTION * weights.sum() / (atoms.shape[1] * state.noise_variance)
-        information = information.at[len(owner) :, len(owner) :].add(caution * atoms @ atoms.T)
+        ridge = REFIT_RIDGE * weights.sum() / (atoms.shape[1] * state.noise_variance)
+        information = information.at[len(owner) :, len(owner) :].add(ridge * atoms @ atoms.T)
     step = jnp.nan_to_num(solve_within(information, score, free))
 
     change = jnp.zeros_like(state.coef).at[column, owner].set(step[: len(owner)])
@@ -93,26 +95,26 @@ def _scores(
     """Average the log density's slopes over the draws: in the unknowns, and in the draws."""
     law, draws = state.law(data), jax.vmap(partial(state.complete, data))(state.draws)
 
-    def pull(parameters: Array) -> Array:
+    def gradient(parameters: Array) -> Array:
         slopes, residuals = differentiate(form, data.panel, state.curve, parameters, slice(None))
         return data.panel.products(slopes, residuals[None])[..., 0] / law.noise_variance
 
-    pulls, (column, owner) = jax.vmap(pull)(draws).mean(axis=0), data.population.active
-    score = ((data.population.design.T * weights[None]) @ pulls)[column, owner]
+    gradients, (column, owner) = jax.vmap(gradient)(draws).mean(axis=0), data.population.active
+    score = ((data.population.design.T * weights[None]) @ gradients)[column, owner]
     if state.curve is not None:
         squared, cross = binned_sums(form, data.panel, state.curve, draws, weights)
         residual = cross - squared * state.curve.values
         score = jnp.append(score, atoms @ residual / law.noise_variance)
     prior = times(law.precision[None], state.draws.mean(axis=0) - law.mean)
-    return score, pulls[:, : form.random] - prior
+    return score, gradients[:, : form.random] - prior
 
 
-def _move(state: State, change: Array, shift: Array, bend: Array, length: Array) -> State:
+def _move(state: State, change: Array, shift: Array, curve_change: Array, length: Array) -> State:
     shape = state.shape
     if shape is not None:
-        curve = shape.curve._replace(values=shape.curve.values + length * bend)
+        curve = shape.curve._replace(values=shape.curve.values + length * curve_change)
         shape = shape._replace(
-            curve=curve, sums=shape.sums.at[1].add(shape.sums[0] * length * bend)
+            curve=curve, sums=shape.sums.at[1].add(shape.sums[0] * length * curve_change)
         )
     return state._replace(
         coef=state.coef + length * change,
