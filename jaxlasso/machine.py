@@ -10,8 +10,7 @@ MEMBERSHIP, CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def core_count() -> int:
     """Count the cores in the process's affinity, which `taskset` and job schedulers narrow."""
-    # From Python 3.13, this is os.process_cpu_count.
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def memory_bytes() -> int:

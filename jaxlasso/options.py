@@ -1,13 +1,11 @@
 """Checks on settings, made before any work starts."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from numbers import Integral, Real
 from typing import Any
 
 from jaxlasso.machine import memory_bytes
-
-Names = str | Iterable[Hashable] | None  # a formula, or a list of columns
 
 MAX_DRAWS = 1_000_000
 MAX_CHAIN_VALUES = 30_000_000

@@ -54,4 +54,4 @@ LEAST_ROWS_PER_COLUMN = 2
 # Chance alone passes one term through the screen for this many rows.
 ROWS_PER_FALSE_ENTRY = 100
 # A draw's noise passes more terms than the sample does, so it has room for so many times as many.
-DRAW_ROOM = 1.25
+DRAW_CAPACITY = 1.25

@@ -16,11 +16,11 @@ from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import exact_gibbs, expand
 from jaxlasso.core.resampling import bayesian_bootstrap
-from jaxlasso.data.causal.design import build_design
-from jaxlasso.data.causal.roles import Roles
+from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.datasets import Simulation
 from jaxlasso.methods.causal import bayesian_oal
 from jaxlasso.methods.causal.effect import effect
+from jaxlasso.methods.causal.fitting import propensity_problem
 from jaxlasso.methods.causal.study import Study
 
 CELLS = [
@@ -36,9 +36,9 @@ WARMUP, SWEEPS = 200, 1000
 def both_ways(study: Study, resampled: Array, key: Array) -> tuple[Array, None]:
     """Estimate the difference of the arms' means from the short chain, and from the long one."""
     short, _ = bayesian_oal.replicate(study, resampled, key)
-    weights = study.weigh(resampled)
+    weights = study.sample.weigh(resampled)
     mode, prior = bayesian_oal.posterior_mode(study, weights)
-    problem = study.propensity_problem(weights)
+    problem = propensity_problem(study, weights)
     kernel = exact_gibbs(BINOMIAL, problem, expand(BINOMIAL, problem, mode.coef), prior)
     states, _ = run_chains(kernel, key, mode.coef[None], warmup=WARMUP, sweeps=SWEEPS)
     long, _ = effect(study, weights, states.position[0].mean(axis=0), mode)

@@ -1,7 +1,6 @@
 """The two headline jobs' arithmetic and memory traffic, and the least time that they allow."""
 
 import os
-from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -11,9 +10,9 @@ import jaxlasso as jl
 from benchmarks.timings.jobs import JOBS
 from benchmarks.timings.timing import measure
 from jaxlasso.api.causal.preparation import to_study
-from jaxlasso.data.causal.design import build_design
-from jaxlasso.data.causal.roles import Roles
+from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.methods.causal import oal
+from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.study import Study
 
@@ -66,11 +65,11 @@ def _bayesian_oal(n: int, p: int, count: int = 20_000) -> Work:
 def _rough_steps(study: Study) -> float:
     def steps(weights: jax.Array) -> jax.Array:
         penalties = oal.penalties(study, strengths(study, weights))
-        return rough.fit_propensity(weights, penalties).iterations
+        return fit_propensity(rough, weights, penalties).iterations
 
-    rough = replace(study, tolerance=oal.ROUGH_TOLERANCE)
-    shares = np.asarray(study.weights) / study.weights.sum()
-    counts = np.random.default_rng(0).multinomial(int(study.used), shares, 200)
+    rough = study.with_solver(tolerance=oal.ROUGH_TOLERANCE)
+    shares = np.asarray(study.sample.weights) / study.sample.weights.sum()
+    counts = np.random.default_rng(0).multinomial(int(study.sample.n_rows), shares, 200)
     return float(jax.jit(jax.vmap(steps))(1.0 * counts).mean())
 
 

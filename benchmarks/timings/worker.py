@@ -1,4 +1,4 @@
-"""One job in a fresh process: ``python -m benchmarks.timings.worker NAME CALLS`` prints its findings."""
+"""One job in a fresh process: given its name and a number of calls, it prints its findings."""
 
 import json
 import resource

@@ -12,11 +12,10 @@ from jaxlasso.api.causal.request import Estimator
 from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.api.running import warn
-from jaxlasso.data.causal.design import Design, build_design
-from jaxlasso.data.causal.roles import Roles
+from jaxlasso.data.causal.design import Design, Roles, build_design
 from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.outcome import Log
-from jaxlasso.options import Names
+from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
 
@@ -29,14 +28,14 @@ class _Regression(NamedTuple):
 
 
 def compare(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable | Log,
     *,
-    treatment: Any,
+    treatment: Variable,
     covariates: Names = None,
     force: Names = None,
-    treated: Any = None,
-    event: Any = None,
+    treated: Level | None = None,
+    event: Level | None = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
     draws: int = 2000,

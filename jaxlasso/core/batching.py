@@ -1,4 +1,4 @@
-"""How many rows and replicates to compute at once, and on how many threads."""
+"""Host runtime: how many rows and replicates to compute at once, and on how many threads."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -53,15 +53,15 @@ def chunk_size(rows: int, columns: int, most_on_cpu: int = 256) -> int:
     replicate_bytes = 8 * (min(4 * columns, 16) * rows + 16 * columns**2)
     # Stay in cache, unless the rows dominate: then a chunk should share each pass over them.
     wanted = max(CACHE_BYTES // replicate_bytes, min(128 * rows // columns**2, 32))
-    return _fitting(min(wanted, most_on_cpu), replicate_bytes)
+    return _within_memory(min(wanted, most_on_cpu), replicate_bytes)
 
 
 def screened_chunk_size(rows: int, columns: int) -> int:
-    """Do the same where each replicate has copies of its own columns."""
-    return _fitting(min(MEMORY_BYTES // (64 * rows * columns), 25), 64 * rows * columns)
+    """Choose each device's replicates per chunk, where each has copies of its own columns."""
+    return _within_memory(min(MEMORY_BYTES // (64 * rows * columns), 25), 64 * rows * columns)
 
 
-def _fitting(wanted_on_cpu: int, replicate_bytes: int) -> int:
+def _within_memory(wanted_on_cpu: int, replicate_bytes: int) -> int:
     wanted = wanted_on_cpu if on_cpu() else max(MOST_ON_ACCELERATORS // jax.device_count(), 128)
     return max(min(wanted, chunk_bytes() // replicate_bytes), 1)
 

@@ -8,17 +8,38 @@ from jax import Array
 
 
 class Kernel(NamedTuple):
-    """A Markov kernel on BlackJAX's ``init`` and ``step`` protocol, its randomness set apart.
+    """A Markov kernel on BlackJAX's ``init`` and ``step`` protocol, with its noise drawn apart.
 
-    ``draw_noise(key, count)`` makes the noise of ``count`` steps at once, which is much cheaper
-    than step by step. ``advance(noise, state)`` spends one step's share, and returns
-    ``(state, info)``. A BlackJAX sampler becomes
-    ``Kernel(sampler.init, jax.random.split, sampler.step)``.
+    A BlackJAX sampler becomes ``Kernel(sampler.init, jax.random.split, sampler.step)``.
+
+    Attributes
+    ----------
+    init : (position, key) -> state
+        Starts a chain.
+    draw_noise : (key, count) -> noise
+        Makes the noise of ``count`` steps at once, which is much cheaper than step by step.
+    advance : (noise, state) -> (state, info)
+        Spends one step's share of it.
+    resume : state -> state
+        Recomputes what a state has cached, if a differently tuned kernel left it.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> quadratic = core.Quadratic(information=100 * jnp.eye(2), score=jnp.array([200.0, 0.0]))
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.quadratic_gibbs(quadratic, prior)
+    >>> state, info = kernel.step(jax.random.key(0), kernel.init(jnp.ones(2)))
+    >>> state.position.shape
+    (2,)
     """
 
     init: Callable[..., Any]
     draw_noise: Callable[[Array, int], Any]
     advance: Callable[[Any, Any], tuple[Any, Any]]
+    resume: Callable[[Any], Any] = lambda state: state
 
     def step(self, key: Array, state: Any) -> tuple[Any, Any]:
         """Take one step."""
@@ -28,9 +49,34 @@ class Kernel(NamedTuple):
 def run_chains(
     kernel: Kernel, key: Array, starts: Any, *, warmup: int, sweeps: int
 ) -> tuple[Any, Any]:
-    """Run one chain from each position along the first axis of ``starts``.
+    """Run a batch of chains.
 
-    Returns the states and the infos after warm-up, with leading axes (chain, sweep).
+    Parameters
+    ----------
+    kernel, key
+        The sampler, and the source of all the chains' noise.
+    starts : (chains, ...)
+        A position for each chain; it may be a pytree.
+    warmup, sweeps
+        The numbers of steps to discard, and then to keep. Both are static.
+
+    Returns
+    -------
+    states, infos
+        The kernel's, with leading axes (chains, sweeps).
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> quadratic = core.Quadratic(information=100 * jnp.eye(2), score=jnp.array([200.0, 0.0]))
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.quadratic_gibbs(quadratic, prior)
+    >>> starts = jnp.ones((4, 2))
+    >>> states, info = core.run_chains(kernel, jax.random.key(0), starts, warmup=50, sweeps=500)
+    >>> states.position.shape
+    (4, 500, 2)
     """
     chains, length = len(jax.tree.leaves(starts)[0]), warmup + sweeps
 

@@ -45,9 +45,30 @@ def as_normal(uniform: Array) -> Array:
 
 @jax.jit
 def normal(noise: Array, information: Array, score: Array, variance: Array) -> tuple[Array, Array]:
-    """Return the mean of ``N(A⁻¹ score, A⁻¹)`` and a centred draw from it.
+    """Draw from ``N(A⁻¹ score, A⁻¹)``, where ``A = information + diag(1 / variance)``.
 
-    ``A = information + diag(1 / variance)``, and ``noise`` is standard normal.
+    Parameters
+    ----------
+    noise : (columns,)
+        Standard normal.
+    information, score : (columns, columns) and (columns,)
+        The quadratic log-likelihood.
+    variance : (columns,)
+        The prior's.
+
+    Returns
+    -------
+    mean, deviation : (columns,)
+        Their sum is the draw.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> ones = jnp.ones(1)
+    >>> mean, deviation = core.conditionals.normal(ones, 3 * jnp.eye(1), 8 * ones, ones)
+    >>> mean.tolist(), deviation.tolist()
+    ([2.0], [0.5])
     """
     precision = information + jnp.diag(prior_precision(information, variance))
     mean, deviation = solve_and_colour(precision, score, noise)
@@ -68,8 +89,20 @@ def reciprocal_inverse_gaussian(
 ) -> Array:
     """Draw τ², where ``1 / τ²`` is inverse Gaussian of mean ``λ / magnitude`` and shape ``λ²``.
 
-    ``penalty`` is λ, and ``noise`` is standard normal. This is the method of Michael, Schucany
-    and Haas, arranged to have no subtraction, so ``magnitude`` may be zero.
+    This is the method of Michael, Schucany and Haas, arranged to have no subtraction.
+
+    Parameters
+    ----------
+    noise, uniform : (terms,)
+        Standard normal, and uniform.
+    magnitude, penalty : (terms,)
+        The norm of each term's coefficients, which may be zero, and its λ.
+
+    Examples
+    --------
+    >>> from jaxlasso import core
+    >>> float(core.conditionals.reciprocal_inverse_gaussian(3.0, 0.5, magnitude=0.0, penalty=2.0))
+    2.25
     """
     centre = penalty * magnitude
     half_square = noise**2 / 2

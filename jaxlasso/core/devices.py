@@ -1,4 +1,4 @@
-"""Sharing independent items, such as replicates or chains, among threads, devices and hosts."""
+"""Host runtime: sharing replicates or chains among threads, devices and hosts."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -51,6 +51,11 @@ def each(function: Callable[[Any], Any], items: Any) -> Any:
         return jax.vmap(function)(items)
     result = function(jax.tree.map(lambda values: values[0], items))
     return jax.tree.map(lambda values: values[None], result)
+
+
+def take_items(items: Any, indices: NDArray[np.int_]) -> Any:
+    """Index the first axis of every array in a pytree."""
+    return jax.tree.map(lambda values: values[indices], items)
 
 
 def even_share(count: int) -> int:

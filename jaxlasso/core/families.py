@@ -10,9 +10,22 @@ from jax import Array
 
 
 class Family(NamedTuple):
-    """A row's loss is ``cumulant(predictor) - response * predictor``.
+    """An exponential family with its canonical link, such as ``GAUSSIAN`` or ``BINOMIAL``.
 
-    ``mean`` and ``variance`` are the cumulant's first two derivatives.
+    A row's loss is ``cumulant(predictor) - response * predictor``.
+
+    Attributes
+    ----------
+    cumulant, mean, variance : (rows,) -> (rows,)
+        A function of the linear predictor, and its first two derivatives.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> poisson = core.Family(jnp.exp, jnp.exp, jnp.exp)
+    >>> float(poisson.mean(0.0)), float(core.BINOMIAL.mean(0.0))
+    (1.0, 0.5)
     """
 
     cumulant: Callable[[Array], Array]
@@ -41,3 +54,4 @@ def _bernoulli_variance(logit: Array) -> Array:
 
 GAUSSIAN = Family(lambda predictor: predictor**2 / 2, lambda predictor: predictor, jnp.ones_like)
 BINOMIAL = Family(_softplus, jax.nn.sigmoid, _bernoulli_variance)
+FAMILIES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL}

@@ -16,7 +16,22 @@ from jaxlasso.core.solver import Problem, gradient, hessian, loss
 
 
 class Quadratic(NamedTuple):
-    """The log-likelihood ``score · coef - coef · information · coef / 2``."""
+    """The log-likelihood ``score · coef - coef · information · coef / 2``.
+
+    Attributes
+    ----------
+    information : (columns, columns)
+        Minus its Hessian.
+    score : (columns,)
+        Its gradient at zero.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> float(core.Quadratic(jnp.eye(2), jnp.array([3.0, 0.0])).value(jnp.ones(2)))
+    2.0
+    """
 
     information: AnyArray
     score: AnyArray
@@ -31,7 +46,27 @@ class Quadratic(NamedTuple):
 
 
 class GibbsState(NamedTuple):
-    """The coefficients, each term's λ, and the exact log-likelihood's excess over the quadratic."""
+    """The state of a kernel whose likelihood has no noise variance.
+
+    Attributes
+    ----------
+    position : (columns,)
+        The coefficients.
+    penalty : (terms,), or (1,) if shared
+        Each λ.
+    remainder : ()
+        The exact log-likelihood less the quadratic one, cached for the Metropolis step.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> quadratic = core.Quadratic(information=100 * jnp.eye(2), score=jnp.array([200.0, 0.0]))
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.quadratic_gibbs(quadratic, prior)
+    >>> kernel.init(jnp.zeros(2)).penalty.tolist()
+    [1.0, 1.0]
+    """
 
     position: AnyArray
     penalty: AnyArray
@@ -39,20 +74,81 @@ class GibbsState(NamedTuple):
 
 
 class GibbsInfo(NamedTuple):
-    """The coefficients' conditional mean under the quadratic, and whether they moved."""
+    """What a sweep of ``quadratic_gibbs`` or ``exact_gibbs`` reports.
+
+    Attributes
+    ----------
+    conditional_mean : (columns,)
+        The coefficients' mean given τ², under the quadratic likelihood.
+    is_accepted : ()
+        Whether they moved.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> quadratic = core.Quadratic(information=100 * jnp.eye(2), score=jnp.array([200.0, 0.0]))
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.quadratic_gibbs(quadratic, prior)
+    >>> state, info = kernel.step(jax.random.key(0), kernel.init(jnp.ones(2)))
+    >>> bool(info.is_accepted)
+    True
+    """
 
     conditional_mean: Array
     is_accepted: Array
 
 
 def expand(family: Family, problem: Problem, coef: Array) -> Quadratic:
-    """Expand the log-likelihood to second order around ``coef``."""
+    """Expand the log-likelihood to second order.
+
+    Parameters
+    ----------
+    family, problem
+        The likelihood and its data.
+    coef : (columns,)
+        The point to expand around.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
+    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
+    >>> core.expand(core.BINOMIAL, problem, jnp.zeros(1)).information.tolist()
+    [[10.0]]
+    """
     information = hessian(family, problem, coef)
     return Quadratic(information, information @ coef - gradient(family, problem, coef))
 
 
 def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
-    """Sample the posterior under a quadratic log-likelihood."""
+    """Sample the posterior under a quadratic log-likelihood.
+
+    Parameters
+    ----------
+    quadratic, prior
+        The likelihood, and the prior on the same columns.
+
+    Returns
+    -------
+    Kernel
+        Its state is a ``GibbsState``, and its info a ``GibbsInfo``.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> quadratic = core.Quadratic(information=100 * jnp.eye(2), score=jnp.array([200.0, 0.0]))
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.quadratic_gibbs(quadratic, prior)
+    >>> starts = jnp.ones((4, 2))
+    >>> states, info = core.run_chains(kernel, jax.random.key(0), starts, warmup=50, sweeps=500)
+    >>> round(float(states.position[..., 0].mean()), 1)
+    2.0
+    """
     prior.require_columns(len(quadratic.score))
 
     def init(position: Array, rng_key: Array | None = None) -> GibbsState:
@@ -73,7 +169,34 @@ def quadratic_gibbs(quadratic: Quadratic, prior: Prior) -> Kernel:
 def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: Prior) -> Kernel:
     """Sample the posterior under the exact likelihood, by Metropolis within Gibbs.
 
-    The quadratic only shapes the proposals: any will do, and the expansion at the mode is best.
+    Parameters
+    ----------
+    family, problem
+        The likelihood and its data.
+    quadratic
+        An approximation, which only shapes the proposals. The expansion at the mode is best.
+    prior
+        The prior on the same columns.
+
+    Returns
+    -------
+    Kernel
+        Its state is a ``GibbsState``, and its info a ``GibbsInfo``.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
+    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
+    >>> quadratic = core.expand(core.BINOMIAL, problem, jnp.ones(1))
+    >>> prior = core.Prior(core.Terms.of_sizes([1]), penalty=jnp.array([0.1]))
+    >>> kernel = core.exact_gibbs(core.BINOMIAL, problem, quadratic, prior)
+    >>> starts = jnp.ones((4, 1))
+    >>> states, info = core.run_chains(kernel, jax.random.key(0), starts, warmup=50, sweeps=500)
+    >>> bool(abs(jax.nn.sigmoid(states.position).mean() - 0.75) < 0.02)  # 30 events in 40
+    True
     """
     approximate = quadratic_gibbs(quadratic, prior)
     remainder = partial(quadratic.remainder, family, problem)
@@ -94,4 +217,7 @@ def exact_gibbs(family: Family, problem: Problem, quadratic: Quadratic, prior: P
         moved = GibbsState(position, fresh.penalty, jnp.where(accepted, excess, state.remainder))
         return moved, GibbsInfo(mean, accepted)
 
-    return Kernel(init, approximate.draw_noise, advance)
+    def resume(state: GibbsState) -> GibbsState:
+        return state._replace(remainder=remainder(state.position))
+
+    return Kernel(init, approximate.draw_noise, advance, resume)

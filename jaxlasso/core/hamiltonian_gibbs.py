@@ -1,6 +1,7 @@
 """A Gibbs kernel for the Bayesian lasso whose likelihood is far from quadratic."""
 
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,33 @@ from jaxlasso.core.prior import Prior
 from jaxlasso.core.solver import Problem, gradient
 
 
+class HamiltonianInfo(NamedTuple):
+    """What a sweep of the Hamiltonian kernel reports.
+
+    Attributes
+    ----------
+    acceptance_rate, is_accepted : ()
+        The proposal's probability of acceptance, and whether it was accepted.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
+    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
+    >>> quadratic = core.expand(core.BINOMIAL, problem, jnp.ones(1))
+    >>> prior = core.Prior(core.Terms.of_sizes([1]), penalty=jnp.array([0.1]))
+    >>> kernel = core.hmc_gibbs(core.BINOMIAL, problem, quadratic, prior, 3)
+    >>> state, info = kernel.step(jax.random.key(0), kernel.init(jnp.ones(1)))
+    >>> bool(info.acceptance_rate > 0.9)
+    True
+    """
+
+    acceptance_rate: Array
+    is_accepted: Array
+
+
 def hamiltonian_gibbs(
     family: Family,
     problem: Problem,
@@ -26,18 +54,50 @@ def hamiltonian_gibbs(
 ) -> Kernel:
     """Sample the exact posterior by split Hamiltonian Monte Carlo within Gibbs (Shahbaba et al.).
 
-    Given τ², the prior and the ``quadratic`` make a normal law, whose Hamiltonian flow is a
-    rotation. Up to a quarter turn is made in ``num_integration_steps`` steps, each with a kick from the rest of the
-    likelihood. The info is the probability of acceptance, which more num_integration_steps raise.
+    Given τ², the prior and the quadratic make a normal law, whose Hamiltonian flow is a rotation.
+    Each step rotates, and takes a kick from the rest of the likelihood. It mixes where the
+    likelihood is far from quadratic, as when classes separate.
+
+    Parameters
+    ----------
+    family, problem
+        The likelihood and its data.
+    quadratic
+        An approximation, which only shapes the proposals. The expansion at the mode is best.
+    prior
+        The prior on the same columns.
+    num_integration_steps : ()
+        The steps in a quarter turn. More raise the acceptance rate. It need not be static.
+
+    Returns
+    -------
+    Kernel
+        Its state is a ``GibbsState``, and its info a ``HamiltonianInfo``.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
+    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
+    >>> quadratic = core.expand(core.BINOMIAL, problem, jnp.ones(1))
+    >>> prior = core.Prior(core.Terms.of_sizes([1]), penalty=jnp.array([0.1]))
+    >>> kernel = core.hmc_gibbs(core.BINOMIAL, problem, quadratic, prior, 3)
+    >>> state, info = kernel.step(jax.random.key(0), kernel.init(jnp.ones(1)))
+    >>> state.position.shape
+    (1,)
     """
     columns = len(quadratic.score)
     prior.require_columns(columns)
     remainder = partial(quadratic.remainder, family, problem)
 
-    def advance(noise: tuple[Noise, Noise], state: GibbsState) -> tuple[GibbsState, Array]:
+    def advance(
+        noise: tuple[Noise, Noise], state: GibbsState
+    ) -> tuple[GibbsState, HamiltonianInfo]:
         normal, uniform, _ = noise[1]
         if prior.shape is not None:
-            log_factor = 0.03 * 30 ** uniform[2] * normal[columns]
+            log_factor = 0.03 * 30 ** uniform[2] * normal[columns]  # an SD from 0.03 to 0.9
             state = rescale(log_factor, uniform[3], uniform[4] < 0.5, state)
         penalty, variance = prior.update(noise[0], state.position, state.penalty)
         information = quadratic.information
@@ -66,7 +126,7 @@ def hamiltonian_gibbs(
         accepted = uniform[1] < odds
         position = jnp.where(accepted, proposal, state.position)
         moved = GibbsState(position, penalty, jnp.where(accepted, excess, state.remainder))
-        return moved, jnp.where(odds >= 0, jnp.minimum(odds, 1), 0)
+        return moved, HamiltonianInfo(jnp.where(odds >= 0, jnp.minimum(odds, 1), 0), accepted)
 
     def rescale(
         log_factor: Array, uniform: Array, free_too: Array, state: GibbsState
@@ -89,4 +149,6 @@ def hamiltonian_gibbs(
         return jax.tree.map(partial(jnp.where, uniform < odds), moved, state)
 
     draw_noise = partial(prior.draw_noise, normals=columns + 1, uniforms=5)
-    return Kernel(exact_gibbs(family, problem, quadratic, prior).init, draw_noise, advance)
+    return exact_gibbs(family, problem, quadratic, prior)._replace(
+        draw_noise=draw_noise, advance=advance
+    )

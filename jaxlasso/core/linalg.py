@@ -31,7 +31,8 @@ def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
     """Make vmap loop over ``function`` on the CPU.
 
     A batched LAPACK call blocks a pool thread while it waits for the same pool, so in JAX 0.10
-    two at once hang for ever on two cores. A call on one matrix never uses the pool.
+    two at once hang for ever on two cores. A call on one matrix never uses the pool. Delete this
+    once the test of two batched solves, and ``python -m benchmarks soak``, pass without it.
     """
 
     @wraps(function)
@@ -119,11 +120,27 @@ def _blocked_gram(matrix: Array, weights: Array) -> Array:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Regressors:
-    """A design matrix, prepared for many weighted Gram matrices.
+    """A design matrix, ready for many weighted Gram matrices. Build one by ``Regressors.prepare``.
 
-    With the columns' pairwise products at hand, the Gram matrices of a whole batch of weight
-    vectors are one matrix product. A large design does without them, and without the transposed
-    copy. The last ``omitted`` columns are ignored, so that nested models can share the arrays.
+    Attributes
+    ----------
+    matrix : (rows, columns)
+        The design.
+    transposed : (columns, rows), optional
+        A copy that makes predictions quicker.
+    products : (pairs of columns, rows), optional
+        With these, the Gram matrices of a whole batch of weight vectors are one matrix product.
+        A large design does without them, and without the copy.
+    omitted
+        The number of last columns to ignore, so that nested models can share the arrays.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> regressors = core.Regressors.prepare(jnp.array([[1.0, 0.0], [1.0, 2.0]]))
+    >>> regressors.gram(jnp.array([3.0, 1.0])).tolist()
+    [[4.0, 2.0], [2.0, 4.0]]
     """
 
     matrix: Array

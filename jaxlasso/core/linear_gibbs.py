@@ -24,10 +24,30 @@ PROPOSAL_SDS = (8.0, 2.5, 0.6)
 
 
 class Reduced(NamedTuple):
-    """A linear model rotated to as few rows as its rank.
+    """A linear model whose residual sum of squares is ``leftover + ‖response - matrix coef‖²``.
 
-    The residual sum of squares is ``leftover + ‖response - matrix coef‖²``, from ``rows`` rows.
-    Where that is nearly zero, give the least-squares fit as the ``anchor`` to expand it around.
+    Any design and response will do, with no leftover. Rotated to their rank, they cost less.
+
+    Attributes
+    ----------
+    matrix : (rank, columns)
+        The design, or the R of its QR decomposition.
+    response : (rank,)
+        The response, rotated alike.
+    leftover, rows : ()
+        The sum of squares that the rotation leaves out, and the number of rows before it.
+    anchor : (columns,), optional
+        The least-squares fit. Give it if the residuals are nearly zero, to keep their precision.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.vander(jnp.arange(5.0), 2), jnp.array([1.0, 2.0, 2.0, 4.0, 6.0])
+    >>> q, r = jnp.linalg.qr(x)
+    >>> data = core.Reduced(r, y @ q, leftover=y @ y - jnp.sum((y @ q) ** 2), rows=5.0)
+    >>> round(float(data.leftover), 1)
+    1.6
     """
 
     matrix: AnyArray
@@ -38,11 +58,55 @@ class Reduced(NamedTuple):
 
 
 class LinearState(NamedTuple):
-    """The coefficients, λ and σ²."""
+    """The state of a linear model's kernel.
+
+    Attributes
+    ----------
+    position : (columns,)
+        The coefficients.
+    penalty : (terms,), or (1,) if shared
+        Each λ.
+    noise_variance : ()
+        σ².
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> data = core.Reduced(10 * jnp.eye(2), jnp.array([20.0, 0.0]), leftover=98.0, rows=100.0)
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.tall_linear_gibbs(data, prior)
+    >>> float(kernel.init(jnp.zeros(2)).noise_variance)
+    1.0
+    """
 
     position: AnyArray
     penalty: AnyArray
     noise_variance: AnyArray
+
+
+class LinearInfo(NamedTuple):
+    """What a sweep of a linear model's kernel reports.
+
+    Attributes
+    ----------
+    sum_of_squares : ()
+        The least penalised sum of squares given τ². σ² is this over a χ² on the rows.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> data = core.Reduced(10 * jnp.eye(2), jnp.array([20.0, 0.0]), leftover=98.0, rows=100.0)
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.tall_linear_gibbs(data, prior)
+    >>> state, info = kernel.step(jax.random.key(0), kernel.init(jnp.ones(2)))
+    >>> bool(info.sum_of_squares > data.leftover)
+    True
+    """
+
+    sum_of_squares: Array
 
 
 class _Marginal(NamedTuple):
@@ -55,13 +119,37 @@ class _Marginal(NamedTuple):
 
 
 def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
-    """Sample the posterior through a matrix of columns by columns."""
+    """Sample a linear model's posterior, through a matrix of columns by columns.
+
+    Parameters
+    ----------
+    data, prior
+        The model, and the prior on its coefficients over σ.
+
+    Returns
+    -------
+    Kernel
+        Its state is a ``LinearState``, and its info a ``LinearInfo``.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> data = core.Reduced(10 * jnp.eye(2), jnp.array([20.0, 0.0]), leftover=98.0, rows=100.0)
+    >>> prior = core.Prior(core.Terms.of_sizes([1, 1]), penalty=jnp.ones(2))
+    >>> kernel = core.tall_linear_gibbs(data, prior)
+    >>> starts = jnp.ones((4, 2))
+    >>> states, info = core.run_chains(kernel, jax.random.key(0), starts, warmup=50, sweeps=500)
+    >>> round(float(states.position[..., 0].mean()), 1)
+    2.0
+    """
     prior.require_columns(data.matrix.shape[1])
     residual = data.response - data.matrix @ (data.anchor + jnp.zeros(data.matrix.shape[1]))
     gram, score = data.matrix.T @ data.matrix, residual @ data.matrix
     squares_at_anchor = data.leftover + residual @ residual
 
-    def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:
+    def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, LinearInfo]:
         penalty, variance = _update_prior(prior, noise[0], state)
         precision, prior_score = prior_precision(gram, variance), data.anchor / variance
         # The factor's last row is the whitened score, then the root of the sum of squares.
@@ -69,18 +157,43 @@ def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
             score - prior_score, squares_at_anchor + jnp.sum(prior_score * data.anchor)
         )
         factor = factorise(_bordered(gram + jnp.diag(precision), border))
-        noise_variance = _draw_noise_variance(factor[-1, -1] ** 2, data, noise[1], state)
+        squares = factor[-1, -1] ** 2
+        noise_variance = _draw_noise_variance(squares, data, noise[1], state)
         white = jnp.append(jnp.sqrt(noise_variance) * noise[1].normal, -factor[-1, -1])
-        return LinearState(data.anchor + colour(factor, white)[:-1], penalty, noise_variance), None
+        position = data.anchor + colour(factor, white)[:-1]
+        return LinearState(position, penalty, noise_variance), LinearInfo(squares)
 
     return _kernel(data, prior, advance, normals=len(score), uniforms=0)
 
 
 def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
-    """Sample the posterior through a matrix of rows by rows (Bhattacharya et al. 2016).
+    """Sample a linear model's posterior, through a matrix of rows by rows (Bhattacharya et al.).
 
-    With many columns a row, τ² all but fixes λ, and the plain sweep crawls. So Metropolis moves
-    multiply λ by a factor and divide τ by it, with the coefficients and σ² integrated out.
+    With many columns a row, τ² all but fixes λ, and the plain sweep mixes slowly. So Metropolis
+    moves multiply λ by a factor and divide τ by it, with the coefficients and σ² integrated out.
+
+    Parameters
+    ----------
+    data, prior
+        The model, and the prior on its coefficients over σ.
+
+    Returns
+    -------
+    Kernel
+        Its state is a ``LinearState``, and its info a ``LinearInfo``.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x = jax.random.normal(jax.random.key(1), (20, 50))
+    >>> data = core.Reduced(x, 3 * x[:, 0], leftover=0.0, rows=20.0)
+    >>> prior = core.Prior(core.Terms.of_sizes([1] * 50), penalty=jnp.ones(50))
+    >>> kernel, starts = core.wide_linear_gibbs(data, prior), jnp.ones((4, 50))
+    >>> states, info = core.run_chains(kernel, jax.random.key(0), starts, warmup=50, sweeps=500)
+    >>> int(states.position.mean(axis=(0, 1)).argmax())
+    0
     """
     rank, columns = data.matrix.shape
     prior.require_columns(columns)
@@ -119,7 +232,7 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
         steps = noise.normal[:moves] * np.array(PROPOSAL_SDS) / free_scales**0.5
         return jax.lax.scan(move, start, (steps, noise.uniform))[0]
 
-    def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, None]:
+    def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, LinearInfo]:
         penalty, variance = _update_prior(prior, noise[0], state)
         marginal = rescale(noise[1], signal_of(jnp.where(free, 0, variance)), penalty)
         factor = jnp.exp(marginal.log_factor)
@@ -130,7 +243,7 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
         from_prior = jnp.sqrt(variance) * normal[rank:]
         misfit = whiten(marginal.cholesky, data.response - from_prior @ transposed - normal[:rank])
         position = from_prior + variance * (colour(marginal.cholesky, misfit) @ data.matrix)
-        return LinearState(position, penalty, noise_variance), None
+        return LinearState(position, penalty, noise_variance), LinearInfo(marginal.squares)
 
     return _kernel(data, prior, advance, normals=moves + rank + columns, uniforms=moves)
 

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
-from jaxlasso.core.proximal_newton import kkt_violation
+from jaxlasso.core.proximal import kkt_violation
 from jaxlasso.core.solver import (
     Moments,
     Problem,

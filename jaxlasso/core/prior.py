@@ -22,12 +22,31 @@ FREE_VARIANCE = 100.0**2
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Prior:
-    """Each term's ``penalty`` λ; one of 0 gives the term the prior ``N(0, free_variance)``.
+    """The Laplace prior of each term, and any gamma prior on its λ².
 
-    With ``shape``, λ² is random: gamma of that shape, and of mean ``penalty²``. If ``shared``, the
-    penalised terms have one λ between them, and a chain's state holds it once. With
-    ``random_rate``, the terms' gammas have one rate between them, which is exponential with the
-    mean ``shape / penalty²``. Then the data say how small most coefficients are.
+    Attributes
+    ----------
+    terms
+        The blocks of columns.
+    penalty : (terms,)
+        Each term's λ. One of 0 gives the term the prior ``N(0, free_variance)``.
+    shape : () or (terms,), optional
+        Makes λ² random: gamma of this shape, and of mean ``penalty²``.
+    free_variance
+        The prior variance of an unpenalised coefficient.
+    shared
+        Whether the penalised terms have one λ between them. A chain's state then holds it once.
+    random_rate
+        Whether the terms' gammas have one rate between them, which is exponential with the mean
+        ``shape / penalty²``. Then the data say how small most coefficients are.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> terms, penalty = core.Terms.of_sizes([1, 1, 3]), jnp.array([0.0, 2.0, 2.0])
+    >>> core.Prior(terms, penalty, shape=jnp.array(1.0), shared=True).centre.tolist()
+    [2.0]
     """
 
     terms: Terms

@@ -1,4 +1,4 @@
-"""Compiled entry points that forget old shapes."""
+"""Host runtime: compiled entry points that forget old shapes."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial, update_wrapper
@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 KEPT_SHAPES = 16
+# Delete an option once `python -m benchmarks causal` is no slower without it.
 OPTIONS = {
     # Our loops' operations are so small that splitting each, among cores or into a tree of partial
     # sums, costs more than it saves.

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.typing import ArrayLike
 
+from jaxlasso.core.proximal import kkt_violation, on_pytrees
 from jaxlasso.core.terms import Terms
 
 RECORD_FADE = 1.2
-MAX_MOVE = 2.0  # summed over the coefficients
 
 
 class GradientState(NamedTuple):
@@ -21,33 +22,71 @@ class GradientState(NamedTuple):
     record: Array
 
 
-def proximal_gradient(terms: Terms, step_size: Array) -> optax.GradientTransformationExtraArgs:
-    """Minimise ``loss(coef) + Σ_t penalty[t] ‖coef_t‖`` by spectral proximal gradient steps.
+def proximal_gradient(
+    terms: Terms | None = None,
+    step_size: ArrayLike = 0.01,
+    penalty: optax.Params = 0.0,
+    max_move: float | None = None,
+) -> optax.GradientTransformationExtraArgs:
+    """Minimise ``loss(params) + Σ_t penalty[t] ‖params_t‖`` by spectral proximal gradient steps.
 
-    It is called like ``proximal_newton``, with the KKT ``violation`` at ``params`` as well. After
-    the first, each step size is Barzilai and Borwein's shorter one, measured on the coefficients
-    that moved. On lasso paths that beats FISTA, but nothing guarantees that it converges.
+    It is called like the Newton step, and needs no matrix. On lasso paths it beats FISTA, but
+    nothing guarantees that it converges.
+
+    Parameters
+    ----------
+    terms, penalty
+        As for the Newton step.
+    step_size
+        The first one. Each later one is Barzilai and Borwein's shorter one, measured on the
+        parameters that moved.
+    max_move
+        The largest L1 norm of a step. By default it is 1, plus half that of the parameters.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> import optax
+    >>> from jaxlasso import core
+    >>> def loss(params):
+    ...     return jnp.sum((params["slopes"] - jnp.array([3.0, 0.5])) ** 2) / 2
+    >>> optimiser, params = core.prox_gradient(penalty=1.0), {"slopes": jnp.ones(2)}
+    >>> state, update = optimiser.init(params), jax.jit(optimiser.update)
+    >>> for _ in range(10):
+    ...     updates, state = update(jax.grad(loss)(params), state, params)
+    ...     params = optax.apply_updates(params, updates)
+    >>> print(params["slopes"].round(3))
+    [2. 0.]
     """
 
-    def init(params: Any) -> GradientState:
-        return GradientState(params, jnp.zeros_like(params), step_size, jnp.inf * step_size)
+    def start(terms: Terms, coef: Array) -> GradientState:
+        size = jnp.asarray(step_size, coef.dtype)
+        return GradientState(coef, jnp.zeros_like(coef), size, jnp.full_like(size, jnp.inf))
 
-    def update(
-        updates: Any, state: Any, params: Any = None, **extra: Any
+    def step(
+        terms: Terms,
+        penalty: Array,
+        gradient: Array,
+        coef: Array,
+        state: GradientState,
+        **extra: Any,
     ) -> tuple[Array, GradientState]:
-        step = params - state.coef
-        change = jnp.where(step != 0, updates - state.gradient, 0)
-        secant = (step @ change) / (change @ change)
+        last_move = coef - state.coef
+        change = jnp.where(last_move != 0, gradient - state.gradient, 0)
+        secant = (last_move @ change) / (change @ change)
         size = jnp.where((secant > 0) & (secant < jnp.inf), secant, state.step_size)
         # A long step swells the gradient along correlated columns. Terms let in on that evidence
         # would all have to leave again, so let them in only when the violation is at a low.
-        record = jnp.minimum(RECORD_FADE * state.record, extra["violation"])
-        movable = (terms.norms(params) > 0) | (extra["violation"] <= record)
-        target = params - size * updates
-        kept = jnp.maximum(terms.norms(target) - size * extra["penalty"], 0)
-        trial = terms.to_columns(jnp.where(movable, kept, 0)) * terms.directions(target)
-        # Where a logistic loss is flat, the secant is far too long.
-        move = (trial - params) / jnp.maximum(jnp.abs(trial - params).sum() / MAX_MOVE, 1)
-        return move, GradientState(params, updates, size, record)
+        violation = extra.get("violation", kkt_violation(coef, gradient, penalty, terms))
+        record = jnp.minimum(RECORD_FADE * state.record, violation)
+        movable = (terms.norms(coef) > 0) | (violation <= record)
+        target = coef - size * gradient
+        kept = jnp.maximum(terms.norms(target) - size * penalty, 0)
+        move = terms.to_columns(jnp.where(movable, kept, 0)) * terms.directions(target) - coef
+        # Where a loss is flat, the secant is far too long.
+        limit = max_move or 1 + jnp.abs(coef).sum() / 2
+        move /= jnp.maximum(jnp.abs(move).sum() / limit, 1)
+        return move, GradientState(coef, gradient, size, record)
 
-    return optax.GradientTransformationExtraArgs(init, update)
+    return on_pytrees(start, step, terms, penalty)

@@ -9,6 +9,7 @@ import optax
 from jax import Array
 
 from jaxlasso.core.elimination import solve_active
+from jaxlasso.core.proximal import on_pytrees
 from jaxlasso.core.terms import Terms
 
 
@@ -22,40 +23,60 @@ class NewtonState(NamedTuple):
     held_at_zero: Array  # until the others have taken a full step
 
 
-def proximal_newton(terms: Terms) -> optax.GradientTransformationExtraArgs:
-    """Minimise ``loss(coef) + Σ_t penalty[t] ‖coef_t‖`` by damped semismooth Newton steps.
+def proximal_newton(
+    terms: Terms | None = None, penalty: optax.Params = 0.0
+) -> optax.GradientTransformationExtraArgs:
+    """Minimise ``loss(params) + Σ_t penalty[t] ‖params_t‖`` by damped semismooth Newton steps.
 
-    ``update(gradient, state, params, penalty=penalty)`` takes the gradient of the smooth loss at
-    ``params``, and moves to the next trial point, which has exact zeros. A trial that raises the
-    objective is abandoned, and the next is damped. The penalty may change between updates. The
-    curvature is learnt by BFGS; put the Hessian in ``state.curvature`` now and then to converge
-    faster.
+    ``update(gradient, state, params)`` takes the gradient of any smooth loss, and moves to the next
+    trial point, which has exact zeros. A trial that raises the objective is abandoned, and the next
+    is damped. The curvature is a dense matrix, learnt by BFGS. Put the Hessian of the flattened
+    parameters in ``state.curvature`` now and then to converge faster.
+
+    Parameters
+    ----------
+    terms
+        Blocks of the flattened parameters that are kept or dropped together. By default each
+        number is a term.
+    penalty
+        A number, or a pytree that broadcasts to the parameters; with ``terms``, a number or a
+        (terms,) array. 0 leaves a term free. ``update(..., penalty=...)`` replaces it for one step.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> import optax
+    >>> from jaxlasso import core
+    >>> def loss(params):
+    ...     return jnp.sum((params["slopes"] - jnp.array([3.0, 0.5])) ** 2) / 2
+    >>> optimiser, params = core.prox_newton(penalty=1.0), {"slopes": jnp.ones(2)}
+    >>> state, update = optimiser.init(params), jax.jit(optimiser.update)
+    >>> for _ in range(10):
+    ...     updates, state = update(jax.grad(loss)(params), state, params)
+    ...     params = optax.apply_updates(params, updates)
+    >>> print(params["slopes"].round(3))
+    [2. 0.]
     """
-
-    def init(params: Any) -> NewtonState:
-        return NewtonState(
-            coef=params,
-            gradient=jnp.zeros_like(params),
-            curvature=jnp.eye(len(params), dtype=params.dtype),
-            damping=jnp.zeros((), params.dtype),
-            held_at_zero=jnp.zeros(terms.sizes.shape, bool),
-        )
-
-    def update(
-        updates: Any, state: Any, params: Any = None, **extra: Any
-    ) -> tuple[Array, NewtonState]:
-        state = _absorb_trial(state, params, updates, extra["penalty"], terms)
-        trial, held_at_zero = _propose(state, extra["penalty"], terms)
-        return trial - params, state._replace(held_at_zero=held_at_zero)
-
-    return optax.GradientTransformationExtraArgs(init, update)
+    return on_pytrees(_start, _step, terms, penalty)
 
 
-def kkt_violation(coef: Array, gradient: Array, penalty: Array, terms: Terms) -> Array:
-    """Measure the largest distance of a term's gradient from its penalty's subdifferential."""
-    kept = terms.norms(coef) > 0
-    subgradient = terms.to_columns(jnp.where(kept, penalty, 0)) * terms.directions(coef)
-    return jnp.max(terms.norms(gradient + subgradient) - jnp.where(kept, 0, penalty), initial=0)
+def _start(terms: Terms, coef: Array) -> NewtonState:
+    return NewtonState(
+        coef=coef,
+        gradient=jnp.zeros_like(coef),
+        curvature=jnp.eye(len(coef), dtype=coef.dtype),
+        damping=jnp.zeros((), coef.dtype),
+        held_at_zero=jnp.zeros(terms.sizes.shape, bool),
+    )
+
+
+def _step(
+    terms: Terms, penalty: Array, gradient: Array, coef: Array, state: NewtonState, **unused: Any
+) -> tuple[Array, NewtonState]:
+    state = _absorb_trial(state, coef, gradient, penalty, terms)
+    trial, held_at_zero = _propose(state, penalty, terms)
+    return trial - coef, state._replace(held_at_zero=held_at_zero)
 
 
 def _rounding(value: Array) -> Array:
@@ -79,9 +100,8 @@ def _absorb_trial(
     initial_share = 1 / (2 + length)
     before, after = (_penalty_value(point, penalty, terms) for point in (state.coef, trial))
     initial, final = (step @ slope + after - before for slope in (state.gradient, gradient))
-    accepted = (
-        initial_share * initial + (1 - initial_share) * final <= _rounding(before)
-    ) | jnp.isinf(before)
+    change = initial_share * initial + (1 - initial_share) * final
+    accepted = (change <= _rounding(before)) | jnp.isinf(before)
     # A step cut short at a zero is no evidence that the model is good.
     lowered = state.damping / jnp.where(state.held_at_zero.any(), 1, 4)
     # Start gently, and no higher than the curvature along the step, which may be far below average.

@@ -22,22 +22,70 @@ Scheme = Callable[[Array, int], Array]
 Statistic = Callable[[Any, Array, Array], tuple[Array, Any]]
 
 
-def bootstrap(key: Array, rows: int, used: ArrayLike | None = None) -> Array:
-    """Count each row's appearances in a sample with replacement; of the first ``used`` rows."""
-    used = rows if used is None else used
-    return jnp.zeros(rows).at[_pick(key, rows, used)].add(jnp.arange(rows) < used, mode="clip")
+def bootstrap(key: Array, rows: int, n_rows: ArrayLike | None = None) -> Array:
+    """Count each row's appearances in a sample with replacement.
+
+    Parameters
+    ----------
+    key, rows
+        The noise, and the static length of the result.
+    n_rows : (), optional
+        Sample only so many of the first rows, where the others are padding.
+
+    Examples
+    --------
+    >>> import jax
+    >>> from jaxlasso import core
+    >>> counts = core.bootstrap(jax.random.key(0), 5)
+    >>> counts.shape, float(counts.sum())
+    ((5,), 5.0)
+    """
+    n_rows = rows if n_rows is None else n_rows
+    return jnp.zeros(rows).at[_pick(key, rows, n_rows)].add(jnp.arange(rows) < n_rows, mode="clip")
 
 
 def bayesian_bootstrap(key: Array, rows: int) -> Array:
-    """Draw flat Dirichlet weights with mean 1."""
+    """Draw flat Dirichlet weights with mean 1.
+
+    Parameters
+    ----------
+    key, rows
+        The noise, and the static length of the result.
+
+    Examples
+    --------
+    >>> import jax
+    >>> from jaxlasso import core
+    >>> keys = jax.random.split(jax.random.key(0), 100)
+    >>> jax.vmap(core.bayesian_bootstrap, (0, None))(keys, 5).shape
+    (100, 5)
+    """
     return rows * dirichlet(key, rows)
 
 
 def survey_bootstrap(sizes: NDArray[np.int_], clusters: NDArray[np.int_]) -> Scheme:
     """Make Rao and Wu's scheme, which draws n - 1 of a stratum's n clusters, and scales them up.
 
-    ``sizes`` counts each stratum's clusters, which are numbered stratum by stratum. ``clusters``
-    gives each row's. A cluster need have no rows.
+    Parameters
+    ----------
+    sizes : (strata,)
+        Each stratum's number of clusters, in NumPy. A cluster need have no rows.
+    clusters : (rows,)
+        Each row's cluster. They are numbered stratum by stratum.
+
+    Returns
+    -------
+    (key, rows) -> (rows,)
+        A function that draws weights, as ``bootstrap`` does.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import numpy as np
+    >>> from jaxlasso import core
+    >>> scheme = core.survey_bootstrap(np.array([2]), np.array([0, 0, 1, 1]))
+    >>> sorted(scheme(jax.random.key(0), 4).tolist())
+    [0.0, 0.0, 2.0, 2.0]
     """
     stratum = np.repeat(np.arange(len(sizes)), sizes - 1)  # of each draw
     first, size = (np.cumsum(sizes) - sizes)[stratum], sizes[stratum]

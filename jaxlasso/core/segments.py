@@ -1,4 +1,4 @@
-"""Driving chains a segment at a time, so that they can be stopped, and any length compiles once."""
+"""Host runtime: running chains in segments, so that they can be stopped and compile once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxlasso.core.chains import Kernel, continue_chain
-from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded
-from jaxlasso.core.gibbs import GibbsState
+from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded, take_items
 
 # ((chain, sweep) states and infos of one segment, its number in the run) -> what to keep of it
 Keep = Callable[[Any, int], Any]
@@ -35,7 +34,7 @@ class Segment:
         shared, stopped = on_every_device((data, key)), Event()
 
         def work(chains: NDArray[np.int_]) -> tuple[Any, Any]:
-            own, kept = _rows(states, chains), []
+            own, kept = take_items(states, chains), []
             for index, number in enumerate(numbers):
                 if stopped.is_set():
                     break
@@ -53,7 +52,7 @@ class Segment:
         """Prepare the program that ``run`` would compile for these shapes."""
         count = even_share(len(jax.tree.leaves(states)[0])) * jax.local_device_count()
         chains = np.zeros(count, int)
-        items = _stream(chains, 0), _rows(states, chains)
+        items = _stream(chains, 0), take_items(states, chains)
         return sharded.lower(self, on_every_device((data, key)), items)
 
     def __call__(self, shared: tuple[Any, Array], items: tuple[Array, Any]) -> tuple[Any, Any]:
@@ -63,17 +62,11 @@ class Segment:
 
         def advance(item: tuple[Array, Any]) -> tuple[Any, Any]:
             stream, state = item
-            if isinstance(state, GibbsState):  # tuning may have replaced the remainder's quadratic
-                state = state._replace(remainder=kernel.init(state.position).remainder)
             noise = kernel.draw_noise(jax.random.fold_in(key, stream), self.sweeps)
-            history = continue_chain(kernel, state, noise)
+            history = continue_chain(kernel, kernel.resume(state), noise)
             return jax.tree.map(lambda values: values[-1], history[0]), history
 
         return each(advance, items)
-
-
-def _rows(states: Any, chains: NDArray[np.int_]) -> Any:
-    return jax.tree.map(lambda values: values[chains], states)
 
 
 def _stream(chains: NDArray[np.int_], number: int) -> NDArray[np.uint32]:

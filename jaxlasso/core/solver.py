@@ -12,17 +12,40 @@ from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
+from jaxlasso.core.proximal import kkt_violation
 from jaxlasso.core.proximal_gradient import proximal_gradient
-from jaxlasso.core.proximal_newton import kkt_violation, proximal_newton
+from jaxlasso.core.proximal_newton import proximal_newton
 from jaxlasso.core.shapes import require_shape
 from jaxlasso.core.terms import Terms
 
 STEPS_PER_HESSIAN = 12
 MAX_STEPS = 500
+MAX_MOVE = 2.0  # of a gradient step, summed over the standardised coefficients
 
 
 class Problem(NamedTuple):
-    """The smooth part of the objective: ``Σ_i weights[i] loss_i + ½ Σ_j ridge[j] coef[j]²``."""
+    """The smooth part of the objective: ``Σ_i weights[i] loss_i + ½ Σ_j ridge[j] coef[j]²``.
+
+    Attributes
+    ----------
+    regressors
+        The (rows, columns) design.
+    response, weights : (rows,)
+        A bootstrap replicate differs only in its weights.
+    ridge : () or (columns,)
+        The multiplier of each squared coefficient.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
+    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
+    >>> resampled = problem._replace(weights=core.bootstrap(jax.random.key(0), 40))
+    >>> float(resampled.weights.sum())
+    40.0
+    """
 
     regressors: Regressors
     response: AnyArray
@@ -40,7 +63,29 @@ class Moments(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """Coefficients, KKT violation per unit of row weight, and steps taken."""
+    """What the solver finds, for each penalty of a path. A failure is reported here, not raised.
+
+    Attributes
+    ----------
+    coef : (path, columns)
+        The coefficients, with exact zeros.
+    gap, converged : (path,)
+        The KKT violation per unit of row weight, and whether it is within the tolerance.
+    iterations : ()
+        The steps taken in all.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> regressors = core.Regressors.prepare(jnp.eye(2))
+    >>> problem = core.Problem(regressors, jnp.array([3.0, 1.0]), jnp.ones(2))
+    >>> terms, penalties = core.Terms.of_sizes([1, 1]), jnp.array([[2.0, 2.0], [0.5, 0.5]])
+    >>> start = jnp.zeros(2)
+    >>> path = core.solve_path(core.GAUSSIAN, problem, terms, penalties, start, tolerance=1e-5)
+    >>> path.converged.tolist()
+    [True, True]
+    """
 
     coef: Array
     gap: Array
@@ -49,7 +94,25 @@ class Solution(NamedTuple):
 
 
 def loss(family: Family, problem: Problem | Moments, coef: Array) -> Array:
-    """Evaluate the smooth part of the objective."""
+    """Evaluate the smooth part of the objective. It can be differentiated by ``jax.grad``.
+
+    Parameters
+    ----------
+    family, problem
+        The loss and its data.
+    coef : (columns,)
+        The coefficients.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
+    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
+    >>> jax.grad(core.loss, 2)(core.BINOMIAL, problem, jnp.zeros(1)).tolist()
+    [-10.0]
+    """
     shrinkage = jnp.sum(problem.ridge * coef**2) / 2
     if isinstance(problem, Moments):
         return (coef @ problem.gram / 2 - problem.score) @ coef + shrinkage
@@ -125,6 +188,19 @@ def solve_path(
     -------
     Solution
         ``coef`` is (path, columns); ``gap`` and ``converged`` are (path,).
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> regressors = core.Regressors.prepare(jnp.eye(2))
+    >>> problem = core.Problem(regressors, jnp.array([3.0, 1.0]), jnp.ones(2))
+    >>> terms, penalties = core.Terms.of_sizes([1, 1]), jnp.array([[2.0, 2.0], [0.5, 0.5]])
+    >>> start = jnp.zeros(2)
+    >>> path = core.solve_path(core.GAUSSIAN, problem, terms, penalties, start, tolerance=1e-5)
+    >>> print(path.coef.round(3))
+    [[1.  0. ]
+     [2.5 0.5]]
     """
     optimiser, budget = proximal_newton(terms), max_iterations * len(penalties)
     run = _runner(optimiser, family, problem, terms, penalties, tolerance)
@@ -154,7 +230,7 @@ def descend(
     the work that Newton's method would need.
     """
     curvature = problem.weights.sum() + jnp.max(jnp.asarray(problem.ridge))
-    optimiser = proximal_gradient(terms, step_size=1 / curvature)
+    optimiser = proximal_gradient(terms, step_size=1 / curvature, max_move=MAX_MOVE)
     run = _runner(optimiser, family, problem, terms, penalties, tolerance)
     search = _begin(optimiser, start, len(penalties))
     return run(search, (400 + 4 * len(start)) * len(penalties)).solution

@@ -14,7 +14,22 @@ DENSE_TERMS = 128
 
 
 class Terms(NamedTuple):
-    """A partition of the columns into consecutive blocks."""
+    """A partition of the columns into consecutive blocks. Build one by ``Terms.of_sizes``.
+
+    Attributes
+    ----------
+    of_column : (columns,)
+        Each column's term.
+    sizes : (terms,)
+        Each term's number of columns.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> core.Terms.of_sizes([1, 2]).norms(jnp.array([-1.0, 3.0, 4.0])).tolist()
+    [1.0, 5.0]
+    """
 
     of_column: Array
     sizes: Array

@@ -13,11 +13,23 @@ from jaxlasso.core.shapes import require_shape
 
 
 class Target(NamedTuple):
-    """The population that an effect is averaged over.
+    """The population that an effect is averaged over. The default gives the ATE.
 
-    Each row counts by its tilt, which has a factor ``1 - e`` if ``control``, and ``e`` if
-    ``treated``: so neither gives the ATE, and both give overlap weights. The tilt is zero unless
-    the logit lies from ``least`` to ``most``.
+    Attributes
+    ----------
+    control, treated : ()
+        Whether a row's tilt, by which it counts, has the factor ``1 - e`` and the factor ``e``, for
+        the propensity e. One gives the ATC or the ATT, and both give overlap weights.
+    least, most : ()
+        The range of logits that trimming keeps.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> treated, logit = jnp.array([0.0, 0.0, 1.0, 1.0]), jnp.log(jnp.array([1.0, 3.0, 1.0, 3.0]))
+    >>> print(core.inverse_probability(jnp.ones(4), treated, logit, core.Target(treated=True)))
+    [1. 3. 1. 1.]
     """
 
     control: ArrayLike = False
@@ -43,8 +55,23 @@ def inverse_probability(
 ) -> Array:
     """Multiply each row's weight by its tilt, over the probability of the arm that it is in.
 
-    With ``cap``, that factor is at most ``√m`` times its expected value in an arm of m rows, as
-    in Ionides' (2008) truncated importance sampling.
+    Parameters
+    ----------
+    weights, treated, logit : (rows,)
+        Sampling or bootstrap weights, the arm as 0 or 1, and the propensity's logit.
+    target
+        The population.
+    cap
+        Hold that factor to ``√m`` times its expected value in an arm of m rows, as in Ionides'
+        (2008) truncated importance sampling.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> treated, logit = jnp.array([0.0, 0.0, 1.0, 1.0]), jnp.log(jnp.array([1.0, 3.0, 1.0, 3.0]))
+    >>> print(core.inverse_probability(jnp.ones(4), treated, logit).round(1))
+    [2.  4.  2.  1.3]
     """
     for name, values in {"weights": weights, "treated": treated, "logit": logit}.items():
         require_shape(name, values, len(treated))
@@ -89,17 +116,36 @@ def arm_means(
 
     Parameters
     ----------
+    weights, treated, logit : (rows,)
+        Sampling or bootstrap weights, the arm as 0 or 1, and the propensity's logit.
+    outcome : (rows,)
+        Any finite number where it is not observed.
     fitted : (2, rows)
         An outcome model's predictions under either arm, for the augmented estimator: the mean
         prediction plus the arm's weighted mean residual.
-    follow_up
+    follow_up : (rows,)
         One over the probability that a row's outcome is observed, and 0 where it is not.
+    target
+        The population.
     groups : (groups, rows)
-        Indicators of subgroups. The result is then (groups, 2).
+        Indicators of subgroups.
     normalise
         ``False`` gives the Horvitz-Thompson form, which depends on the outcome's origin.
     cap
         Bound the weights, as ``inverse_probability`` does.
+
+    Returns
+    -------
+    (2,), or (groups, 2)
+        The means under control and under treatment.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> treated, logit = jnp.array([0.0, 0.0, 1.0, 1.0]), jnp.log(jnp.array([1.0, 3.0, 1.0, 3.0]))
+    >>> print(core.arm_means(jnp.ones(4), treated, logit, jnp.array([0.0, 3.0, 5.0, 0.0])).round(1))
+    [2. 3.]
     """
     require_shape("outcome", outcome, len(treated))
     if fitted is not None:
@@ -123,7 +169,25 @@ def arm_means(
 def mean_differences(
     weights: Array, treated: Array, logit: Array, columns: Array, target: Target = EVERYONE
 ) -> Array:
-    """Compare the weighted means of ``columns``: the treated arm's minus the control arm's."""
+    """Compare each column's weighted means: the treated arm's minus the control arm's.
+
+    Parameters
+    ----------
+    weights, treated, logit : (rows,)
+        Sampling or bootstrap weights, the arm as 0 or 1, and the propensity's logit.
+    columns : (rows, columns)
+        The covariates.
+    target
+        The population.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from jaxlasso import core
+    >>> treated, logit = jnp.array([0.0, 0.0, 1.0, 1.0]), jnp.log(jnp.array([1.0, 3.0, 1.0, 3.0]))
+    >>> print(core.mean_differences(jnp.ones(4), treated, logit, treated[:, None]).round(1))
+    [1.]
+    """
     inverse = inverse_probability(weights, treated, logit, target)
     control, exposed = jnp.inner(inverse, jnp.stack([1 - treated, treated]))
     return (inverse * jnp.where(treated > 0, 1 / exposed, -1 / control)) @ columns

@@ -65,26 +65,24 @@ def factor_names(frame: pd.DataFrame) -> list[str]:
 
 
 def complete_rows(
-    columns: list[pd.Series], covariates: pd.DataFrame, remedy: str
+    frames: list[pd.DataFrame], eligible: NDArray[np.bool_], remedy: str
 ) -> tuple[NDArray[np.bool_], list[str]]:
-    """Mark the rows with no missing value, and count the others in a warning."""
-    if len(covariates) == 0:
+    """Mark the ``eligible`` rows with no missing value, and count the others in a warning."""
+    if len(eligible) == 0:
         raise ValueError("The table has no rows.")
-    parts = [*(column.isna().to_numpy()[:, None] for column in columns), covariates.isna().values]
-    if not any(part.any() for part in parts):
-        return np.ones(len(covariates), bool), []
-    missing = np.hstack(parts).astype(bool)
-    used = missing.sum(axis=1) == 0
-    names = [*(column.name for column in columns), *covariates.columns]
+    gaps = [frame.isna().to_numpy(bool) for frame in frames]
+    if not any(part.any() for part in gaps):
+        return eligible, []
+    missing = np.hstack(gaps) & eligible[:, None]
+    used = eligible & ~missing.any(axis=1)
+    names = [name for frame in frames for name in frame.columns]
     by_name = dict(zip(names, missing.sum(axis=0), strict=True))
-    counts = [f"`{name}` {n}" for name, n in by_name.items() if n]
-    share = f"{(~used).sum()} of {len(used)} rows"
+    counts = listing([f"`{name}` {n}" for name, n in by_name.items() if n])
+    share = f"{missing.any(axis=1).sum()} of {eligible.sum()} rows"
     # Blank rows, as spreadsheets leave them, say nothing of how complete the study is.
-    if used.sum() < max((~missing.all(axis=1)).sum() / 2, 1):
-        raise ValueError(
-            f"{share} have missing values ({listing(counts)}): too many to drop. {remedy}"
-        )
-    return used, [f"Dropped {share} for missing values ({listing(counts)})."]
+    if used.sum() < max((eligible & ~missing.all(axis=1)).sum() / 2, 1):
+        raise ValueError(f"{share} have missing values ({counts}): too many to drop. {remedy}")
+    return used, [f"Dropped {share} for missing values ({counts})."] if counts else []
 
 
 def listing(items: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Turning a list of columns, or a formula, into blocks of numbers."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
 from jaxlasso.data.formula import read_formula, variables
+from jaxlasso.data.leakage import refuse_source_column
 from jaxlasso.data.levels import label
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.table import Table, is_name
+from jaxlasso.inputs import Names
 from jaxlasso.options import require_memory
 
 BYTES_PER_CELL = 6 * 8  # the copies that checking, standardising and fitting hold at once
@@ -50,11 +52,11 @@ class Covariates(NamedTuple):
         """The columns in which a gap leaves the row without a term."""
         return self.frame.drop(columns=list(self.filled)) if self.filled else self.frame
 
-    def check_values(self, used: NDArray[np.bool_], rows: pd.Index) -> list[str]:
+    def check_values(self, used: NDArray[np.bool_], index: pd.Index) -> list[str]:
         """Refuse codes for missing values in the ``used`` rows, and warn of far-out values."""
         exempt = [*factor_names(self.frame), *self.codes, *self.verbatim]
         frame = self.frame.drop(columns=exempt) if exempt else self.frame
-        return check_outliers(frame if used.all() else frame[used], rows[used], self.numbers)
+        return check_outliers(frame if used.all() else frame[used], index, self.numbers)
 
     def restricted(self, used: NDArray[np.bool_]) -> pd.DataFrame:
         """Keep the ``used`` rows, and the levels found in them."""
@@ -93,7 +95,7 @@ class Covariates(NamedTuple):
 
 def read_covariates(
     table: Table,
-    covariates: str | Iterable[Hashable] | None,
+    covariates: Names,
     roles: Mapping[str, Any],
     *,
     optional: bool = False,
@@ -105,6 +107,7 @@ def read_covariates(
     """
     named = {str(given): role for role, given in roles.items() if is_name(given)}
     if covariates is None:
+        refuse_source_column(table, roles["outcome"])
         covariates = [name for name in table.names if str(name) not in named]
     if isinstance(covariates, str) and covariates not in table.names:
         is_empty = covariates.strip("~ ") == "1"
@@ -113,8 +116,9 @@ def read_covariates(
         found = _from_list(table, as_list(covariates))
     if found.frame.columns.empty and not optional:
         raise ValueError("`covariates` is empty. Name at least one column.")
-    for name in (name for name in named if name in found.frame):
-        raise ValueError(f"`{name}` is the {named[name]}. Remove it from `covariates`.")
+    for name, role in named.items():
+        if name in found.frame:
+            raise ValueError(f"`{name}` is the {role}. Remove it from `covariates`.")
     return found
 
 
@@ -139,9 +143,7 @@ def _from_list(table: Table, entries: list[Any]) -> Covariates:
     return Covariates(frame, verbatim=tuple(verbatim))
 
 
-def forced_terms(
-    force: str | Iterable[Hashable] | None, terms: Mapping[str, frozenset[str]]
-) -> list[str]:
+def forced_terms(force: Names, terms: Mapping[str, frozenset[str]]) -> list[str]:
     """Match each name to a term, or else to every term made from that column alone."""
     forced = set()
     for name in map(str, as_list([] if force is None else force)):
@@ -223,10 +225,10 @@ def evaluate(formula: Any, frame: pd.DataFrame, **options: Any) -> tuple[dict[An
             )
         values = np.asarray(matrix, float)
     except Exception as error:  # a formula runs the user's code, which may raise anything
-        hint = " (A name with a dot or a space needs backticks.)" * ("NameError" in str(error))
-        raise ValueError(
-            f"The formula in `covariates` cannot be evaluated: {error}{hint}"
-        ) from error
+        message = f"The formula in `covariates` cannot be evaluated: {error}"
+        if isinstance(error.__cause__, NameError):
+            message += " (A name with a dot or a space needs backticks.)"
+        raise ValueError(message) from error
     names = matrix.model_spec.column_names
     terms = {
         term: Columns([names[j] for j in positions], values[:, positions])

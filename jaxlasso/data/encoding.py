@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from formulaic.errors import DataMismatchWarning
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import clean_frame, factor_names
@@ -19,6 +20,7 @@ from jaxlasso.data.covariates import (
 )
 from jaxlasso.data.levels import label
 from jaxlasso.data.table import as_table
+from jaxlasso.inputs import Data
 
 
 class Encoder(NamedTuple):
@@ -32,12 +34,12 @@ class Encoder(NamedTuple):
     filled: list[str]  # the variables whose gaps the formula deals with
     unstable: tuple[str, ...] = ()  # terms whose value in a row depends on the other rows
 
-    def __call__(self, data: Any) -> pd.DataFrame:
+    def __call__(self, data: Data) -> pd.DataFrame:
         """Encode new rows; one with a missing value is all NaN."""
-        for term in self.unstable:
+        if self.unstable:
             raise ValueError(
-                f"The term `{term}` depends on the other rows, so it cannot be computed for new "
-                "ones. Make it a column first, or use `center()` or `scale()`."
+                f"The term `{self.unstable[0]}` depends on the other rows, so new ones cannot "
+                "be predicted. Make it a column first, or use `center()` or `scale()`."
             )
         table = as_table(data)
         names = [str(name) for name in table.names]
@@ -46,8 +48,8 @@ class Encoder(NamedTuple):
         given = dict(zip(names, table.names, strict=True))
         frame = table.select([given.get(name, name) for name in self.variables])
         frame = clean_frame(frame.set_axis(self.variables, axis=1), self.levels)
-        for name in (name for name in factor_names(frame) if name not in self.levels):
-            raise ValueError(f"`{name}` held numbers when the model was fitted, and now has text.")
+        if text := [name for name in factor_names(frame) if name not in self.levels]:
+            raise ValueError(f"`{text[0]}` held numbers in the fitted table, and now has text.")
         for name, levels in self.levels.items():
             frame[name] = _recode(frame[name], levels)
         complete = np.flatnonzero(frame.drop(columns=self.filled).notna().all(axis=1))
@@ -65,7 +67,7 @@ class Encoder(NamedTuple):
         if self.specification is None:
             return _expand(frame)[0]
         with warnings.catch_warnings():  # a computed factor's unseen level would become its first
-            warnings.filterwarnings("error", "Data has categories outside")
+            warnings.simplefilter("error", DataMismatchWarning)
             terms, _ = evaluate(self.specification, frame.astype(self.numeric))
         return np.hstack([_at_least_one(columns, "").values for columns in terms.values()])
 
@@ -159,10 +161,10 @@ def _recode(column: pd.Series, levels: pd.Index) -> pd.Categorical:
     """Match values to the fit's levels by their labels, so that 1, 1.0 and "1" are one level."""
     codes = {label(level): code for code, level in enumerate(levels)}
     found = column.astype("category").cat
-    for unseen in sorted({label(level) for level in found.categories} - codes.keys()):
+    if unseen := {label(level) for level in found.categories} - codes.keys():
         raise ValueError(
-            f"`{column.name}` has the level {unseen!r}, which the fit never saw. Filter out those "
-            "rows, or merge the level with another."
+            f"`{column.name}` has the level {min(unseen)!r}, which the fit never saw. Filter out "
+            "those rows, or merge the level with another."
         )
     recoded = np.array([*(codes[label(level)] for level in found.categories), -1])[found.codes]
     return pd.Categorical.from_codes(recoded, levels)

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# These decide it alone; the other words only as a pair.
+from jaxlasso.inputs import Level
+
+# These name the control arm by themselves. The other words count only as an opposite pair.
 _BASELINES = {"control", "placebo", "none", "never"}
 _NEGATIVE = {"no", "n", "non", "false", "f", "negative", "absent", "low", "alive", "survived"}
 _POSITIVE = {"yes", "y", "oui", "true", "t", "positive", "present", "high", "dead", "died"}
@@ -20,25 +22,27 @@ class Indicator(NamedTuple):
     labels: tuple[str, str]
 
 
-def code_treatment(column: pd.Series, treated: Any) -> Indicator:
+def code_treatment(column: pd.Series, treated: Level | None) -> Indicator:
     """Code the arms; ``treated`` names the treated level, or is None to find it."""
     levels = _levels(column)
     if len(levels) != 2:
         raise ValueError(
-            f"`{column.name}` takes {_describe(levels)} in the rows used; a treatment needs 2. "
+            f"`{column.name}` takes {describe_levels(levels)} in the rows used; a treatment needs 2. "
             "Recode it or filter the rows."
         )
     return _code(column, levels, "treated", treated)
 
 
-def code_event(column: pd.Series, event: Any) -> Indicator:
+def code_event(column: pd.Series, event: Level | None) -> Indicator:
     """Code an outcome of two values; ``event`` names the one counted, or is None to find it."""
     levels = _levels(column)
     if len(levels) != 2:
         rule = "An outcome must be a number that varies, or have 2 levels."
         if event is not None:
             rule = "`event=` needs 2. Recode it, or leave `event` out."
-        raise ValueError(f"`{column.name}` takes {_describe(levels)} in the rows used. {rule}")
+        raise ValueError(
+            f"`{column.name}` takes {describe_levels(levels)} in the rows used. {rule}"
+        )
     return _code(column, levels, "event", event)
 
 
@@ -51,9 +55,10 @@ def _levels(column: pd.Series) -> list[Any]:
     return list(column.drop_duplicates().sort_values())
 
 
-def _describe(levels: list[Any]) -> str:
-    shown = ", ".join([label(level) for level in levels[:5]] + ["..."] * (len(levels) > 5))
-    return f"{len(levels)} value{'s' * (len(levels) != 1)} ({shown})"
+def describe_levels(levels: list[Any]) -> str:
+    """Count the levels, and show the first few."""
+    shown = ", ".join(map(label, levels[:5])) + (", ..." if len(levels) > 5 else "")
+    return f"{len(levels)} {'value' if len(levels) == 1 else 'values'} ({shown})"
 
 
 def _code(column: pd.Series, levels: list[Any], argument: str, named: Any) -> Indicator:
@@ -62,7 +67,9 @@ def _code(column: pd.Series, levels: list[Any], argument: str, named: Any) -> In
         for level in levels:
             if level == named or label(level) == label(named):
                 return _indicator(column, levels, level)
-        raise ValueError(f"`{argument}={named!r}` is not in `{column.name}`: {_describe(levels)}.")
+        raise ValueError(
+            f"`{argument}={named!r}` is not in `{column.name}`: {describe_levels(levels)}."
+        )
     first, second = (label(level).casefold() for level in levels)
     if _opposes(first, second) != _opposes(second, first):
         return _indicator(column, levels, levels[_opposes(first, second)])
@@ -72,7 +79,7 @@ def _code(column: pd.Series, levels: list[Any], argument: str, named: Any) -> In
         return _indicator(column, levels, levels[numbers.argmax()])
     choices = [label(level) if column.dtype == float else repr(level) for level in levels]
     raise ValueError(
-        f"`{column.name}` takes {_describe(levels)}, and it is not evident which is "
+        f"`{column.name}` takes {describe_levels(levels)}, and it is not evident which is "
         f"{'treated' if argument == 'treated' else 'the event'}. Name it: "
         f"`{argument}={choices[0]}` or `{argument}={choices[1]}`."
     )

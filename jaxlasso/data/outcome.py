@@ -1,13 +1,16 @@
-"""A causal study's outcome: a measurement, its logarithm, or an event."""
+"""The outcome: a measurement, its logarithm, or an event."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.levels import code_event, label
+from jaxlasso.data.standardising import standardise
+from jaxlasso.glms import LINEAR, LOGISTIC, Glm
+from jaxlasso.inputs import Level, Variable
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Log:
         A column name or a vector of positive measurements, in their own unit.
     """
 
-    outcome: Any
+    outcome: Variable
 
 
 class Outcome(NamedTuple):
@@ -30,7 +33,8 @@ class Outcome(NamedTuple):
     values: Floats
     origin: float
     unit: float
-    event: str | None  # the level counted, if it takes two values
+    glm: Glm
+    event: str | None = None  # the level counted, if it takes two values
 
     @property
     def raw(self) -> Floats:
@@ -55,29 +59,39 @@ def logarithm(column: pd.Series) -> pd.Series:
     return column.transform("log")
 
 
-def code_outcome(column: pd.Series, weights: Floats, event: Any, *, amounts: bool) -> Outcome:
-    """Standardise a measurement, or code two values as 0 and 1.
+def code_measurement(column: pd.Series, weights: Floats) -> Outcome:
+    """Standardise a column of numbers."""
+    values, observed = column.to_numpy(), column.notna().to_numpy()
+    _, (origin,), (unit,), (scale,) = standardise(values[observed, None], weights[observed])
+    if not scale:
+        raise ValueError(f"`{column.name}` is constant in the rows used. An outcome must vary.")
+    return Outcome(str(column.name), (values - origin) / unit, float(origin), float(unit), LINEAR)
+
+
+def code_binary(column: pd.Series, event: Level | None) -> Outcome:
+    """Code a column of two values as 0 and 1."""
+    coded, values = code_event(column.dropna(), event), np.full(len(column), np.nan)
+    values[column.notna()] = coded.values
+    return Outcome(str(column.name), values, 0.0, 1.0, LOGISTIC, coded.labels[1])
+
+
+def code_outcome(
+    column: pd.Series, weights: Floats, event: Level | None, *, amounts: bool
+) -> Outcome:
+    """Tell from its values whether an outcome is a measurement or binary, and code it.
 
     Two numbers stay in their unit if they are said to be ``amounts``, or are 0 and a positive
     number; but a named ``event`` always makes the mean a risk.
     """
-    name, observed = str(column.name), column.notna().to_numpy()
-    numeric, count = column.dtype == float, column.nunique()
-    if numeric and count > 2 and event is None:
-        values = column.to_numpy()
-        origin = np.average(values[observed], weights=weights[observed])
-        unit = np.sqrt(np.average((values[observed] - origin) ** 2, weights=weights[observed]))
-        return Outcome(name, (values - origin) / unit, float(origin), float(unit), None)
-
-    origin, unit = 0.0, 1.0
-    if numeric and count == 2 and event is None:
-        origin, unit, event = column.min(), column.max() - column.min(), column.max()
-        if origin != 0 and not amounts:
-            raise ValueError(
-                f"`{name}` takes the values {label(origin)} and {label(event)}, and it is not "
-                f"evident which is the event. Name it, as with `event={label(event)}`. If they "
-                f"are amounts, write `I({name})` in place of the column's name."
-            )
-    coded, values = code_event(column[observed], event), np.full(len(column), np.nan)
-    values[observed] = coded.values
-    return Outcome(name, values, float(origin), float(unit), coded.labels[1])
+    if column.dtype != float or event is not None or (count := column.nunique()) < 2:
+        return code_binary(column, event)
+    if count > 2:
+        return code_measurement(column, weights)
+    low, high = float(column.min()), float(column.max())
+    if low != 0 and not amounts:
+        raise ValueError(
+            f"`{column.name}` takes the values {label(low)} and {label(high)}, and it is not "
+            f"evident which is the event. Name it, as with `event={label(high)}`. If they "
+            f"are amounts, write `I({column.name})` in place of the column's name."
+        )
+    return code_binary(column, high)._replace(origin=low, unit=high - low)

@@ -168,9 +168,9 @@ def functions(named: Mapping[str, Callable[[Floats], Any]]) -> Dictionary:
     def family(domain: Domain) -> dict[str, Floats]:
         with np.errstate(all="ignore"):
             atoms = {str(name): 0 * domain.grid + atom(domain.grid) for name, atom in named.items()}
-        for name in (name for name, atom in atoms.items() if not np.isfinite(atom).all()):
+        if undefined := [name for name, atom in atoms.items() if not np.isfinite(atom).all()]:
             raise ValueError(
-                f"The atom `{name}` must be finite from {domain.name(0)} to {domain.name(1)}."
+                f"The atom `{undefined[0]}` must be finite from {domain.name(0)} to {domain.name(1)}."
             )
         return atoms
 

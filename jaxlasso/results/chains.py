@@ -1,7 +1,4 @@
-"""Summaries of Markov chains, and intervals."""
-
-from statistics import NormalDist
-from typing import Any
+"""Summaries of Markov chains."""
 
 import numpy as np
 import pandas as pd
@@ -48,19 +45,6 @@ def mixing_warnings(posterior: pd.DataFrame, remedy: str) -> list[str]:
         f"The chains have not mixed for {len(poor)} of {len(posterior)} parameters; "
         f"`{worst.name}` has R-hat {worst['r_hat']:.2f} and ESS {worst['ess']:.0f}. {remedy}"
     ]
-
-
-def tail_share(level: float) -> float:
-    """Return the probability on each side of an interval."""
-    if not 0 < level < 1:
-        raise ValueError(f"`level` is {level!r}. Give a share between 0 and 1, such as 0.95.")
-    return (1 - level) / 2
-
-
-def normal_interval(estimate: Any, std_error: Any, level: float = 0.95) -> tuple[Any, Any]:
-    """Return the estimate less and plus z standard errors."""
-    margin = -NormalDist().inv_cdf(tail_share(level)) * std_error
-    return estimate - margin, estimate + margin
 
 
 def _effective_size(chains: Floats) -> Floats:

@@ -11,7 +11,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.results import drawing
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.causal.summary import contrast
-from jaxlasso.results.chains import normal_interval
+from jaxlasso.results.estimates import normal_interval
 from jaxlasso.results.regression.bayesian_lasso import Posterior
 from jaxlasso.results.regression.lasso import Lasso
 from jaxlasso.results.summary import Summary, lay_out, precise_to, tabulate

@@ -1,10 +1,14 @@
 """What all the plots share."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 lazy from matplotlib import pyplot
 lazy from matplotlib.axes import Axes
+
+from jaxlasso.arrays import Floats
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#a0a0a0"
@@ -17,20 +21,36 @@ def require_kind(kind: str, *kinds: str) -> None:
         raise ValueError(f"There is no plot {kind!r}. Choose {' or '.join(map(repr, kinds))}.")
 
 
-def new_panels(width: float, height: float, count: int = 1, figure: Any = None) -> Any:
+def _new_panels(width: float, height: float, count: int = 1, figure: Any = None) -> Any:
     """Stack axes in an empty figure, or in a new one of pyplot's."""
     if figure is None:
         figure = pyplot.figure()
     figure.set(size_inches=(width, height), layout_engine="constrained")
-    panels = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
-    for ax in panels:
+    axes = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
+    for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
-    return panels
+    return axes
+
+
+def panels(
+    chains: dict[str, Floats], draw: Callable[[Axes, Floats], None], label: str, axes: Any
+) -> Any:
+    """Draw each parameter in a panel of its own, stacked."""
+    if axes is None:
+        axes = _new_panels(7.5, 0.5 + 1.2 * len(chains), len(chains))
+    places = np.ravel(axes)
+    if len(places) != len(chains):
+        raise ValueError(f"`ax` has {len(places)} axes for {len(chains)} parameters.")
+    for ax, (name, values) in zip(places, chains.items(), strict=True):
+        draw(ax, values)
+        ax.set_title(plain(name), loc="left", fontsize="medium", pad=3)
+    places[-1].set_xlabel(label)
+    return axes
 
 
 def canvas(place: Any, width: float, height: float) -> Axes:
     """Use the axes given, or make some of this size: in the empty figure given, or a new one."""
-    return place if isinstance(place, Axes) else new_panels(width, height, figure=place)[0]
+    return place if isinstance(place, Axes) else _new_panels(width, height, figure=place)[0]
 
 
 def named_rows(place: Any, names: pd.Index) -> Axes:

@@ -1,14 +1,13 @@
 """Quantities with their uncertainty, and the E-value."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 lazy from scipy.special import ndtri, stdtrit
 
 from jaxlasso.arrays import Floats
-from jaxlasso.results.chains import tail_share
 
 
 class Estimates(NamedTuple):
@@ -40,6 +39,19 @@ class Estimates(NamedTuple):
         estimate, low, high = map(self.natural, (self.centre, *np.clip([low, high], *self.limits)))
         columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
         return pd.DataFrame(columns, self.labels)
+
+
+def tail_share(level: float) -> float:
+    """Return the probability on each side of an interval."""
+    if not 0 < level < 1:
+        raise ValueError(f"`level` is {level!r}. Give a share between 0 and 1, such as 0.95.")
+    return (1 - level) / 2
+
+
+def normal_interval(estimate: Any, std_error: Any, level: float = 0.95) -> tuple[Any, Any]:
+    """Return the estimate less and plus z standard errors."""
+    margin = -ndtri(tail_share(level)) * std_error
+    return estimate - margin, estimate + margin
 
 
 class EValue(NamedTuple):

@@ -19,8 +19,7 @@ from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.core.terms import Terms
 from jaxlasso.core.weighting import Target, inverse_probability
-from jaxlasso.data.causal.design import build_design
-from jaxlasso.data.causal.roles import Roles
+from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.methods.dictionaries import Domain
 
 pytestmark = pytest.mark.slow

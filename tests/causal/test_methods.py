@@ -19,8 +19,7 @@ from benchmarks.baselines import r
 from benchmarks.studies import sweeps
 from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.core.resampling import bootstrap
-from jaxlasso.data.causal.design import build_design
-from jaxlasso.data.causal.roles import Roles
+from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.methods.causal import oal
 from jaxlasso.methods.causal.outcome import strengths
 
@@ -76,9 +75,9 @@ def test_oal_agrees_with_the_glmnet_baseline():
 def test_chunk_size_changes_nothing():
     _, study = arrays(*jl.datasets.scenario(1, 200, 8)[:2])
     resampler = study.resampler(oal.replicate, bootstrap)
+    data = study.for_replicates(), oal.Shortlisting(None, 1.0)
     few, many = (
-        resampler._replace(chunk=chunk).run(study.for_replicates(), jax.random.key(0), 100)
-        for chunk in (3, 64)
+        resampler._replace(chunk=chunk).run(data, jax.random.key(0), 100) for chunk in (3, 64)
     )
     np.testing.assert_allclose(few.estimates, many.estimates, atol=1e-10)
     np.testing.assert_array_equal(few.details.kept, many.details.kept)
@@ -191,7 +190,7 @@ def test_strengths_of_a_binary_outcome_and_a_factor():
     table["a"] = rng.binomial(1, 0.5, n)
     table["y"] = rng.binomial(1, special.expit(-1 + 0.2 * table.x + 0.9 * (table.site == "c")))
     names, study = arrays(table, ["x", "site"])
-    ours = dict(zip(names, n * strengths(study, study.weights)[1:3] ** 2, strict=True))
+    ours = dict(zip(names, n * strengths(study, study.sample.weights)[1:3] ** 2, strict=True))
     wald = sm.Logit.from_formula("y ~ a + x + site", table).fit(disp=False)
     chi_square = wald.wald_test_terms(scalar=True).table["statistic"]
     # The strength takes p (1 - p) as constant; here it varies by up to 25%.
@@ -206,7 +205,7 @@ def test_a_rare_code_gets_its_score_statistic():
     table = pd.DataFrame({"code": row < 30, "a": row % 2, "y": (row < 6) | (row >= 4900)})
     _, study = arrays(table, ["code"])
     pearson = stats.chi2_contingency(pd.crosstab(table.code, table.y), correction=False).statistic
-    assert 5000 * strengths(study, study.weights)[1] ** 2 == pytest.approx(pearson, rel=0.02)
+    assert 5000 * strengths(study, study.sample.weights)[1] ** 2 == pytest.approx(pearson, rel=0.02)
 
 
 @pytest.mark.filterwarnings("ignore:.*too narrow")
@@ -214,7 +213,7 @@ def test_few_events_get_jeffreys_interval():
     row = np.arange(200)
     table = pd.DataFrame({"x": row // 2 % 2, "a": row % 2, "y": np.isin(row, [0, 2, 1, 3, 5, 7])})
     options = {"estimator": "iptw", "refit": False, "draws": 20_000, "flexible": False}
-    draws = jl.ipw(table, "y", treatment="a", covariates=["x"], **options)._estimates["means"].draws
+    draws = jl.ipw(table, "y", treatment="a", covariates=["x"], **options)._estimates.means.draws
     for risks, events in zip(draws.T, (2, 4), strict=True):
         jeffreys = stats.beta(events + 0.5, 100.5 - events)
         # The prior's weight is not drawn jointly with the rows', which moves the CDF very little.

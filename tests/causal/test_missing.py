@@ -91,7 +91,7 @@ def test_pooling_follows_rubins_rules(tmp_path):
     logs = np.log([effect.estimate for effect in fits])
     within, between = np.mean([effect.std_error**2 for effect in fits]), 1.2 * logs.var(ddof=1)
     share = between / (within + between)
-    complete = np.mean([effect._estimates["effect"].degrees for effect in fits])
+    complete = np.mean([effect._estimates.effect.degrees for effect in fits])
     observed = (complete + 1) / (complete + 3) * complete * (1 - share)
     degrees = 1 / (share**2 / 4 + 1 / observed)
     expected = stats.t.interval(0.95, degrees, logs.mean(), np.sqrt(within + between))

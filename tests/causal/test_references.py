@@ -109,7 +109,7 @@ def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
         assert estimate == pytest.approx(answer[key]["est"], abs=1e-5)
         errors |= {key: scaled.std_error} if draws > 2 else {}
     if study == "rhc":
-        risks = effect._estimates["means"].draws
+        risks = effect._estimates.means.draws
         errors["log_rr"] = np.diff(np.log(risks)).std()
         errors["log_or"] = np.diff(special.logit(risks)).std()
     for key, error in errors.items():

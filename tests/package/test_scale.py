@@ -18,7 +18,7 @@ import jaxlasso as jl
 from jaxlasso.api.causal import preparation
 from jaxlasso.core import devices, programs
 from jaxlasso.core.batching import chunk_size, padded_rows
-from jaxlasso.methods.causal import study
+from jaxlasso.methods.causal import observations, study
 from jaxlasso.results.causal import balance
 from tests.calls import CALLS, causal
 
@@ -56,7 +56,7 @@ def test_padding_is_slight_and_shared():
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 def test_padding_changes_nothing(method, monkeypatch):
     padded = causal(method, weights=np.arange(200) + 200)
-    for module in (study, preparation):
+    for module in (observations, preparation):
         monkeypatch.setattr(module, "padded_rows", lambda rows: rows)
     np.testing.assert_allclose(causal(method, weights=np.arange(200) + 200), padded, atol=1e-9)
 

@@ -25,13 +25,14 @@ def analyse(title: str, method: CausalMethod, request: Request, prepared: Prepar
     design, study, index = prepared
     rows, censoring = len(design.sample.rows), None
     with computing():
-        if study.observed is not None:
-            censoring = np.zeros(study.censoring_start.shape)
+        if study.sample.observed is not None:
+            censoring = np.zeros(study.solver.censoring_start.shape)
         with compile_aside(final_weights.lower(study, np.zeros(study.rows), censoring)):
             fit = method(study, request_draws(request.draws, request.seed, request.progress))
         final = final_weights(study, fit.logit, fit.model.censoring)
         final = jax.tree.map(lambda values: np.asarray(values)[:rows], final)
-        title += " with fixed weights" * (request.refit is False)
+        if request.refit is False:
+            title += " with fixed weights"
         effect, warnings = label(title, request, design, index, fit, final)
     warn(warnings)
     return effect

@@ -1,27 +1,19 @@
-"""Judging a fit's weights: balance, the baseline table, and overlap."""
+"""Judging a fit's weights: balance, the baseline table, follow-up and subgroups."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.api.causal.overlap import CLEAR_SCORE, LARGE_DIFFERENCE
 from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.data.causal.missing import MISSING
-from jaxlasso.data.causal.overlap import (
-    LARGE_DIFFERENCE,
-    check_balance,
-    check_propensities,
-    check_weights,
-)
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.levels import label
-from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting, balance_table, moments
 from jaxlasso.results.causal.baseline import Variable, describe
 
-CLEAR_SCORE = 3
 CLEAR_IMBALANCE = 3.5  # standard errors
 
 
@@ -46,22 +38,6 @@ def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
         if gaps.any():
             variables.append(Variable(str(name), [MISSING], gaps[:, None].astype(float)))
     return describe(variables, weighting)
-
-
-def overlap_warnings(
-    design: Design,
-    fit: CausalFit,
-    weighting: Weighting,
-    trimmed: NDArray[np.bool_],
-    balance: pd.DataFrame,
-    scores: pd.Series,
-) -> list[str]:
-    """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
-    treated, leading = design.sample.treatment.values, leading_term(design, fit)
-    extreme = check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, leading)
-    predictive = balance["term"].map(scores) > CLEAR_SCORE
-    heavy = check_weights(treated, pd.Series(weighting.after, design.sample.rows))
-    return [*extreme, *heavy] or check_balance(balance.loc[predictive, "after"])
 
 
 def follow_up_warnings(design: Design, weighting: Weighting, scores: pd.Series) -> list[str]:
@@ -102,13 +78,6 @@ def subgroup_warnings(
                 f"biased. Add their interaction to `covariates`, and `force` it."
             ]
     return []
-
-
-def leading_term(design: Design, fit: CausalFit) -> str:
-    """Name the term that drives the propensity most."""
-    terms = design.basis.owners
-    squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()
-    return str(squares.idxmax()) if terms else ""
 
 
 def _shown_columns(design: Design) -> tuple[Floats, pd.MultiIndex]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxlasso.data.causal.basis import standardise
+from jaxlasso.data.causal.basis import build_basis
 from jaxlasso.data.causal.design import Design
 from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.columns import listing
@@ -59,7 +59,7 @@ def expand(design: Design, target_arms: Collection[int], columns: Any = slice(No
         blocks[factors] = block._replace(model=model, shown=shown)
         changed[block.name] = len(variables)
     expanded = list(blocks.values())
-    basis = standardise(expanded, design.forced, design.sample.weights)
+    basis = build_basis(expanded, design.forced, design.sample.weights)
     warnings = design.warnings + check_overlap(design.sample.treatment, new_columns, target_arms)
     notes = [*design.notes, _describe(changed)]
     return replace(design, blocks=expanded, basis=basis, warnings=warnings, notes=notes)
@@ -104,10 +104,11 @@ def _regression(design: Design, columns: Any) -> OutcomeRegression:
     most = max(MOST_ROWS // 2, MOST_ROWS - min(map(len, arms)))
     rows = np.concatenate([rng.choice(arm, min(len(arm), most), replace=False) for arm in arms])
     rows.sort()
-    matrix, binary = design.basis.matrix[rows][:, columns], sample.outcome.event is not None
-    outcome = sample.outcome.values[rows]
+    matrix, outcome = design.basis.matrix[rows][:, columns], sample.outcome.values[rows]
     clusters = None if sample.clusters is None else sample.clusters.of_row[rows]
-    return OutcomeRegression(rows, matrix, treated[rows], outcome, weights[rows], binary, clusters)
+    return OutcomeRegression(
+        rows, matrix, treated[rows], outcome, weights[rows], sample.outcome.glm, clusters
+    )
 
 
 def _owners(design: Design) -> dict[str, Block]:

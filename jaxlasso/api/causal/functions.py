@@ -2,33 +2,34 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from jaxlasso.api.causal.analysis import analyse
 from jaxlasso.api.causal.preparation import prepare
 from jaxlasso.api.causal.request import Estimand, Estimator, Missing, Request, Scale, Trim
+from jaxlasso.data.outcome import Log
+from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.causal.bayesian_oal import fit as fit_bayesian_oal
 from jaxlasso.methods.causal.ipw import fit as fit_ipw
 from jaxlasso.methods.causal.oal import fit as fit_oal
-from jaxlasso.options import MAX_DRAWS, Names, require_chains_fit, require_choice, require_count
+from jaxlasso.options import MAX_DRAWS, require_chains_fit, require_choice, require_count
 from jaxlasso.results.causal.effect import Effect
 
 
 def bayesian_oal(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable | Log,
     *,
-    treatment: Any,
+    treatment: Variable,
     covariates: Names = None,
     force: Names = None,
-    treated: Any = None,
-    event: Any = None,
+    treated: Level | None = None,
+    event: Level | None = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
-    by: Any = None,
-    weights: Any = None,
-    strata: Any = None,
-    cluster: Any = None,
+    by: Variable | None = None,
+    weights: Variable | None = None,
+    strata: Variable | None = None,
+    cluster: Variable | None = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
     flexible: bool = True,
@@ -124,20 +125,20 @@ def bayesian_oal(
 
 
 def oal(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable | Log,
     *,
-    treatment: Any,
+    treatment: Variable,
     covariates: Names = None,
     force: Names = None,
-    treated: Any = None,
-    event: Any = None,
+    treated: Level | None = None,
+    event: Level | None = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
-    by: Any = None,
-    weights: Any = None,
-    strata: Any = None,
-    cluster: Any = None,
+    by: Variable | None = None,
+    weights: Variable | None = None,
+    strata: Variable | None = None,
+    cluster: Variable | None = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
     flexible: bool = True,
@@ -172,20 +173,20 @@ def oal(
 
 
 def ipw(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable | Log,
     *,
-    treatment: Any,
+    treatment: Variable,
     covariates: Names = None,
     force: Names = None,
-    treated: Any = None,
-    event: Any = None,
+    treated: Level | None = None,
+    event: Level | None = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
-    by: Any = None,
-    weights: Any = None,
-    strata: Any = None,
-    cluster: Any = None,
+    by: Variable | None = None,
+    weights: Variable | None = None,
+    strata: Variable | None = None,
+    cluster: Variable | None = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
     flexible: bool = True,

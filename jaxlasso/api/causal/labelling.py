@@ -6,25 +6,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from jaxlasso.api.causal.arm_means import arm_means, usable_draws
 from jaxlasso.api.causal.diagnosis import (
     balance_tables,
     baseline,
     follow_up_warnings,
-    leading_term,
-    overlap_warnings,
     subgroup_warnings,
 )
 from jaxlasso.api.causal.flexible import curvature_warnings
+from jaxlasso.api.causal.overlap import leading_term, overlap_warnings, refuse_separation
 from jaxlasso.api.causal.request import Request
-from jaxlasso.api.causal.scales import estimate, usable_draws, with_prior_events
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.data.causal.design import Design, StudyRows
-from jaxlasso.data.causal.overlap import refuse_separation
+from jaxlasso.glms import LOGISTIC
 from jaxlasso.methods.causal.effect import FinalWeights
 from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting
 from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.scales import compare_arms
 from jaxlasso.results.chains import mixing_warnings, posterior_table
 from jaxlasso.tuning import EXPONENTS
 
@@ -52,12 +52,12 @@ def label(
         fit = fit.with_index_expanded(index.slopes)
     fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
-    fit = with_prior_events(sample, fit, weights, request.seed)
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
-    usable = usable_draws(sample, fit, request.scale)
-    lost = "an arm" + " or its events" * (request.scale == "ratio" and not sample.outcome.event)
-    warnings += failure_warnings(usable, lost)
-    estimates = estimate(design, fit, weights, request, usable)
+    usable = usable_draws(design, fit, request)
+    needs_events = request.scale == "ratio" and sample.outcome.event is None
+    warnings += failure_warnings(usable, "an arm or its events" if needs_events else "an arm")
+    means = arm_means(design, fit, request, weights, usable)
+    estimates = compare_arms(means, request.scale, sample.treatment.labels, list(sample.subgroups))
 
     terms = _terms(design, fit, usable)
     fitted, scores = terms[terms["inclusion"].notna()], terms["score"]
@@ -70,7 +70,7 @@ def label(
     warnings += subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
     if not request.flexible:
-        std_error = estimates["difference"].std_error[0]
+        std_error = estimates.difference.std_error[0]
         warnings += curvature_warnings(design, weighting, terms, std_error)
     counts = design.counts | {
         "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
@@ -78,6 +78,7 @@ def label(
         "Trimmed, control": int((trimmed & ~treated).sum()),
     }
     sizes = {level: rows.sum() for level, rows in sample.subgroups.items()}
+    counts_events = sample.outcome.is_risk or request.scale == "odds_ratio"
     effect = Effect(
         method=title,
         estimator=request.estimator,
@@ -85,9 +86,7 @@ def label(
         population=population.name,
         scale=request.scale,
         outcome=sample.outcome.name,
-        event=sample.outcome.event
-        if sample.outcome.is_risk or request.scale == "odds_ratio"
-        else None,
+        event=sample.outcome.event if counts_events else None,
         treatment=sample.treatment_name,
         arms=sample.treatment.labels,
         survey=_describe_survey(sample),
@@ -99,7 +98,7 @@ def label(
         indexed=members if index_share else [],
         index_share=index_share,
         coef=coef,
-        propensity=pd.Series(np.exp(-np.logaddexp(0, -fit.logit)), sample.rows, name="propensity"),
+        propensity=pd.Series(LOGISTIC.mean(fit.logit), sample.rows, name="propensity"),
         weights=pd.Series(weights, sample.rows, name="weight"),
         sampling_weights=pd.Series(sample.weights, sample.rows, name="sampling weight"),
         treated=pd.Series(treated, sample.rows, name="treated"),
@@ -109,16 +108,17 @@ def label(
         counts=pd.Series({step: count for step, count in counts.items() if count}, name="rows"),
         subgroup_sizes=pd.Series(sizes, name="rows", dtype=int).rename_axis(sample.by),
         settings=request.settings(),
-        notes=[*warnings, *_notes(request, design, fit, final)],
+        notes=[*warnings, *_notes(design, final)],
         _estimates=estimates,
         _terms=terms[["strength", "score", "penalty"]],
+        _given_terms=design.given_terms,
         _balance=balance,
         _baseline=baseline(design, weighting),
     )
     return effect, warnings
 
 
-def _notes(request: Request, design: Design, fit: CausalFit, final: FinalWeights) -> list[str]:
+def _notes(design: Design, final: FinalWeights) -> list[str]:
     notes = [*design.notes, *design.basis.notes]
     if capped := int((final.weights < final.uncapped * (1 - 1e-9)).sum()):
         largest = f"{final.uncapped.max():.1f}"
@@ -171,7 +171,7 @@ def _coefficients(design: Design, fit: CausalFit) -> tuple[pd.Series, pd.DataFra
 def _describe_survey(sample: StudyRows) -> str:
     parts = ["sampling weights"] if np.ptp(sample.weights) else []
     if (clusters := sample.clusters) is not None:
-        strata = f" in {len(clusters.sizes)} strata" * (len(clusters.sizes) > 1)
+        strata = f" in {len(clusters.sizes)} strata" if len(clusters.sizes) > 1 else ""
         degrees = clusters.degrees(np.ones(len(sample.rows), bool))
         parts += [f"{clusters.sizes.sum()} clusters{strata}", f"{degrees} degrees of freedom"]
     return "; ".join(parts)

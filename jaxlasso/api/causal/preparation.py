@@ -16,10 +16,11 @@ from jaxlasso.core.weighting import EVERYONE, Target
 from jaxlasso.data.causal.basis import MAX_FITTED, fittable
 from jaxlasso.data.causal.design import Design
 from jaxlasso.methods.causal.index import Candidates, Index, find_index
+from jaxlasso.methods.causal.observations import Observations
 from jaxlasso.methods.causal.screen import with_screen
-from jaxlasso.methods.causal.study import IndexTerm, Study
+from jaxlasso.methods.causal.study import Study
 from jaxlasso.options import require_memory
-from jaxlasso.tuning import INDEX_RIDGE, ROWS_PER_COLUMN
+from jaxlasso.tuning import ROWS_PER_COLUMN
 
 BYTES_PER_KEPT = 3  # copies of the flag that says if a draw kept a term
 CLEAR_INDEX_SCORE = 3.5
@@ -64,30 +65,19 @@ def to_study(
     """Keep the design's arrays."""
     sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
     clusters = sample.clusters and (sample.clusters.sizes, pad(sample.clusters.of_row, rows))
-    index_term = None
-    if index is not None:
-        # What a ridge leaves unbalanced is safe only where an outcome model adjusts for it.
-        ridge = INDEX_RIDGE * np.count_nonzero(index.slopes) if augmented else 0.0
-        index_term = IndexTerm(basis.matrix @ index.slopes, index.share, ridge)
+    survey = None if clusters is None else survey_bootstrap(*clusters)
     return Study.build(
+        Observations.build(sample.treatment.values, sample.outcome.values, sample.weights, survey),
         basis.matrix,
-        sample.treatment.values,
-        sample.outcome.values,
-        sizes=_sizes(design),
-        free=_free(design),
-        binary=sample.outcome.event is not None,
+        basis.sizes,
+        _free(design),
+        glm=sample.outcome.glm,
         augmented=augmented,
         target=target,
-        subgroups=list(sample.subgroups.values()),
-        weights=sample.weights,
-        scheme=None if clusters is None else survey_bootstrap(*clusters),
-        index=index_term,
+        groups=sample.groups,
+        index=index,
         censoring_by_arm=censoring_by_arm,
     )
-
-
-def _sizes(design: Design) -> list[int]:
-    return [1, *design.basis.terms.values()]
 
 
 def _free(design: Design) -> list[bool]:
@@ -95,7 +85,7 @@ def _free(design: Design) -> list[bool]:
 
 
 def _candidates(design: Design) -> Candidates:
-    sample, sizes = design.sample, _sizes(design)
+    sample, sizes = design.sample, design.basis.sizes
     return Candidates(
         matrix=design.basis.matrix,
         owners=np.repeat(np.arange(len(sizes)), sizes),
@@ -122,7 +112,7 @@ def _screen(design: Design, study: Study) -> tuple[Design, Study]:
     columns = design.basis.matrix.shape[1] - 1
     most = min(fittable(int(np.count_nonzero(design.sample.observed_weights))), columns)
     # The intercept and the index come on top.
-    study = with_screen(study, most + int(study.used_columns) - columns)
+    study = with_screen(study, most + int(study.n_columns) - columns)
     passed = np.count_nonzero(study.candidates <= columns) - 1
     note = f"Each draw screened the terms. In the sample, {passed} of {columns} columns pass."
     return replace(design, notes=[*design.notes, note]), study

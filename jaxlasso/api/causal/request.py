@@ -1,6 +1,6 @@
 """A causal function's arguments, checked before any work starts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any, Literal, NamedTuple, get_args
@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from jaxlasso.core.weighting import Target
-from jaxlasso.data.causal.design import Design, StudyRows, build_design
-from jaxlasso.data.causal.roles import Roles
+from jaxlasso.data.causal.design import Design, Roles, StudyRows, build_design
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log
-from jaxlasso.options import MAX_DRAWS, Names, require_choice, require_count, require_number
+from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
 
 Estimator = Literal["aipw", "iptw"]
 Estimand = Literal["ate", "att", "atc", "overlap"]
@@ -41,20 +41,20 @@ POPULATIONS = {
 class Request:
     """The arguments of ``bayesian_oal``, ``oal`` or ``ipw``; None for those that one lacks."""
 
-    data: Any
-    outcome: Any
-    treatment: Any
+    data: Data
+    outcome: Variable | Log
+    treatment: Variable
     covariates: Names
     force: Names
-    treated: Any
-    event: Any
+    treated: Level | None
+    event: Level | None
     estimand: Estimand
     scale: Scale
-    by: Any
-    weights: Any
-    strata: Any
-    cluster: Any
-    missing: Missing | Iterable[Missing]
+    by: Variable | None
+    weights: Variable | None
+    strata: Variable | None
+    cluster: Variable | None
+    missing: Missing | Sequence[Missing]
     trim: Trim
     flexible: bool
     estimator: Estimator
@@ -135,7 +135,7 @@ class Request:
     def _require_scale_fits(self, sample: StudyRows) -> None:
         outcome = sample.outcome
         binary, least = outcome.event is not None, np.nanmin(outcome.raw)
-        groups, fault = [np.ones(len(sample.rows), bool), *sample.subgroups.values()], None
+        fault = None
         if self.scale == "odds_ratio" and not binary:
             fault = "takes more than two values"
         elif self.scale == "odds_ratio" and outcome.origin != 0:
@@ -144,9 +144,9 @@ class Request:
             fault = f"goes below zero, to {least:.4g}"
         elif self.scale == "ratio" and not all(
             (outcome.raw[rows & (sample.treatment.values == arm)] > 1e-9 * outcome.unit).any()
-            for rows, arm in product(groups, (0, 1))
+            for rows, arm in product(sample.groups, (0, 1))
         ):
-            fault = "is always zero in one arm" + f" of some `{sample.by}`" * bool(sample.by)
+            fault = "is always zero in one arm" + (f" of some `{sample.by}`" if sample.by else "")
         if fault:
             raise ValueError(f'`{outcome.name}` {fault}, so `scale="{self.scale}"` does not apply.')
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.columns import listing
-from jaxlasso.results.mixed.result import FittedCurve
+from jaxlasso.results.mixed.fit import FittedCurve
 
 LEAST_CELLS = 40
 FAINT = 6  # the squared z score of the curve in one subject
@@ -33,10 +33,11 @@ def curve_warnings(curve: FittedCurve, atoms: pd.Series, argument: Floats) -> li
 def faint_warnings(signal: Floats, noise_variance: float, subjects: int) -> list[str]:
     """Warn if a subject's rows barely show the curve, for then noise can be aligned into one."""
     faint = 0 < signal.var() * len(signal) / subjects < FAINT * noise_variance
-    return [
+    warning = (
         "The curve is faint beside the noise, so its shape and how subjects differ in it may be "
         "chance. Compare a fit with only the level random."
-    ] * bool(faint)
+    )
+    return [warning] if faint else []
 
 
 def undetermined_warnings(random: list[str], std_errors: pd.Series) -> list[str]:
@@ -62,4 +63,4 @@ def drift_warnings(log_likelihoods: Floats, change: float | None, iterations: in
     else:
         moving = change * len(log_likelihoods) > 0.01
     remedy = 'Raise `iterations`, and look at `plot("trace")`.'
-    return [f"The estimates were still moving at the end. {remedy}"] * moving
+    return [f"The estimates were still moving at the end. {remedy}"] if moving else []

@@ -1,25 +1,25 @@
 """The lasso for mixed models."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from jaxlasso.api.mixed import linear, nonlinear
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.running import warn
 from jaxlasso.api.scope import computing
+from jaxlasso.inputs import Data, Names, Variable
 from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
-from jaxlasso.options import Names
 from jaxlasso.results.mixed.result import Mixed
 
 
 def mixed_lasso(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable,
     *,
-    group: Any,
-    time: Any = None,
+    group: Variable,
+    time: Variable | None = None,
     period: float | None = None,
     random: Names = None,
     covariance: Literal["full", "diagonal"] = "full",

@@ -17,11 +17,12 @@ from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.arrays import Floats
 from jaxlasso.data.mixed.design import Longitudinal
-from jaxlasso.methods.mixed.form import Form
+from jaxlasso.methods.mixed.form import Curve, Form
 from jaxlasso.methods.mixed.nonlinear import NonlinearFit
 from jaxlasso.methods.mixed.state import Data
 from jaxlasso.methods.mixed.tabulation import Tabulated
-from jaxlasso.results.mixed.result import FittedCurve, Mixed
+from jaxlasso.results.mixed.fit import FittedCurve
+from jaxlasso.results.mixed.result import Mixed
 
 
 class MixedSetup(NamedTuple):
@@ -62,15 +63,10 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
     outcome, origin = design.rows[design.outcome].to_numpy(), inputs.constants.get("origin", 0)
     atoms, curve, shown = pd.Series(dtype=float), None, None
     if table is not None and state.shape is not None:
-        values, low, span = state.shape.curve
-        grid, seen = np.linspace(low, low + span, len(values)), np.append(c, table.argument)
-        support = (
-            (low, low + span)
-            if form.periodic
-            else np.clip([seen.min(), seen.max()], *grid[[0, -1]])
+        curve = _fitted_curve(
+            state.shape.curve, curves, np.append(c, table.argument), form.periodic
         )
-        curve = FittedCurve(grid, values, curves, tuple(support), form.periodic)
-        shown = curve._replace(values=values + origin, draws=curves + origin)
+        shown = curve._replace(values=curve.values + origin, draws=curves + origin)
         atoms = pd.Series(state.shape.selected.coef / table.sizes, table.names)
         atoms = atoms[atoms != 0].add(origin * (atoms[atoms != 0].index == "constant"))
         warnings += curve_warnings(curve, atoms, c)
@@ -81,13 +77,10 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
         trace[:, -1], float(fit.run.change) if exact else None, request.iterations
     )
 
-    steps, variances = np.hsplit(trace[:, :-1], [len(coef)])
-    sd_names = [f"SD of {name}" for name in [*random, "the noise"]]
     kind = "Shape-invariant mixed model" if request.model is None else "Semiparametric mixed model"
     algorithm = "exact EM" if exact else "SAEM"
-    algorithm += " in alternation with the lasso" * (
-        request.algorithm == "alternate" and bool(table)
-    )
+    if request.algorithm == "alternate" and table:
+        algorithm += " in alternation with the lasso"
     result = Mixed(
         method=f"{kind if table else 'Nonlinear mixed model'}, by {algorithm}",
         outcome=design.outcome,
@@ -104,10 +97,7 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
         log_likelihood=float(fit.log_likelihood),
         fitted=pd.Series(fitted[design.places], design.index),
         residuals=pd.Series((outcome - fitted)[design.places], design.index),
-        trace=pd.DataFrame(
-            np.hstack([steps @ reported.to_numpy().T, np.sqrt(variances)]),
-            columns=[*reported.index, *sd_names],
-        ),
+        trace=_trace_table(trace, reported, random),
         notes=warnings,
         _candidates=len(table.names) if table else 0,
         _curve=shown,
@@ -121,6 +111,22 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
     return result, warnings
 
 
+def _fitted_curve(curve: Curve, draws: Floats, arguments: Floats, periodic: bool) -> FittedCurve:
+    """Lay the curve on its grid. Unless it is periodic, it holds only among the ``arguments``."""
+    grid = np.linspace(curve.low, curve.low + curve.span, len(curve.values))
+    ends = grid[[0, -1]]
+    support = ends if periodic else np.clip([arguments.min(), arguments.max()], *ends)
+    return FittedCurve(grid, curve.values, draws, tuple(support), periodic)
+
+
+def _trace_table(trace: Floats, reported: pd.DataFrame, random: list[str]) -> pd.DataFrame:
+    coef, variances = np.hsplit(trace[:, :-1], [reported.shape[1]])
+    names = [*reported.index, *(f"SD of {name}" for name in [*random, "the noise"])]
+    return pd.DataFrame(
+        np.hstack([coef @ reported.to_numpy().T, np.sqrt(variances)]), columns=names
+    )
+
+
 def _reported_coefficients(setup: MixedSetup) -> pd.DataFrame:
     """Map the flat coefficients to the data's units; a mean held for the curve is left out."""
     population, rows = setup.data.population, dict[str, Floats]()
@@ -128,7 +134,7 @@ def _reported_coefficients(setup: MixedSetup) -> pd.DataFrame:
     for place, name in enumerate(setup.form.names):
         (mean, *own), slopes = np.eye(len(owner))[owner == place], {}
         if fixed := setup.design.fixed.get(name):
-            scaled = np.array(own) / fixed.scale[:, None]
+            scaled = np.array(own) / fixed.sd[:, None]
             mean = mean - fixed.centre @ scaled
             slopes = {f"{name}:{term}": row for term, row in zip(fixed.names, scaled, strict=True)}
         rows |= ({name: mean} if np.isnan(population.anchor[place]) else {}) | slopes

@@ -22,16 +22,16 @@ from jaxlasso.results.mixed.result import Mixed
 
 def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     """Fit the model; also return the warnings."""
+    roles = {"outcome": request.outcome, "group": request.group}
     design = build_regression(
         request.data,
-        request.outcome,
+        roles,
         request.covariates,
         request.force,
-        binary=False,
+        family="gaussian",
         standardize=request.standardize,
-        labels={"group": request.group},
     )
-    subject, subjects = number_subjects(design.labels["group"])
+    subject, subjects = number_subjects(design.columns["group"])
     names = ["level", *design.encoded.names]
     if "level" in names[1:]:
         raise ValueError("`level` is the name of the intercept. Rename that covariate.")
@@ -54,20 +54,21 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     to_raw = _conditioning(raw, [names[j] for j in random], correlated)
     factor = np.sqrt(sample.ranks) * (1 if sample.units is None else sample.units)
     factor = np.where(sample.ranks > 0, np.where(sample.free, 0, factor), np.inf)
-    rule = Rule(Terms.of_sizes(sample.sizes), factor, request.penalty_choice(design.outcome_unit))
+    rule = Rule(Terms.of_sizes(sample.sizes), factor, request.penalty_choice(design.outcome.unit))
     counts = 1.0 * np.bincount(subject)
     model = Linear(
         sample.matrix, raw @ to_raw, sample.response, subject, counts, np.bool_(correlated), rule
     )
-    return _label(request, design, subjects, model, random, design.outcome_unit * to_raw)
+    return _label(request, design, subjects, model, random, design.outcome.unit * to_raw)
 
 
 def _conditioning(columns: Floats, names: list[str], correlated: bool) -> Floats:
     """Find a map to columns of unit size, and orthogonal too if the covariance may change so."""
     triangle = np.asarray(np.linalg.qr(columns, mode="r")) / np.sqrt(len(columns))
     sizes = np.linalg.norm(triangle, axis=0)
-    for place in np.flatnonzero(np.abs(np.diagonal(triangle)) <= 1e-9 * sizes):
-        raise ValueError(f"`{names[place]}` is constant or redundant. Take it out of `random`.")
+    if (redundant := np.abs(np.diagonal(triangle)) <= 1e-9 * sizes).any():
+        name = names[redundant.argmax()]
+        raise ValueError(f"`{name}` is constant or redundant. Take it out of `random`.")
     return np.linalg.inv(triangle) if correlated else np.diag(1 / sizes)
 
 
@@ -80,7 +81,7 @@ def _label(
     to_raw: Floats,
 ) -> tuple[Mixed, list[str]]:
     found, replicates = linear.fit(model, request.resamples())
-    variances, unit, names = found.variances, design.outcome_unit, ["level", *design.encoded.names]
+    variances, unit, names = found.variances, design.outcome.unit, ["level", *design.encoded.names]
     if not variances.noise_variance > 1e-12 or found.lassos == MAX_LASSOS:
         raise ValueError(
             "The fit leaves no noise, or does not settle. Raise `threshold` or `penalty`, or make "
@@ -105,11 +106,11 @@ def _label(
     residuals = pd.Series(
         unit * (model.response - model.fixed @ found.selected.coef - own), design.index
     )
-    outcome, varying = design.outcome_centre + unit * model.response, [names[j] for j in random]
+    outcome, varying = design.outcome.origin + unit * model.response, [names[j] for j in random]
     terms = np.repeat([*design.encoded.terms], design.encoded.sizes)
     result = Mixed(
         method="Lasso in a linear mixed model",
-        outcome=design.outcome_name,
+        outcome=design.outcome.name,
         time=None,
         coef=pd.Series(coef, names),
         std_error=pd.Series(np.where(errors > 0, errors, np.nan), names),

@@ -1,5 +1,6 @@
 """From a request to a fit of ``a + b f(c)``."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,7 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
         _own(request, request.model) if request.model else _built_in(request)
     )
     names = (*random, *(name for name in model.start if name not in random))
-    time = Column(design.time) if design.time and model.b and not model.c else model.c
-    form = Form(model.a, model.b, time, names, len(random), request.period is not None)
+    form = Form(model.a, model.b, model.c, names, len(random), request.period is not None)
     outcome = design.rows[design.outcome].to_numpy()
     panel = Panel.pack(inputs.of(design.rows), outcome, design.subject)
     start = np.array([model.start[name] for name in names], float)
@@ -76,7 +76,7 @@ def _built_in(request: MixedRequest) -> _Setup:
         request.data, request.outcome, request.group, request.time, (), fixed
     )
     outcome, time = design.rows[design.outcome].mean(), design.rows[design.time].mean()
-    names = [*random, *fixed, *["level"] * (request.period is not None)]
+    names = [*random, *fixed, *(["level"] if request.period else [])]
     model = shape_invariant(names, outcome if request.period else None)
     # Where subjects have levels, amplitudes act about the mean, so that the origin does not matter.
     origin = outcome if "level" in names and not request.period else 0.0
@@ -95,7 +95,8 @@ def _own(request: MixedRequest, model: Model) -> _Setup:
     design = build_longitudinal(
         request.data, request.outcome, request.group, request.time, used, request.fixed or {}
     )
-    used += [design.time] if design.time and model.b and not model.c else []
+    if design.time and model.b and not model.c:
+        model, used = replace(model, c=Column(design.time)), [*used, design.time]
     return _Setup(design, model, random, Inputs({name: name for name in used}, {}))
 
 

@@ -14,9 +14,10 @@ from jaxlasso.data.encoding import Encoder
 from jaxlasso.data.mixed.design import Fixed, read_numbers
 from jaxlasso.data.mixed.subjects import Subjects
 from jaxlasso.data.table import as_table
+from jaxlasso.inputs import Data
 from jaxlasso.methods.mixed.form import Form, parts
 from jaxlasso.methods.mixed.panel import Panel
-from jaxlasso.results.mixed.result import FittedCurve
+from jaxlasso.results.mixed.fit import FittedCurve
 
 _parts = Program(parts, static=[0])
 
@@ -45,7 +46,7 @@ class NonlinearPredictor:
     deviations: Floats
     curve: FittedCurve | None  # as the model sees it
 
-    def __call__(self, data: Any) -> pd.Series:
+    def __call__(self, data: Data) -> pd.Series:
         """Predict each row; one with a missing value gets NaN."""
         table = as_table(data)
         count = len(table.rows)
@@ -71,7 +72,7 @@ class LinearPredictor:
     subjects: Subjects
     deviations: Floats
 
-    def __call__(self, data: Any) -> pd.Series:
+    def __call__(self, data: Data) -> pd.Series:
         """Predict each row; one with a missing value gets NaN."""
         encoded = self.encoder(data)
         matrix = np.column_stack([np.ones(len(encoded)), encoded])

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from jaxlasso.api.running import request_draws
 from jaxlasso.data.covariates import as_list
+from jaxlasso.inputs import Data, Names, Variable
 from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.model import Model
 from jaxlasso.methods.mixed.nonlinear import Algorithm
 from jaxlasso.methods.mixed.selection import UNIVERSAL_THRESHOLD, PenaltyChoice
-from jaxlasso.options import Names, require_choice, require_count, require_number
+from jaxlasso.options import require_choice, require_count, require_number
 
 MAX_RANDOM = 10
 MAX_RESAMPLES = 10_000
@@ -23,13 +24,13 @@ MAX_RESAMPLES = 10_000
 class MixedRequest:
     """The arguments of ``mixed_lasso``."""
 
-    data: Any
-    outcome: Any
-    group: Any
-    time: Any
+    data: Data
+    outcome: Variable
+    group: Variable
+    time: Variable | None
     period: float | None
     random: Names
-    covariance: str
+    covariance: Literal["full", "diagonal"]
     fixed: Mapping[str, Names] | None
     dictionary: Dictionary | None
     model: Model | None
@@ -52,7 +53,7 @@ class MixedRequest:
         require_choice("standardize", self.standardize, True, False)
         require_choice("algorithm", self.algorithm, *get_args(Algorithm))
         require_count("iterations", self.iterations, 30, 10_000)
-        require_count("draws", self.draws, 2 * (self.draws != 0), MAX_RESAMPLES)
+        require_count("draws", self.draws, 0 if self.draws == 0 else 2, MAX_RESAMPLES)
         for name in ("period", "threshold", "penalty"):
             if (value := getattr(self, name)) is not None:
                 require_number(name, value, zero=name == "penalty")
@@ -77,16 +78,17 @@ class MixedRequest:
 
     def refuse(self, reason: str, *names: str) -> None:
         """Refuse arguments that would be ignored."""
-        for name in (name for name in names if getattr(self, name) is not None):
-            raise ValueError(f"`{name}` does not apply: {reason}.")
+        for name in names:
+            if getattr(self, name) is not None:
+                raise ValueError(f"`{name}` does not apply: {reason}.")
 
     def random_among(self, known: Collection[str], default: Collection[str]) -> list[str]:
         """List the random parameters, in the model's order."""
         asked = default if self.random is None else [*map(str, as_list(self.random))]
-        for name in (name for name in [*asked, *(self.fixed or ())] if name not in known):
+        if unknown := [name for name in [*asked, *(self.fixed or ())] if name not in known]:
             raise ValueError(
-                f"There is no parameter {name!r} for `random` or `fixed`. This model's "
-                f"{'first ones ' * (len(known) > 10)}are {[*known][:10]}."
+                f"There is no parameter {unknown[0]!r} for `random` or `fixed`. This model's "
+                f"{'first ones ' if len(known) > 10 else ''}are {[*known][:10]}."
             )
         if not 1 <= len(asked) <= MAX_RANDOM:
             raise ValueError(f"`random` must name 1 to {MAX_RANDOM} parameters.")

@@ -1,6 +1,7 @@
 """The Bayesian lasso and the Bayesian adaptive lasso."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +11,14 @@ from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model, d
 from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
 from jaxlasso.data.regression.design import RegressionDesign, build_regression
+from jaxlasso.glms import LINEAR
+from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.bayes.fit import PosteriorDraws, SamplerSettings, fit
 from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 from jaxlasso.options import (
     MAX_DRAWS,
-    Names,
     require_chains_fit,
     require_choice,
     require_count,
@@ -28,12 +30,12 @@ MAX_MATRIX_SIDE = 2000
 
 
 def bayesian_lasso(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable,
     *,
     covariates: Names = None,
     family: FamilyName = "gaussian",
-    event: Any = None,
+    event: Level | None = None,
     adaptive: bool = False,
     penalty: float | Literal["empirical"] | None = None,
     penalty_prior: tuple[float, float] | None = None,
@@ -100,16 +102,22 @@ def bayesian_lasso(
     settings = SamplerSettings(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
     with computing():
         key = request_draws(draws, seed, progress=False).key
-        binary = family == "binomial"
         design = build_regression(
-            data, outcome, covariates, force, binary=binary, standardize=standardize, event=event
+            data,
+            {"outcome": outcome},
+            covariates,
+            force,
+            family=family,
+            standardize=standardize,
+            event=event,
         )
         sample = as_sample(design, standardize)
         _check_size(sample, settings)
         found = fit(sample, settings, key, np.random.default_rng(seed))
         result = _label(design, sample, settings, found)
-    warn(note for note in result.notes if note not in design.notes)
-    return result
+        warnings = [*_sampling_warnings(sample, settings, found), *result._mixing_warnings()]
+    warn([*design.warnings, *warnings])
+    return replace(result, notes=[*result.notes, *warnings])
 
 
 def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyperprior | None, bool]:
@@ -135,7 +143,7 @@ def _check_size(sample: RegressionArrays, settings: SamplerSettings) -> None:
     rows, columns = sample.matrix.shape
     if not sample.penalised.any():
         raise ValueError("`force` names every term, which leaves none for the lasso's prior.")
-    if columns - 1 > MAX_MATRIX_SIDE and (sample.binary or rows > MAX_MATRIX_SIDE):
+    if columns - 1 > MAX_MATRIX_SIDE and (sample.glm != LINEAR or rows > MAX_MATRIX_SIDE):
         raise ValueError(
             f"The covariates make {columns - 1:,} columns for {rows:,} rows. The limit is "
             f"{MAX_MATRIX_SIDE:,} columns, or in the linear model as many rows. Screen them first."
@@ -154,14 +162,15 @@ def _label(
     centre, shape, adaptive, random_rate = found.hyperprior
     draws = {"coef": coef, "intercept": intercept}
     if found.noise_variance is not None:
-        draws["noise_variance"] = found.noise_variance * design.outcome_unit**2
+        draws["noise_variance"] = found.noise_variance * design.outcome.unit**2
     noise_prior = found.noise_prior and (
         found.noise_prior.degrees,
-        found.noise_prior.scale * design.outcome_unit**2,
+        found.noise_prior.scale * design.outcome.unit**2,
     )
     draws["penalty"] = found.penalty if adaptive else found.penalty[..., 0]
     terms = np.array(list(design.encoded.terms), object)[sample.penalised[1:]]
-    result = Posterior(
+    sampler = "NUTS" if settings.nuts else "Gibbs"
+    return Posterior(
         **describe(design),
         method="Bayesian adaptive lasso" if adaptive else "Bayesian lasso",
         coef=pd.Series(coef.mean(axis=(0, 1)), design.encoded.names, name="coef"),
@@ -173,12 +182,9 @@ def _label(
         random_rate=random_rate,
         noise_prior=noise_prior,
         empirical=settings.empirical,
-        sampler=("NUTS" if settings.nuts else "Gibbs")
-        + ", quadratic likelihood" * settings.quadratic,
-        notes=[*design.warnings, *design.notes, *_sampling_warnings(sample, settings, found)],
+        sampler=f"{sampler}, quadratic likelihood" if settings.quadratic else sampler,
+        notes=[*design.warnings, *design.notes],
     )
-    result.notes.extend(result._mixing_warnings())
-    return result
 
 
 def _sampling_warnings(
@@ -197,12 +203,14 @@ def _sampling_warnings(
     # A hyperprior of small shape, or a fit of λ to few columns, lets λ fall towards zero.
     shape = found.hyperprior.shape
     unbounded = shape < 1 if shape else settings.empirical and not sample.wide
-    if not (sample.binary and unbounded):
+    if sample.glm.has_dispersion or not unbounded:
         return
-    fault = "The covariates separate the outcome's classes." * _separates(sample, found)
-    if found.hyperprior.adaptive and not sample.wide:  # with its own λ, one rare level is enough
-        fault = fault or fit_unpenalised(sample, sample.ranks > 0).fault
-    if "separate" in fault:
+    fault = "The covariates separate the outcome's classes." if _separates(sample, found) else ""
+    if found.hyperprior.adaptive and not (fault or sample.wide):
+        # With its own λ, one rare level is enough.
+        unpenalised = fit_unpenalised(sample, sample.ranks > 0)
+        fault = unpenalised.fault if unpenalised.separated else ""
+    if fault:
         yield (
             f"{fault} Little then limits the coefficients' size, and their means are unstable. "
             "Leave `penalty` and `penalty_prior` at their defaults."

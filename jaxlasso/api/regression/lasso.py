@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jaxlasso.api.regression.lasso_labelling import label
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model
@@ -13,12 +13,12 @@ from jaxlasso.api.regression.splits import is_pairs, read_splits
 from jaxlasso.api.running import request_draws, require_seed, warn
 from jaxlasso.api.scope import computing
 from jaxlasso.data.regression.design import build_regression
+from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.regression.lasso.fit import LassoSettings, fit
 from jaxlasso.methods.regression.lasso.std_errors import resample, sandwich_root
 from jaxlasso.options import (
     MAX_CHAIN_VALUES,
     MAX_DRAWS,
-    Names,
     require_choice,
     require_count,
     require_number,
@@ -30,21 +30,21 @@ MAX_CANDIDATES = 1000
 
 
 def lasso(
-    data: Any,
-    outcome: Any,
+    data: Data,
+    outcome: Variable,
     *,
     covariates: Names = None,
     family: FamilyName = "gaussian",
-    event: Any = None,
+    event: Level | None = None,
     penalty: Literal["cv"] | float | Sequence[float] = "cv",
     bound: float | None = None,
     l1_ratio: float = 1.0,
     adaptive: bool = False,
     gamma: float | Sequence[float] | None = None,
     pilot: Literal["auto", "least_squares", "ridge"] = "auto",
-    folds: Any = 10,
+    folds: int | Variable | Sequence[tuple[ArrayLike, ArrayLike]] = 10,
     rule: Literal["min", "1se"] = "min",
-    weights: Any = None,
+    weights: Variable | None = None,
     force: Names = None,
     standardize: bool = True,
     tolerance: float | None = None,
@@ -144,16 +144,17 @@ def lasso(
         tolerance=None if tolerance is None else require_number("tolerance", tolerance, most=0.01),
     )
     with computing():
+        roles = {"outcome": outcome} | ({} if weights is None else {"weights": weights})
+        if not (counted or is_pairs(folds)):
+            roles["folds"] = folds
         design = build_regression(
             data,
-            outcome,
+            roles,
             covariates,
             force,
-            binary=family == "binomial",
+            family=family,
             standardize=standardize,
             event=event,
-            weights=weights,
-            labels=None if counted or is_pairs(folds) else {"folds": folds},
             keep_repeats=l1_ratio < 1,  # the elastic net shares a coefficient among them
         )
         sample = as_sample(design, standardize)
@@ -165,14 +166,15 @@ def lasso(
             )
         found = fit(sample, settings)
         replicates = resample(found, request_draws(draws, seed, progress)) if draws else None
-        result = label(design, settings, found, sandwich_root(found), replicates)
-    warn(note for note in result.notes if note not in design.notes)
+        result, warnings = label(design, settings, found, sandwich_root(found), replicates)
+    warn(warnings)
     return result
 
 
 def _refuse_conflicts(*rules: tuple[str, bool]) -> None:
-    for rule in (rule for rule, broken in rules if broken):
-        raise ValueError(f"{rule}. Leave it out, or change the other settings.")
+    for rule, broken in rules:
+        if broken:
+            raise ValueError(f"{rule}. Leave it out, or change the other settings.")
 
 
 def _read_penalty(penalty: Any) -> tuple[float | None, NDArray[np.float64] | None]:

@@ -18,15 +18,15 @@ def label(
     fit: LassoFit,
     root: Floats,
     replicates: Replicates | None,
-) -> Lasso:
-    """Build the result; ``root`` is the square root of the sandwich covariance."""
+) -> tuple[Lasso, list[str]]:
+    """Build the result, and list its warnings. ``root`` is that of the sandwich covariance."""
     sample, terms = fit.training_set.sample, list(design.encoded.terms)
     names = pd.Index(design.encoded.names, dtype=object)
     intercept, coef = design.to_data_units(fit.coef)
     kept = (sample.norms(fit.coef) > 0) | sample.free
     std_error = np.linalg.norm(design.to_data_units(root)[1], axis=0)
     in_model = kept.repeat(sample.sizes)[1:] & (design.scaled.scaling.scale > 0)
-    warnings = [*design.warnings, *design.notes]
+    warnings = []
     if fit.unconverged:
         warnings.append(f"{fit.unconverged} points of the paths missed the `tolerance`.")
 
@@ -46,7 +46,7 @@ def label(
 
     path_intercept, path = design.to_data_units(fit.path)
     levels = pd.Index(fit.levels, name="penalty")
-    return Lasso(
+    result = Lasso(
         **describe(design),
         method=_title(settings, fit),
         coef=pd.Series(coef, names, name="coef"),
@@ -63,8 +63,9 @@ def label(
         draws=draws,
         inclusion=inclusion,
         failed=0 if replicates is None else int(np.isnan(replicates.estimates).sum()),
-        notes=warnings,
+        notes=[*design.warnings, *design.notes, *warnings],
     )
+    return result, [*design.warnings, *warnings]
 
 
 def _title(settings: LassoSettings, fit: LassoFit) -> str:
@@ -89,6 +90,6 @@ def _validation_table(
     levels, error, std_error = fit.validation
     table = {"gamma": np.repeat(settings.gammas, levels.shape[1])} if fit.gamma else {}
     table["penalty"] = levels.ravel()
-    table["error"] = error.ravel() * design.outcome_unit**2
-    table["std_error"] = std_error.ravel() * design.outcome_unit**2
+    table["error"] = error.ravel() * design.outcome.unit**2
+    table["std_error"] = std_error.ravel() * design.outcome.unit**2
     return pd.DataFrame(table)

@@ -1,6 +1,6 @@
 """What the lasso and the Bayesian lasso share on the way in and out."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ FamilyName = Literal["gaussian", "binomial"]
 
 def check_model(family: Any, adaptive: Any, standardize: Any) -> None:
     """Check the settings that both regressions have."""
-    require_choice("family", family, "gaussian", "binomial")
+    require_choice("family", family, *get_args(FamilyName))
     require_choice("adaptive", adaptive, True, False)
     require_choice("standardize", standardize, True, False)
 
@@ -22,10 +22,10 @@ def as_sample(design: RegressionDesign, standardize: bool) -> RegressionArrays:
     """Strip a design of its names, and put the intercept first among its terms."""
     return RegressionArrays(
         matrix=design.scaled.matrix,
-        response=design.outcome,
+        response=design.outcome.values,
         weights=design.weights,
-        binary=design.event is not None,
-        response_unit=design.outcome_unit,
+        glm=design.outcome.glm,
+        response_unit=design.outcome.unit,
         names=["Intercept", *design.encoded.terms],
         sizes=np.append(1, design.encoded.sizes),
         ranks=np.append(1, design.scaled.ranks * design.usable),
@@ -38,10 +38,11 @@ def describe(design: RegressionDesign) -> dict[str, Any]:
     """Give the fields that every regression's result has."""
     terms = list(design.encoded.terms)
     return {
-        "outcome": design.outcome_name,
-        "event": design.event,
+        "outcome": design.outcome.name,
+        "event": design.outcome.event,
         "n": len(design.index),
         "forced": [terms[term] for term in np.flatnonzero(design.forced)],
+        "_glm": design.outcome.glm,
         "_encode": design.encoded.encoder,
         "_column_sds": design.scaled.sd,
     }

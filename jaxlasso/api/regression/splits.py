@@ -26,8 +26,8 @@ def read_splits(
     """Make the splits, among the rows that the design uses."""
     if is_pairs(folds):
         splits = _from_pairs(folds, design.used)
-    elif design.labels:
-        labels = pd.factorize(design.labels["folds"])[0]
+    elif "folds" in design.columns:
+        labels = pd.factorize(design.columns["folds"])[0]
         if not 1 <= labels.max() < MAX_FOLDS:
             raise ValueError(f"`folds` has {labels.max() + 1} labels. Give 2 to {MAX_FOLDS:,}.")
         splits = by_label(labels)
@@ -35,9 +35,11 @@ def read_splits(
         require_count("folds", folds, 2, min(len(design.index), MAX_FOLDS))
         splits = by_label(assign(sample, folds, seed))
     rows = len(design.index)
-    if sample.binary and any(np.ptp(design.outcome[own.counts(rows) > 0]) == 0 for own in splits):
+    if not sample.glm.has_dispersion and any(
+        np.ptp(design.outcome.values[own.counts(rows) > 0]) == 0 for own in splits
+    ):
         raise ValueError(
-            f"One level of `{design.outcome_name}` is found in one fold only, or is missing from a "
+            f"One level of `{design.outcome.name}` is found in one fold only, or is missing from a "
             "training set, so it cannot be cross-validated. Give a fixed `penalty`, or other "
             "`folds`."
         )

@@ -1,7 +1,6 @@
 """Standardising the covariates so that nothing depends on their units, order or coding."""
 
 from collections.abc import Collection
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.linalg import block_diag
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.covariates import Block
-from jaxlasso.data.standardising import RANK_TOLERANCE, orthonormal, varies
+from jaxlasso.data.standardising import RANK_TOLERANCE, find_repeats, orthonormal, standardise
 from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
 
 MAX_FITTED = 1000
@@ -25,6 +24,11 @@ class Basis(NamedTuple):
     terms: dict[str, int]  # each block's width, in the matrix's order
     to_data_units: Any  # sparse (matrix column, intercept and model column): maps coefficients back
     notes: list[str]
+
+    @property
+    def sizes(self) -> list[int]:
+        """Each term's width, with the intercept first."""
+        return [1, *self.terms.values()]
 
     @property
     def owners(self) -> list[str]:
@@ -42,17 +46,12 @@ class _Mix(NamedTuple):
         return matrix[:, self.places] @ self.shares
 
 
-def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -> Basis:
+def build_basis(blocks: list[Block], forced: Collection[str], weights: Floats) -> Basis:
     """Build the basis under row ``weights``; leave out and name what is constant or redundant."""
     raw = np.hstack([block.model.values for block in blocks])
-    shares = weights / weights.sum()
-    centre = raw[0] + shares @ (raw - raw[0])  # exact for a constant
-    sd = np.sqrt(shares @ (raw - centre) ** 2)
-    usable = varies(centre, sd)
-    scale = usable / np.where(usable, sd, 1)
-    scaled = (raw - centre) * scale
+    scaled, centre, _, scale = standardise(raw, weights)
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    geometry = _triangle(scaled, np.sqrt(shares))
+    geometry = _triangle(scaled[:, 1:], np.sqrt(weights / weights.sum()))
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     own = {
@@ -61,7 +60,7 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
     }
     notes = {name: "was dropped: it is constant" for name in own if not own[name].shares.size}
     ranked = sorted((b for b in blocks if b.name not in notes), key=lambda b: b.name not in forced)
-    notes |= _duplicates({block.name: own[block.name].of(geometry) for block in ranked})
+    notes |= _repeated_terms({block.name: own[block.name].of(geometry) for block in ranked})
 
     # Which term of a collinear set goes must not depend on the order they were listed in.
     ranked.sort(
@@ -81,7 +80,7 @@ def standardise(blocks: list[Block], forced: Collection[str], weights: Floats) -
     slopes = sparse.csr_array(mixing.T * scale)
     intercepts = -slopes @ centre[:, None]
     return Basis(
-        matrix=np.column_stack([np.ones(len(raw)), scaled @ mixing]),
+        matrix=scaled @ sparse.block_diag([np.eye(1), mixing]),
         terms={name: mix.shares.shape[1] for name, mix in mixes.items()},
         to_data_units=sparse.block_array([[np.eye(1), None], [intercepts, slopes]], format="csr"),
         notes=[f"`{name}` {note}." for name, note in notes.items()],
@@ -113,19 +112,13 @@ def _beyond(geometry: Floats, mix: _Mix, parents: list[_Mix]) -> _Mix:
     return _Mix(places, orthonormal(local, own - main @ ((local @ main).T @ (local @ own))))
 
 
-def _duplicates(directions: dict[str, Floats]) -> dict[str, str]:
-    """Find the terms that span just what an earlier one does, given their orthonormal bases."""
-    names, bases = list(directions), list(directions.values())
-    # Equal spans take equal shares of any vector, so only neighbours in that share are compared.
-    probe = np.random.default_rng(0).normal(size=len(bases[0]) if bases else 0)
-    lengths = np.array([np.linalg.norm(probe @ basis) for basis in bases])
-    order, notes = np.argsort(lengths), dict[str, str]()
-    for run in np.split(order, 1 + np.flatnonzero(np.diff(lengths[order]) > 10 * RANK_TOLERANCE)):
-        for first, later in combinations(sorted(run), 2):
-            width = max(bases[first].shape[1], bases[later].shape[1])
-            if width - np.sum((bases[first].T @ bases[later]) ** 2) < RANK_TOLERANCE**2:
-                notes.setdefault(names[later], f"was dropped: it repeats `{names[first]}`")
-    return notes
+def _repeated_terms(bases: dict[str, Floats]) -> dict[str, str]:
+    """Name the terms that span just what an earlier one does, given their orthonormal bases."""
+    if not bases:
+        return {}
+    names, sizes = list(bases), np.array([basis.shape[1] for basis in bases.values()])
+    repeats = find_repeats(np.hstack([*bases.values()]), np.cumsum(sizes) - sizes, sizes)
+    return {names[t]: f"was dropped: it repeats `{names[first]}`" for t, first in repeats.items()}
 
 
 def _drop_redundant(

@@ -1,27 +1,45 @@
 """From a table to a causal study's checked design."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.arrays import Floats
-from jaxlasso.data.causal.basis import Basis, fittable, standardise
+from jaxlasso.data.causal.basis import Basis, build_basis, fittable
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
 from jaxlasso.data.causal.overlap import check_overlap
-from jaxlasso.data.causal.roles import Roles, read_roles, select_rows
 from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
 from jaxlasso.data.causal.subgroups import split, with_modifier
-from jaxlasso.data.covariates import Block, forced_terms
+from jaxlasso.data.covariates import Block, Covariates, forced_terms, read_covariates
 from jaxlasso.data.leakage import refuse_copies, refuse_sums, refuse_transformations
 from jaxlasso.data.levels import Indicator, code_treatment
 from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
-from jaxlasso.data.outliers import check_outliers
+from jaxlasso.data.roles import RoleColumns, read_roles
 from jaxlasso.data.survey import Clusters, number_clusters
-from jaxlasso.data.table import Table, as_table
+from jaxlasso.data.table import as_table, is_name
+from jaxlasso.inputs import Data, Level, Names, Variable
+
+TOO_MANY_MISSING = (
+    'Leave those columns out, or impute them (see `jl.pool`). Or pass `missing="indicator"` to '
+    'keep rows that lack a covariate, and `missing="censor"` for those that lack the outcome. '
+    "Rows outside a survey's subsample need a weight of 0."
+)
+MAY_LACK = {"drop": "", "indicator": "covariates", "censor": "outcome"}
+
+
+class Roles(NamedTuple):
+    """The variables that a causal study gives a role."""
+
+    outcome: Variable | Log
+    treatment: Variable
+    by: Variable | None = None
+    weights: Variable | None = None
+    strata: Variable | None = None
+    cluster: Variable | None = None
 
 
 class StudyRows(NamedTuple):
@@ -35,6 +53,11 @@ class StudyRows(NamedTuple):
     clusters: Clusters | None
     by: str | None
     subgroups: dict[str, NDArray[np.bool_]]
+
+    @property
+    def groups(self) -> NDArray[np.bool_]:
+        """Indicators of everybody, then of each subgroup."""
+        return np.array([np.ones(len(self.rows), bool), *self.subgroups.values()])
 
     @property
     def observed_weights(self) -> Floats:
@@ -66,6 +89,7 @@ class Design:
     codes: tuple[str, ...]  # those that hold numbers, but stand for levels
     filled: tuple[str, ...]  # those whose gaps the user's formula deals with
     blocks: list[Block]
+    given_terms: list[str]  # before any search adds to the blocks
     forced: list[str]
     basis: Basis
     counts: dict[str, int]
@@ -74,12 +98,12 @@ class Design:
 
 
 def build_design(
-    data: Any,
+    data: Data,
     roles: Roles,
-    covariates: str | Iterable[Hashable] | None,
-    force: str | Iterable[Hashable] | None = None,
-    treated: Any = None,
-    event: Any = None,
+    covariates: Names,
+    force: Names = None,
+    treated: Level | None = None,
+    event: Level | None = None,
     missing: Collection[str] = (),
     target_arms: Collection[int] = (0, 1),
     selects: bool = False,
@@ -89,12 +113,13 @@ def build_design(
     ``target_arms`` are those that the effect is averaged over. A method that ``selects`` terms
     may be given more columns than one regression could fit.
     """
-    table = as_table(data)
-    columns, candidates = read_roles(table, roles, covariates)
-    used, weights, counts, warnings = select_rows(columns, candidates.required, missing)
-    rows = table.rows[used]
-    outcome, amounts, doubts = _read_outcome(table, roles.outcome, columns["outcome"][used], rows)
-    warnings += [*doubts, *candidates.check_values(used, table.rows)]
+    read, candidates = _read_variables(data, roles, covariates)
+    columns, logged = read.columns, ["outcome"] if isinstance(roles.outcome, Log) else []
+    may_lack = [MAY_LACK[choice] for choice in missing]
+    selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, logged)
+    used, rows, weights, weightless, warnings = selection
+    outcome = logarithm(columns["outcome"][used]) if logged else columns["outcome"][used]
+    amounts = "outcome" in {*logged, *read.verbatim}
     strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
     sample = StudyRows(
         rows=rows,
@@ -125,27 +150,41 @@ def build_design(
     _check_terms(blocks, forced if selects else None, sample.outcome.values)
     refuse_transformations(sample.outcome.values, variables)
     warnings += check_overlap(sample.treatment, blocks, target_arms)
-    basis, observed = standardise(blocks, forced, weights), sample.observed_weights > 0
+    basis, observed = build_basis(blocks, forced, weights), sample.observed_weights > 0
     if len(basis.owners) <= fittable(int(observed.sum())):
         among = slice(None) if observed.all() else observed
         refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
-    zeros = counts["Of weight zero"]
-    notes = [f"Left out {zeros} rows of weight zero."] * (zeros > 0)
-    filled = candidates.filled
-    return Design(sample, variables, codes, filled, blocks, forced, basis, counts, warnings, notes)
+    counts = {
+        "In the table": len(used),
+        "Of weight zero": weightless,
+        "Dropped for missing values": len(used) - weightless - len(rows),
+        "Used": len(rows),
+    }
+    notes = [f"Left out {weightless} rows of weight zero."] if weightless else []
+    filled, terms = candidates.filled, [block.name for block in blocks]
+    return Design(
+        sample, variables, codes, filled, blocks, terms, forced, basis, counts, warnings, notes
+    )
 
 
-def _read_outcome(
-    table: Table, given: Any, column: pd.Series, rows: pd.Index
-) -> tuple[pd.Series, bool, list[str]]:
-    """Return the values to model, whether two of them would be amounts, and any warnings."""
-    logged = isinstance(given, Log)
-    name = given.outcome if logged else given
-    verbatim = table.unwrap(name, "I") is not name
-    checked = column.dtype == float and not verbatim
-    warnings = check_outliers(column.to_frame(), rows) if checked else []
-    # On the log scale a large value is seldom far out.
-    return (logarithm(column), True, []) if logged else (column, verbatim, warnings)
+def _read_variables(data: Data, roles: Roles, covariates: Names) -> tuple[RoleColumns, Covariates]:
+    outcome = roles.outcome.outcome if isinstance(roles.outcome, Log) else roles.outcome
+    main = {"outcome": outcome, "treatment": roles.treatment}
+    others = {role: given for role, given in roles._asdict().items() if role not in main}
+    others = {role: given for role, given in others.items() if given is not None}
+    read = read_roles(as_table(data), main | others)
+    first_roles: dict[Hashable, str] = {}
+    for role, column in read.columns.items():
+        if (first := first_roles.setdefault(column.name, role)) != role and first in main:
+            raise ValueError(f"`{column.name}` is both the {first} and the {role}.")
+    if covariates is None and is_name(read.given["outcome"]):
+        raise ValueError(
+            "List the `covariates`. Adjusting for every column would take in identifiers, "
+            "and variables measured after the treatment."
+        )
+    # A design's columns are no covariates by default, but may be listed as such.
+    excluded = main if covariates is not None else read.given.keys() - {"by"}
+    return read, read_covariates(read.table, covariates, {r: read.given[r] for r in excluded})
 
 
 def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats) -> None:

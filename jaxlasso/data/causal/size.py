@@ -30,7 +30,7 @@ def check_rows(arm: str, weights: Floats) -> list[str]:
 
 
 def check_clusters(arm: str, clusters: NDArray[np.int_]) -> list[str]:
-    """Do the same for the clusters that the arm's rows lie in."""
+    """Refuse an arm that lies in one cluster, and warn of one that lies in few."""
     count = len(np.unique(clusters))
     if count == 1:
         raise ValueError(f"{arm} in one cluster only, so its variance is unknown. Check `cluster`.")
@@ -38,7 +38,7 @@ def check_clusters(arm: str, clusters: NDArray[np.int_]) -> list[str]:
 
 
 def check_events(arm: str, events: Floats, outcome: str) -> list[str]:
-    """Do the same for its binary outcomes."""
+    """Refuse an arm whose binary outcome never varies, and warn of one with few events."""
     rarer = int(min(events.sum(), (1 - events).sum()))
     if rarer == 0:
         raise ValueError(

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jaxlasso.data.covariates import Block, column_block
-from jaxlasso.data.levels import label
+from jaxlasso.data.levels import describe_levels, label
 
 MAX_SUBGROUPS = 20
 
@@ -15,7 +15,7 @@ def split(modifier: pd.Series) -> dict[str, NDArray[np.bool_]]:
     codes, levels = pd.factorize(modifier, sort=True)
     if not 2 <= len(levels) <= MAX_SUBGROUPS:
         raise ValueError(
-            f"`{modifier.name}` takes {len(levels)} value{'s' * (len(levels) > 1)} in the rows "
+            f"`{modifier.name}` takes {describe_levels(list(levels))} in the rows "
             f"used; `by` needs 2 to {MAX_SUBGROUPS}. Group a measurement first, as with `pd.cut`."
         )
     return {label(level): codes == code for code, level in enumerate(levels)}

@@ -11,6 +11,7 @@ from jaxlasso.core.gibbs import expand, quadratic_gibbs
 from jaxlasso.core.prior import FREE_VARIANCE, Prior
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
+from jaxlasso.methods.causal.fitting import fit_propensity, propensity_problem
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.propensity_posterior import PropensityChains, prior
 from jaxlasso.methods.causal.replicates import CausalFit, refitted, reweighted, whole_sample
@@ -25,7 +26,7 @@ def posterior_mode(study: Study, weights: Array) -> tuple[PropensityFit, Prior]:
     strength = strengths(study, weights)
     adaptive = prior(study, strength)
     ridge = study.terms.to_columns(study.free) / FREE_VARIANCE
-    fit = study.fit_propensity(weights, adaptive.penalty[None], ridge)
+    fit = fit_propensity(study, weights, adaptive.penalty[None], ridge)
     kept = kept_terms(study, fit.coef[0])
     return PropensityFit(fit.coef[0], fit.converged[0], adaptive.penalty, kept, strength), adaptive
 
@@ -33,9 +34,9 @@ def posterior_mode(study: Study, weights: Array) -> tuple[PropensityFit, Prior]:
 @screened
 def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
     """Estimate the arms' means from a short chain that starts at the weighted posterior's mode."""
-    weights = study.weigh(resampled)
+    weights = study.sample.weigh(resampled)
     mode, adaptive = posterior_mode(study, weights)
-    quadratic = expand(BINOMIAL, study.propensity_problem(weights), mode.coef)
+    quadratic = expand(BINOMIAL, propensity_problem(study, weights), mode.coef)
     kernel = quadratic_gibbs(quadratic, adaptive)
     _, info = run_chains(kernel, key, mode.coef[None], warmup=DRAW_WARMUP, sweeps=DRAW_SWEEPS)
     return effect(study, weights, info.conditional_mean[0].mean(axis=0), mode)
@@ -49,7 +50,7 @@ def fit(
     passed, restrict = narrow_sample(study)
     posterior = PropensityChains(passed, draws.key, chains)
     with compile_aside(*posterior.programs()):
-        _, mode = whole_sample(resampler, study, draws.key)
+        _, mode = whole_sample(resampler, study.for_whole_sample(), draws.key)
     narrow = restrict(mode)
     positions, logit = posterior.sample(narrow.coef, narrow.strengths, warmup, sweeps)
     if refit:

@@ -4,30 +4,36 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxlasso.core.solver import Problem
 from jaxlasso.core.weighting import inverse_probability
+from jaxlasso.glms import LOGISTIC
+from jaxlasso.methods.causal.fitting import fit_given_treatment
 from jaxlasso.methods.causal.study import Study
 
 
 def fit_censoring(study: Study, weights: Array, penalty: Array) -> Array:
     """CausalFit one logistic model with the treatment in it, or one in each arm; NaN if that fails."""
-    assert study.observed is not None
-    observed, pooled = study.observed, len(study.censoring_start) == 1
+    assert study.sample.observed is not None
+    observed, pooled = study.sample.observed, len(study.solver.censoring_start) == 1
     penalty = jnp.append(penalty, 0 if pooled else jnp.inf)
 
     def fit(model: tuple[Array, Array]) -> Array:
         rows, start = model
-        return study.fit_given_treatment(observed, rows * weights, penalty, study.ridge, start)
+        problem = Problem(study.with_treatment, observed, rows * weights, study.ridge)
+        return fit_given_treatment(study, LOGISTIC, problem, penalty, start)
 
-    return jax.lax.map(fit, (_rows_of_models(study), study.censoring_start))
+    return jax.lax.map(fit, (_rows_of_models(study), study.solver.censoring_start))
 
 
 def follow_up_weights(study: Study, censoring: Array | None) -> Array | float:
     """Give each row with an outcome the inverse of its chance of having one, and the others 0."""
-    if study.observed is None or censoring is None:
+    if (observed := study.sample.observed) is None or censoring is None:
         return 1.0
     logit = jnp.sum(_rows_of_models(study) * study.with_treatment.predict(censoring), axis=0)
-    return inverse_probability(study.observed, study.observed, logit)
+    return inverse_probability(observed, observed, logit)
 
 
 def _rows_of_models(study: Study) -> Array:
-    return study.arms if len(study.censoring_start) == 2 else jnp.ones((1, study.rows))
+    return (
+        study.sample.arms if len(study.solver.censoring_start) == 2 else jnp.ones((1, study.rows))
+    )

@@ -25,7 +25,7 @@ class PropensityFit(NamedTuple):
     censoring: Array | None = None  # the coefficients for an outcome's being observed
 
 
-class Rows(NamedTuple):
+class RowPredictions(NamedTuple):
     """What the models say of each row."""
 
     logit: Array
@@ -42,7 +42,7 @@ def effect(
     study: Study, weights: Array, coef: Array, model: PropensityFit
 ) -> tuple[Array, PropensityFit]:
     """Estimate the (groups, 2) means under the propensity ``coef``; NaN if a fit has failed."""
-    if study.observed is not None:
+    if study.sample.observed is not None:
         # The same penalties serve, for here too only the outcome's predictors need balance.
         censoring = fit_censoring(study, weights, model.penalty)
         converged = model.converged & jnp.isfinite(censoring[:, 0]).all()
@@ -51,28 +51,28 @@ def effect(
     return jnp.where(model.converged, means(study, weights, rows), jnp.nan), model
 
 
-def fit_rows(study: Study, weights: Array, logit: Array, model: PropensityFit) -> Rows:
+def fit_rows(study: Study, weights: Array, logit: Array, model: PropensityFit) -> RowPredictions:
     """Add the outcome model's predictions, if the estimator uses them."""
     kept = model.kept
     if model.strengths is not None:
         # A clear predictor belongs here even if weighting on it would cost too much.
-        kept |= study.size * model.strengths**2 > jnp.log(study.size)
+        kept |= study.sample.size * model.strengths**2 > jnp.log(study.sample.size)
     if model.censoring is not None:
         kept |= kept_terms(study, jnp.abs(model.censoring[:, :-1]).sum(axis=0))
     fitted = predict_arms(study, weights, kept) if study.augmented else None
-    return Rows(logit, fitted, follow_up_weights(study, model.censoring))
+    return RowPredictions(logit, fitted, follow_up_weights(study, model.censoring))
 
 
-def means(study: Study, weights: Array, rows: Rows) -> Array:
+def means(study: Study, weights: Array, rows: RowPredictions) -> Array:
     """Estimate each group's mean under control and under treatment."""
     logit, fitted, follow_up = rows
-    sample = weights, study.treated, logit, study.outcome
+    sample = weights, study.sample.treated, logit, study.sample.outcome
     # What a cap leaves unbalanced is safe only where an outcome model adjusts for it.
-    return arm_means(*sample, fitted, follow_up, study.target, study.groups, cap=study.augmented)
+    return arm_means(*sample, fitted, follow_up, *study.estimand, cap=study.augmented)
 
 
 class FinalWeights(NamedTuple):
-    """Each row's weight in the estimate, with no censoring and with no cap; and if it is cut."""
+    """Each row's weight: in the estimate, without censoring, and without the cap."""
 
     weights: Any
     uncensored: Any
@@ -83,8 +83,9 @@ class FinalWeights(NamedTuple):
 @Program
 def final_weights(study: Study, logit: Array, censoring: Array | None) -> FinalWeights:
     """Weigh the whole sample."""
-    inverse = partial(inverse_probability, study.weights, study.treated, logit, study.target)
-    follow_up, scale = follow_up_weights(study, censoring), study.used / study.size
+    sample, target = study.sample, study.estimand.target
+    inverse = partial(inverse_probability, sample.weights, sample.treated, logit, target)
+    follow_up, scale = follow_up_weights(study, censoring), sample.n_rows / sample.size
     uncensored, uncapped = scale * inverse(cap=study.augmented), scale * inverse()
-    trimmed = ~study.target.holds(logit)
+    trimmed = ~target.holds(logit)
     return FinalWeights(uncensored * follow_up, uncensored, uncapped * follow_up, trimmed)

@@ -7,6 +7,7 @@ from jaxlasso.core.batching import compile_aside
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.causal.effect import PropensityFit, effect
+from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.replicates import CausalFit, refitted, reweighted, whole_sample
 from jaxlasso.methods.causal.study import Study
@@ -15,22 +16,22 @@ from jaxlasso.methods.draws import Draws
 
 def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
     """Estimate the arms' means from the unpenalised propensity model."""
-    weights, penalty = study.weigh(resampled), jnp.zeros(len(study.free))
-    fit = study.fit_propensity(weights, penalty[None])
+    weights, penalty = study.sample.weigh(resampled), jnp.zeros(len(study.free))
+    fit = fit_propensity(study, weights, penalty[None])
     model = PropensityFit(fit.coef[0], fit.converged[0], penalty, jnp.ones_like(study.free))
     return effect(study, weights, model.coef, model)
 
 
 @Program
 def _sample_strengths(study: Study) -> Array:
-    return strengths(study, study.weights)
+    return strengths(study, study.sample.weights)
 
 
 def fit(study: Study, draws: Draws, *, refit: bool) -> CausalFit:
     """CausalFit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
     with compile_aside(_sample_strengths.lower(study)):
-        estimates, model = whole_sample(resampler, study, draws.key)
+        estimates, model = whole_sample(resampler, study.for_whole_sample(), draws.key)
     logit = study.logit(model.coef)
     if refit:
         replicates = refitted(draws, resampler, study.for_replicates(model.coef, model.censoring))

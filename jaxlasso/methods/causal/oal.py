@@ -10,11 +10,12 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.linalg import with_full_products
+from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.core.weighting import mean_differences
 from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
+from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.replicates import CausalFit, refitted, whole_sample
 from jaxlasso.methods.causal.screen import screened
@@ -31,8 +32,17 @@ WAMD_ERROR_FACTOR = 10
 def penalties(study: Study, strength: Array) -> Array:
     """Compute ``n^d s^-γ`` with ``γ = 2 (3 - d)``, for every d and term."""
     exponent = jnp.array(EXPONENTS)[:, None]
-    logarithm = exponent * jnp.log(study.size) - 2 * (3 - exponent) * jnp.log(strength)[None, :]
+    logarithm = (
+        exponent * jnp.log(study.sample.size) - 2 * (3 - exponent) * jnp.log(strength)[None, :]
+    )
     return jnp.where(study.free[None, :], 0, jnp.exp(logarithm))
+
+
+class Shortlisting(NamedTuple):
+    """What the rough fits need: the columns in single precision, and their largest VIF."""
+
+    regressors: Regressors | None  # None if each replicate screens its own
+    inflation: AnyArray
 
 
 class _Candidates(NamedTuple):
@@ -45,26 +55,34 @@ class _Candidates(NamedTuple):
     failed: Array
 
 
-@screened
-def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
+def replicate(
+    data: tuple[Study, Shortlisting], resampled: Array, key: Array
+) -> tuple[Array, PropensityFit]:
     """Estimate the arms' means under the penalty that best balances the outcome's predictors."""
-    weights = study.weigh(resampled)
+    return _choose_penalty(data[0], resampled, key, data[1])
+
+
+@screened
+def _choose_penalty(
+    study: Study, resampled: Array, key: Array, shortlisting: Shortlisting
+) -> tuple[Array, PropensityFit]:
+    weights = study.sample.weigh(resampled)
     strength = strengths(study, weights)
     grid = penalties(study, strength)
 
     def refine(fits: _Candidates) -> _Candidates:
         d = jnp.argmax(fits.pending)
         # A start that passes as it is would keep its single-precision rounding, so ask for more.
-        passes = fits.gap[d] < 2 * study.tolerance
-        tolerance = jnp.where(passes, SAMPLE_TOLERANCE, study.tolerance)
-        warm = replace(study, start=fits.coef[d], tolerance=tolerance)
-        fit = warm.fit_propensity(weights, grid[d][None])
+        passes = fits.gap[d] < 2 * study.solver.tolerance
+        tolerance = jnp.where(passes, SAMPLE_TOLERANCE, study.solver.tolerance)
+        warm = study.with_solver(start=fits.coef[d], tolerance=tolerance)
+        fit = fit_propensity(warm, weights, grid[d][None])
         wamd = _imbalance(study, weights, strength, fit.coef[0])
-        failed = fit.gap[0] > study.tolerance
+        failed = fit.gap[0] > study.solver.tolerance
         found = _Candidates(fit.coef[0], fit.gap[0], wamd, jnp.array(False), failed)
         return jax.tree.map(lambda every, one: every.at[d].set(one), fits, found)
 
-    start = _shortlist(study, weights, strength, grid)
+    start = _shortlist(study, shortlisting, weights, strength, grid)
     fits = jax.lax.while_loop(lambda fits: fits.pending.any(), refine, start)
     eligible = start.pending & ~fits.failed.any()
     # Of candidates that are the same but for rounding, take the first.
@@ -76,28 +94,30 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Propen
 
 
 @with_full_products
-def _shortlist(study: Study, weights: Array, strength: Array, grid: Array) -> _Candidates:
+def _shortlist(
+    study: Study, shortlisting: Shortlisting, weights: Array, strength: Array, grid: Array
+) -> _Candidates:
     """CausalFit every candidate roughly, and flag those that could be the best."""
-    regressors = study.single or study.with_treatment
-    rough = replace(study, with_treatment=regressors, tolerance=jnp.array(ROUGH_TOLERANCE))
+    rough = replace(study, with_treatment=shortlisting.regressors or study.with_treatment)
+    rough = rough.with_solver(tolerance=jnp.array(ROUGH_TOLERANCE))
     rough, weights, strength, grid = _single((rough, weights, strength, grid))
-    path = rough.fit_propensity(weights, grid, steps=ROUGH_STEPS)
+    path = fit_propensity(rough, weights, grid, steps=ROUGH_STEPS)
     wamd = jax.lax.map(lambda coef: _imbalance(rough, weights, strength, coef), path.coef)
     wamd, gap, solved = wamd.astype(float), path.gap.astype(float), path.converged
-    error = (
-        WAMD_ERROR_FACTOR * gap * jnp.sqrt(study.inflation) * jnp.linalg.norm(strength[1:])
-        + 1e-6 * wamd
-    )
+    logit_error = gap * jnp.sqrt(shortlisting.inflation)
+    error = WAMD_ERROR_FACTOR * logit_error * jnp.linalg.norm(strength[1:]) + 1e-6 * wamd
     pending = ~(solved & (wamd - error > _least(wamd + error, solved)))
     # One rough fit may serve several penalties. Only the whole sample tells those apart.
     repeated = solved & (jnp.diff(wamd, prepend=jnp.inf) == 0)
-    pending &= ~repeated | (study.tolerance < REPLICATE_TOLERANCE)
+    pending &= ~repeated | (study.solver.tolerance < REPLICATE_TOLERANCE)
     return _Candidates(path.coef.astype(float), gap, wamd, pending, jnp.zeros_like(pending))
 
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
     logit, columns = study.covariates.predict(coef), study.with_treatment.matrix
-    differences = mean_differences(weights, study.treated, logit, columns, study.target)
+    differences = mean_differences(
+        weights, study.sample.treated, logit, columns, study.estimand.target
+    )
     return study.terms.norms(differences[:-1]) @ strength
 
 
@@ -115,17 +135,18 @@ _copy_in_single = Program(_single)
 def fit(study: Study, draws: Draws) -> CausalFit:
     """CausalFit the whole sample, then repeat every step on bootstrap resamples."""
     single = None if study.screen else _copy_in_single(study.with_treatment)
-    study = replace(study, inflation=_variance_inflations(study).max(), single=single)
-    resampler = study.resampler(replicate, Partial(bootstrap, used=study.used))
-    _, model = whole_sample(resampler, study, draws.key)
-    logit = study.logit(model.coef)
-    replicates = refitted(draws, resampler, study.for_replicates(censoring=model.censoring))
-    return CausalFit(model, logit, replicates, dirichlet=False)
+    shortlisting = Shortlisting(single, _variance_inflations(study).max())
+    resampler = study.resampler(replicate, Partial(bootstrap, n_rows=study.sample.n_rows))
+    _, model = whole_sample(resampler, (study.for_whole_sample(), shortlisting), draws.key)
+    data = study.for_replicates(censoring=model.censoring), shortlisting
+    return CausalFit(
+        model, study.logit(model.coef), refitted(draws, resampler, data), dirichlet=False
+    )
 
 
 def _variance_inflations(study: Study) -> Floats:
     """Find by how much the others inflate each column's variance, beyond what chance would."""
-    in_index = np.asarray(study.is_index)[np.asarray(study.terms.of_column)]
+    in_index = np.asarray(study.index.flags)[np.asarray(study.terms.of_column)]
     columns = np.setdiff1d(study.candidates, np.flatnonzero(in_index))
     passed = study.matrix[:, columns]
     rows, count = passed.shape

@@ -4,10 +4,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.families import GAUSSIAN, Family
+from jaxlasso.core.families import FAMILIES, GAUSSIAN, Family
 from jaxlasso.core.linalg import solve_within
+from jaxlasso.core.solver import Problem
+from jaxlasso.glms import LINEAR
+from jaxlasso.methods.causal.fitting import fit_given_treatment
 from jaxlasso.methods.causal.study import Study
-from jaxlasso.tuning import DEVIATION_RIDGE, LEAST_RESIDUAL_SHARE, LOGISTIC_RIDGE
+from jaxlasso.tuning import DEVIATION_RIDGE, LEAST_RESIDUAL_SHARE
 
 # Far below any strength that could keep a term, yet its powers stay finite.
 LEAST_STRENGTH = 1e-8
@@ -19,11 +22,11 @@ def strengths(study: Study, weights: Array) -> Array:
     Least squares serves a binary outcome too. It gives score statistics, where a logistic fit's
     coefficients would understate a rare code with few events.
     """
-    weights = study.with_outcome(weights)
-    rows = study.size if study.observed is None else weights.sum()
-    given = ~study.is_index  # the other terms determine it
+    weights = study.sample.with_outcome(weights)
+    rows = study.sample.size if study.sample.observed is None else weights.sum()
+    given = ~study.index.flags  # the other terms determine it
     coef = _least_squares(study, weights, given)
-    squares = weights @ (study.outcome - study.with_treatment.predict(coef)) ** 2
+    squares = weights @ (study.sample.outcome - study.with_treatment.predict(coef)) ** 2
     # Padding has no coefficient.
     degrees = jnp.maximum(rows - jnp.count_nonzero(coef), LEAST_RESIDUAL_SHARE * rows)
     information = degrees / jnp.maximum(squares, 1e-12 * rows)  # in one row
@@ -34,7 +37,7 @@ def strengths(study: Study, weights: Array) -> Array:
     statistic, sizes = chi_square(coef[:-1], rows), study.terms.sizes
     if study.augmented:
         by_arm = coef[None, :-1] + _deviations(GAUSSIAN, study, weights, coef, given, adapt=False)
-        arm_rows = study.arms @ weights
+        arm_rows = study.sample.arms @ weights
         # A term left out biases an arm's mean as far as the target lies from that arm. So a small
         # arm's slope counts most, where the pooled slope counts it least.
         shares = _distance_to_target(study, arm_rows)
@@ -47,16 +50,17 @@ def strengths(study: Study, weights: Array) -> Array:
 
 def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
     """Predict every row's outcome under control and under treatment, from the ``kept`` terms."""
-    weights = study.with_outcome(weights)
-    regress = _least_squares if study.family == GAUSSIAN else _logistic
+    weights = study.sample.with_outcome(weights)
+    regress = _least_squares if study.glm == LINEAR else _maximum_likelihood
+    family = FAMILIES[study.glm.family]
     coef = regress(study, weights, kept)
-    by_arm = coef[None, :-1] + _deviations(study.family, study, weights, coef, kept, adapt=True)
-    return study.family.mean(study.covariates.predict(by_arm.at[1, 0].add(coef[-1])))
+    by_arm = coef[None, :-1] + _deviations(family, study, weights, coef, kept, adapt=True)
+    return family.mean(study.covariates.predict(by_arm.at[1, 0].add(coef[-1])))
 
 
 def _distance_to_target(study: Study, arm_rows: Array) -> Array:
     """Say how far the target population lies from each arm, as shares of the way between them."""
-    of_control, of_treated = jnp.asarray(study.target.control), jnp.asarray(study.target.treated)
+    of_control, of_treated = map(jnp.asarray, study.estimand.target[:2])
     treated = jnp.where(of_control == of_treated, arm_rows[1] / arm_rows.sum(), of_treated)
     return jnp.stack([treated, 1 - treated])
 
@@ -69,13 +73,13 @@ def _deviations(
     To ``adapt`` is to take it again, with less ridge on the terms that differed most.
     """
     predictor = study.with_treatment.predict(coef)
-    residual = study.outcome - family.mean(predictor)
+    residual = study.sample.outcome - family.mean(predictor)
     information = weights * family.variance(predictor)
     grams = _arm_grams(study, information)[:, :-1, :-1]
-    scores = study.covariates.correlate((weights * residual)[None] * study.arms)
+    scores = study.covariates.correlate((weights * residual)[None] * study.sample.arms)
 
     def deviate(ridge: Array) -> Array:
-        shrinkage = jnp.diag(ridge.at[0].set(study.ridge) * information.sum() / study.size)
+        shrinkage = jnp.diag(ridge.at[0].set(study.ridge) * information.sum() / study.sample.size)
         solve = jax.vmap(solve_within, (0, 0, None))
         return solve(grams + shrinkage[None], scores, study.terms.to_columns(kept))
 
@@ -83,13 +87,13 @@ def _deviations(
     if not adapt:
         return first
     # The ridge is a prior's precision. Widen that prior by the difference found in each term.
-    noise = (weights @ residual**2) * study.size / information.sum() ** 2
+    noise = (weights @ residual**2) * study.sample.size / information.sum() ** 2
     found = study.terms.total((treated - control) ** 2) / study.terms.sizes / (noise + 1e-12)
     return deviate(study.terms.to_columns(1 / (1 / DEVIATION_RIDGE + found)))
 
 
 def _arm_grams(study: Study, weights: Array) -> Array:
-    return jax.vmap(study.with_treatment.gram)(weights[None] * study.arms)
+    return jax.vmap(study.with_treatment.gram)(weights[None] * study.sample.arms)
 
 
 def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
@@ -98,13 +102,14 @@ def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
     ridge = jnp.full(len(active), study.ridge).at[0].set(0)
     # The deviations need each arm's Gram matrix anyway, and XLA computes them once.
     gram = _arm_grams(study, weights).sum(0) if study.augmented else regressors.gram(weights)
-    score = regressors.correlate(weights * study.outcome)
+    score = regressors.correlate(weights * study.sample.outcome)
     return solve_within(gram + jnp.diag(ridge), score, active)
 
 
-def _logistic(study: Study, weights: Array, kept: Array) -> Array:
-    """Do the same for a binary outcome; NaN if that fails."""
+def _maximum_likelihood(study: Study, weights: Array, kept: Array) -> Array:
+    """Fit that regression for any family, under its ridge; NaN if that fails."""
     zeros = jnp.zeros(study.with_treatment.width)
-    ridge = zeros.at[1:].set(study.ridge).at[1:-1].add(LOGISTIC_RIDGE)
+    ridge = zeros.at[1:].set(study.ridge).at[1:-1].add(study.glm.ridge)
     penalty = jnp.where(jnp.append(kept, True), 0, jnp.inf)
-    return study.fit_given_treatment(study.outcome, weights, penalty, ridge, zeros)
+    problem = Problem(study.with_treatment, study.sample.outcome, weights, ridge)
+    return fit_given_treatment(study, study.glm, problem, penalty, zeros)

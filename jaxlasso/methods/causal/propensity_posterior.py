@@ -15,6 +15,7 @@ from jaxlasso.core.linalg import AnyArray, Regressors
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.programs import Program
 from jaxlasso.core.segments import Segment
+from jaxlasso.methods.causal.fitting import propensity_problem
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.tuning import GREATEST_STRENGTH, PRIOR_EXPONENT
 
@@ -27,8 +28,8 @@ AVERAGED, AT_ONCE = 2048, 16  # the draws whose probabilities are averaged
 def prior(study: Study, strength: Array) -> Prior:
     """Give λ² the gamma prior of shape ``r = (s⁻⁸ / n)²`` and rate ``n √r``."""
     weakness = jnp.minimum(strength, GREATEST_STRENGTH) ** -(PRIOR_EXPONENT // 2)
-    penalty = jnp.where(study.free, 0, weakness / study.size)
-    return Prior(study.terms, penalty, shape=(weakness**2 / study.size) ** 2)
+    penalty = jnp.where(study.free, 0, weakness / study.sample.size)
+    return Prior(study.terms, penalty, shape=(weakness**2 / study.sample.size) ** 2)
 
 
 class PropensityChains(NamedTuple):
@@ -58,7 +59,7 @@ class PropensityChains(NamedTuple):
     def programs(self) -> list[jax.stages.Lowered]:
         """List what ``sample`` will run, to be compiled ahead."""
         study = self.study
-        mode, strength = np.zeros(len(study.start)), np.zeros(len(study.free))
+        mode, strength = np.zeros(study.covariates.width), np.zeros(len(study.free))
         data = study, Quadratic(np.diag(mode), mode), strength
         return [
             self._segment.lower(data, self.key, self._starts(mode, strength)),
@@ -68,7 +69,7 @@ class PropensityChains(NamedTuple):
 
     @property
     def _segment(self) -> Segment:
-        columns = len(self.study.start)
+        columns = self.study.covariates.width
         affordable = SEGMENT_WORK // (columns * (self.study.rows + columns**2))
         return Segment(_kernel, next((s for s in (500, 100, 20) if s <= affordable), 10))
 
@@ -79,13 +80,13 @@ class PropensityChains(NamedTuple):
 
 def _kernel(data: tuple[Study, Quadratic, Array]) -> Kernel:
     study, quadratic, strength = data
-    problem = study.propensity_problem(study.weights)
+    problem = propensity_problem(study, study.sample.weights)
     return exact_gibbs(BINOMIAL, problem, quadratic, prior(study, strength))
 
 
 @Program
 def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[Quadratic, Array]:
-    problem = study.propensity_problem(study.weights)
+    problem = propensity_problem(study, study.sample.weights)
     return expand(BINOMIAL, problem, mode), prior(study, strength).penalty
 
 

@@ -1,7 +1,7 @@
 """Running a method's replicate: once on the whole sample, then under random row weights."""
 
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
@@ -11,7 +11,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
-from jaxlasso.methods.causal.effect import PropensityFit, Rows, fit_rows, means
+from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, fit_rows, means
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 
@@ -23,7 +23,7 @@ class CausalFit(NamedTuple):
     logit: Floats
     replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
     means: Floats | None = None  # the estimates, if not the mean of the replicates
-    dirichlet: bool = True  # whether the rows' weights were, or else counts
+    dirichlet: bool = True  # whether the replicates' weights were Dirichlet draws, or counts
     chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
 
     def unpadded(self, rows: int, columns: int, terms: int) -> CausalFit:
@@ -51,9 +51,9 @@ class CausalFit(NamedTuple):
         return self._replace(model=model, chains=chains)
 
 
-def refitted(draws: Draws, resampler: Resampler, study: Study) -> Replicates:
+def refitted(draws: Draws, resampler: Resampler, data: Any) -> Replicates:
     """Redo the whole method in each draw."""
-    return resampler.run(study, *draws, retain=attrgetter("kept"))
+    return resampler.run(data, *draws, retain=attrgetter("kept"))
 
 
 def reweighted(
@@ -61,14 +61,14 @@ def reweighted(
 ) -> Replicates:
     """Hold the whole sample's models fixed, and draw only the rows' weights."""
     rows = _fixed_rows(study, logit, model)
-    scheme, chunk = study.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
+    scheme, chunk = study.sample.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
     replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *draws)
     return replicates._replace(details=np.broadcast_to(kept, (draws.size, len(kept))))
 
 
-def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats, PropensityFit]:
+def whole_sample(resampler: Resampler, data: Any, key: Array) -> tuple[Floats, PropensityFit]:
     """CausalFit the sample itself, and refuse to go on if that fails."""
-    estimates, model = resampler.original(study.for_whole_sample(), key)
+    estimates, model = resampler.original(data, key)
     if not model.converged:
         raise ValueError(
             "The models did not converge on this sample. Remove covariates that nearly repeat "
@@ -78,10 +78,12 @@ def whole_sample(resampler: Resampler, study: Study, key: Array) -> tuple[Floats
 
 
 @Program
-def _fixed_rows(study: Study, logit: Array, model: PropensityFit) -> Rows:
-    return fit_rows(study, study.weights, logit, model)
+def _fixed_rows(study: Study, logit: Array, model: PropensityFit) -> RowPredictions:
+    return fit_rows(study, study.sample.weights, logit, model)
 
 
-def _reweight(fixed: tuple[Study, Rows], resampled: Array, key: Array) -> tuple[Array, None]:
+def _reweight(
+    fixed: tuple[Study, RowPredictions], resampled: Array, key: Array
+) -> tuple[Array, None]:
     study, rows = fixed
-    return means(study, study.weigh(resampled), rows), None
+    return means(study, study.sample.weigh(resampled), rows), None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,48 +18,57 @@ from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.causal.effect import PropensityFit
 from jaxlasso.methods.causal.outcome import LEAST_STRENGTH
 from jaxlasso.methods.causal.study import Screen, Study
-from jaxlasso.tuning import DRAW_ROOM, ROWS_PER_FALSE_ENTRY
+from jaxlasso.tuning import DRAW_CAPACITY, ROWS_PER_FALSE_ENTRY
 
-Replicate = Callable[[Study, Array, Array], tuple[Array, PropensityFit]]
+# (study, row weights, key, anything of the method's own) -> the arms' means, and the fit
+Replicate = Callable[..., tuple[Array, PropensityFit]]
 
 MOST_FALSE_ENTRIES = 50  # bounds the time of a draw on a long table
-ROOM_STEP = 16
+CAPACITY_STEP = 16
 
 
-def with_screen(study: Study, most: int) -> Study:
-    """Set the bar, and screen the whole sample into at most ``most`` columns."""
-    sizes, is_index, size = jax.device_get((study.terms.sizes, study.is_index, study.size))
+def with_screen(study: Study, limit: int) -> Study:
+    """Set the thresholds, and screen the whole sample into at most ``limit`` columns."""
+    sizes, is_index, size = jax.device_get(
+        (study.terms.sizes, study.index.flags, study.sample.size)
+    )
     terms = len(np.unique(np.asarray(study.terms.of_column)[study.candidates]))  # but no padding
     tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, terms / 2) / terms
     thresholds = jax.device_put(np.where(is_index, np.inf, chdtri(2 * sizes, tail)))
-    passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(most), most)
+    passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(limit), limit)
     passed = np.asarray(passed)
-    passed = passed[passed < len(study.start)]
+    passed = passed[passed < study.covariates.width]
     # A replicate may pass more. Rounding up lets similar tables share a compilation.
-    room = ROOM_STEP * int(np.ceil((DRAW_ROOM * len(passed) + sizes.max()) / ROOM_STEP))
-    padded = np.pad(passed, (0, room - len(passed)), constant_values=len(study.start))
+    capacity = CAPACITY_STEP * int(
+        np.ceil((DRAW_CAPACITY * len(passed) + sizes.max()) / CAPACITY_STEP)
+    )
+    padded = np.pad(passed, (0, capacity - len(passed)), constant_values=study.covariates.width)
     return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
 
 
-def _screen(study: Study, thresholds: Array, resampled: Array, room: int, most: int) -> Array:
-    responses = jnp.stack([study.treated, study.outcome])
-    weights = study.with_outcome(study.weigh(resampled))
+def _screen(
+    study: Study, thresholds: Array, resampled: Array, capacity: int, limit: float = np.inf
+) -> Array:
+    responses = jnp.stack([study.sample.treated, study.sample.outcome])
+    weights = study.sample.with_outcome(study.sample.weigh(resampled))
     problem = study.covariates, study.terms, responses, weights
-    return forward_selection(*problem, jnp.where(study.free, 0, thresholds), room, most)
+    return forward_selection(*problem, jnp.where(study.free, 0, thresholds), capacity, limit)
 
 
 def screened(replicate: Replicate) -> Replicate:
     """Make a replicate draw the index, and screen a wide study: the interval allows for both."""
 
     @wraps(replicate)
-    def screen_then_fit(study: Study, resampled: Array, key: Array) -> tuple[Array, PropensityFit]:
+    def screen_then_fit(
+        study: Study, resampled: Array, key: Array, *own: Any
+    ) -> tuple[Array, PropensityFit]:
         study = study.with_index_drawn(key)
         if study.screen is None:
-            return replicate(study, resampled, key)
+            return replicate(study, resampled, key, *own)
         thresholds, passed = study.screen
-        columns = _screen(study, thresholds, resampled, len(passed), len(passed))
+        columns = _screen(study, thresholds, resampled, len(passed))
         narrowed, places = _narrow(study, columns)
-        estimates, model = replicate(narrowed, resampled, key)
+        estimates, model = replicate(narrowed, resampled, key, *own)
         return estimates, _widen(study, places, model)
 
     return screen_then_fit
@@ -85,18 +94,18 @@ def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
     terms, origin, real = study.terms.extended().select(columns)
     places = _Places(columns, jnp.where(real, origin, len(study.free)))
     real_columns = (columns < study.covariates.width)[:, None]
-    transposed = jnp.vstack([study.covariates.take(columns) * real_columns, study.treated])
+    transposed = jnp.vstack([study.covariates.take(columns) * real_columns, study.sample.treated])
     narrowed = replace(
         study,
         with_treatment=Regressors(transposed.T, transposed),
         terms=terms,
         free=_take(study.free, places.terms),
-        is_index=_take(study.is_index, places.terms),
-        start=_take(study.start, columns),
-        censoring_start=_take_with_last(study.censoring_start, columns),
+        index=study.index._replace(flags=_take(study.index.flags, places.terms)),
         screen=None,
     )
-    return narrowed, places
+    start, censoring_start, _ = study.solver
+    start, censoring_start = _take(start, columns), _take_with_last(censoring_start, columns)
+    return narrowed.with_solver(start=start, censoring_start=censoring_start), places
 
 
 _screen_sample, _narrow_sample = Program(_screen, static=[3]), Program(_narrow)
@@ -118,7 +127,7 @@ def _widen(study: Study, places: _Places, model: PropensityFit) -> PropensityFit
         name: _put(getattr(model, name), places.terms, jnp.full(len(study.free), fill))
         for name, fill in _LEFT_OUT.items()
     }
-    zeros = jnp.zeros_like(study.start)
+    zeros = jnp.zeros_like(study.solver.start)
     if model.censoring is not None:
         changes["censoring"] = _put_with_last(model.censoring, places.columns, zeros)
     return model._replace(coef=_put(model.coef, places.columns, zeros), **changes)

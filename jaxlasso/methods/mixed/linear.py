@@ -70,11 +70,9 @@ def fit(linear: Linear, draws: Draws) -> tuple[LinearFit, Floats]:
     linear = linear._replace(fixed=jax.device_put(linear.fixed))
 
     def attempt(capacity: int) -> tuple[tuple[int, LinearFit], bool]:
-        found, penalty_choice = start, linear.rule.penalty_choice
+        found, choice = start, linear.rule.penalty_choice
         # Under a fixed penalty the null model is a local minimum, so start from the default's fit.
-        for stage in [penalty_choice.by_default()] * int(penalty_choice.penalty > 0) + [
-            penalty_choice
-        ]:
+        for stage in [choice.by_default(), choice] if choice.penalty > 0 else [choice]:
             staged = linear._replace(rule=linear.rule._replace(penalty_choice=stage))
             found = jax.device_get(_alternate(capacity, staged, np.ones(subjects), found))
         return (capacity, found), bool(found.selected.converged)

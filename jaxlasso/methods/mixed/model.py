@@ -45,10 +45,8 @@ class Model:
 
     def __post_init__(self) -> None:
         """Refuse a model that could not be fitted to any table."""
-        start, functions = (
-            self.start,
-            [part for part in (self.a, self.b, self.c) if part is not None],
-        )
+        start = self.start
+        functions = [part for part in (self.a, self.b, self.c) if part is not None]
         if not functions or not all(map(callable, functions)):
             raise ValueError("Give `a`, `b` or `c`, each a function of `(phi, x)`.")
         numbers = isinstance(start, Mapping) and all(isinstance(v, Real) for v in start.values())

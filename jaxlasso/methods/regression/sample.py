@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
+from jaxlasso.core.families import FAMILIES, Family
+from jaxlasso.glms import Glm
 
 
 class RegressionArrays(NamedTuple):
@@ -15,7 +16,7 @@ class RegressionArrays(NamedTuple):
     matrix: Floats
     response: Floats
     weights: Floats  # with mean 1
-    binary: bool
+    glm: Glm
     response_unit: float
     names: list[str]  # this and the rest are per term
     sizes: NDArray[np.int_]
@@ -26,7 +27,7 @@ class RegressionArrays(NamedTuple):
     @property
     def family(self) -> Family:
         """The loss."""
-        return BINOMIAL if self.binary else GAUSSIAN
+        return FAMILIES[self.glm.family]
 
     @property
     def penalised(self) -> NDArray[np.bool_]:
@@ -45,10 +46,6 @@ class RegressionArrays(NamedTuple):
     def norms(self, per_column: Floats) -> Floats:
         """Take the Euclidean norm of the last axis within each term."""
         return np.sqrt(self.total(per_column**2))
-
-    def mean(self, predictor: Floats) -> Floats:
-        """Apply the inverse link."""
-        return (1 + np.tanh(predictor / 2)) / 2 if self.binary else predictor
 
 
 def term_totals(sizes: NDArray[np.int_], per_column: Floats) -> Floats:

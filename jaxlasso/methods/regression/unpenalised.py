@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from jaxlasso.arrays import Floats
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.terms import Terms
+from jaxlasso.glms import LINEAR
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
 from jaxlasso.methods.regression.sample import RegressionArrays
 
@@ -21,6 +22,7 @@ class Unpenalised(NamedTuple):
     coef: Floats
     basis: Floats
     fault: str = ""
+    separated: bool = False
 
     def required(self, remedy: str) -> Self:
         """Raise ValueError if there is a fault."""
@@ -54,20 +56,22 @@ def fit_unpenalised(sample: RegressionArrays, terms: NDArray[np.bool_]) -> Unpen
         return Unpenalised(coef, matrix, f"Other unpenalised terms determine `{culprit}`.")
     whitening = directions[:, -rank:] / np.sqrt(variances[-rank:]) / sd[:, None]
     basis = matrix @ whitening
-    if not sample.binary:
+    if sample.glm == LINEAR:
         coef[columns] = whitening @ (score @ whitening)
         return Unpenalised(coef, basis)
     if rank == 1:
-        coef[0] = np.log(score[0] / (1 - score[0]))
+        coef[0] = sample.glm.link(score[0])
         return Unpenalised(coef, basis)
 
     zeros, problem = np.zeros(rank), by_rows(sample._replace(matrix=basis))
     free = Penalty(Terms.of_sizes([1] * rank), zeros, zeros)
     coef[columns] = whitening @ solve(sample.family, problem, free, zeros[:1], zeros, 1e-11).coef[0]
-    fitted = sample.mean(sample.matrix @ coef)
-    information = by_moments(basis, fitted, sample.weights * fitted * (1 - fitted) / rows).gram
+    fitted = sample.glm.mean(sample.matrix @ coef)
+    information = by_moments(
+        basis, fitted, sample.weights * sample.glm.variance(fitted) / rows
+    ).gram
     sizes, directions = np.linalg.eigh(information)
-    if sizes[0] > SEPARATED * score[0] * (1 - score[0]):
+    if sizes[0] > SEPARATED * sample.glm.variance(score[0]):
         return Unpenalised(coef, basis)
     culprit = largest_term(
         coef[columns] * sd if sizes[-1] < SEPARATED else whitening @ directions[:, 0] * sd
@@ -77,4 +81,5 @@ def fit_unpenalised(sample: RegressionArrays, terms: NDArray[np.bool_]) -> Unpen
         basis,
         f"`{culprit}`, alone or with other terms, separates the outcome's classes in some or all "
         "rows, so the likelihood has no maximum.",
+        separated=True,
     )

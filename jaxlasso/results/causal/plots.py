@@ -7,6 +7,7 @@ import pandas as pd
 lazy from matplotlib import ticker
 lazy from matplotlib.axes import Axes
 
+from jaxlasso.results.causal.findings import Findings
 from jaxlasso.results.causal.summary import measure, result
 from jaxlasso.results.drawing import (
     BLUE,
@@ -21,7 +22,6 @@ from jaxlasso.results.drawing import (
     plain,
     require_kind,
 )
-lazy from jaxlasso.results.causal.effect import Effect
 
 Kind = Literal["balance", "overlap", "weights", "selection", "draws", "wamd", "subgroups"]
 
@@ -29,13 +29,13 @@ MAX_ROWS = 100
 SIZE = (6.5, 3.8)
 
 
-def draw(effect: Effect, kind: str, place: Any) -> Axes:
+def draw(effect: Findings, kind: str, place: Any) -> Axes:
     """Draw one kind of plot on axes, in an empty figure, or in a new one."""
     require_kind(kind, *PLOTS)
     return PLOTS[kind](effect, place)
 
 
-def balance(effect: Effect, place: Any) -> Axes:
+def balance(effect: Findings, place: Any) -> Axes:
     """Draw a love plot, from the largest difference down."""
     table, shown = _largest(effect.balance(), ["before", "after"])
     table = table.sort_values("before", key=abs, ascending=False, kind="stable")
@@ -55,7 +55,7 @@ def balance(effect: Effect, place: Any) -> Axes:
     return ax
 
 
-def overlap(effect: Effect, place: Any) -> Axes:
+def overlap(effect: Findings, place: Any) -> Axes:
     """Mirror the arms' propensities, before and after weighting."""
     ax, edges = canvas(place, *SIZE), np.linspace(0, 1, 41)
     for sign, (name, rows, colour) in zip((-1, 1), _arms(effect), strict=True):
@@ -72,13 +72,13 @@ def overlap(effect: Effect, place: Any) -> Axes:
     for bound in (bound for bound in effect.trim if 0 < bound < 1):
         ax.axvline(bound, linestyle="--", **GUIDE)
     ax.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
-    trimmed = " (dashed: trimmed beyond)" * (effect.trim != (0, 1))
+    trimmed = "" if effect.trim == (0, 1) else " (dashed: trimmed beyond)"
     ax.set(xlim=(0, 1), xlabel=f"Propensity{trimmed}", ylabel="Share of the arm, %")
     legend_above(ax)
     return ax
 
 
-def weights(effect: Effect, place: Any) -> Axes:
+def weights(effect: Findings, place: Any) -> Axes:
     """Count each arm's weights on a log scale, so that a lone large one shows."""
     ax, edges = canvas(place, *SIZE), np.linspace(0, 1.02 * effect.weights.max(), 51)
     for (name, rows, colour), size in zip(
@@ -96,7 +96,7 @@ def weights(effect: Effect, place: Any) -> Axes:
     return ax
 
 
-def selection(effect: Effect, place: Any) -> Axes:
+def selection(effect: Findings, place: Any) -> Axes:
     """Draw each term's share of the draws, from the strongest predictor of the outcome down."""
     table, shown = _largest(effect.terms().dropna(subset="score"), ["score"])
     table = table.sort_values("score", ascending=False, kind="stable")
@@ -116,7 +116,7 @@ def selection(effect: Effect, place: Any) -> Axes:
     return ax
 
 
-def draws(effect: Effect, place: Any) -> Axes:
+def draws(effect: Findings, place: Any) -> Axes:
     """Draw the replicates of the effect, under its estimate and interval."""
     ax, ratio = canvas(place, *SIZE), effect.scale != "difference"
     ends = effect.draws.min(), effect.draws.max()
@@ -133,7 +133,7 @@ def draws(effect: Effect, place: Any) -> Axes:
     return _on_scale(ax, effect)
 
 
-def wamd(effect: Effect, place: Any) -> Axes:
+def wamd(effect: Findings, place: Any) -> Axes:
     """Draw the criterion by which ``oal`` chose its penalty."""
     if effect.wamd is None:
         raise ValueError("Only `oal` chooses among penalties, so only it has a wAMD plot.")
@@ -147,7 +147,7 @@ def wamd(effect: Effect, place: Any) -> Axes:
     return ax
 
 
-def subgroups(effect: Effect, place: Any) -> Axes:
+def subgroups(effect: Findings, place: Any) -> Axes:
     """Draw each subgroup's effect, and the overall one."""
     table = effect.subgroups()
     table.index = [f"{table.index.name} = {level}" for level in table.index]
@@ -156,7 +156,7 @@ def subgroups(effect: Effect, place: Any) -> Axes:
     return _on_scale(intervals(table, label, place, int(effect.scale != "difference")), effect)
 
 
-def _arms(effect: Effect) -> list[tuple[str, Any, str]]:
+def _arms(effect: Findings) -> list[tuple[str, Any, str]]:
     # The space is for a name that starts with an underscore, which a legend would hide.
     names = [f" {plain(effect.treatment)} = {plain(arm)}" for arm in effect.arms]
     treated = effect.treated.to_numpy()
@@ -171,7 +171,7 @@ def _largest(table: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, str
     return table.iloc[order[:MAX_ROWS]], f"\nThe {MAX_ROWS} largest of {len(table)}"
 
 
-def _on_scale(ax: Axes, effect: Effect) -> Axes:
+def _on_scale(ax: Axes, effect: Findings) -> Axes:
     """Put ratios on a log axis with plain numbers."""
     if effect.scale != "difference":
         ax.set_xscale("log")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.scales import Comparisons
 from jaxlasso.results.estimates import Estimates
 
 SAME = ["method", "estimator", "population", "scale", "outcome", "event", "treatment", "arms"]
@@ -42,9 +43,9 @@ def pool(effects: Iterable[Effect]) -> Effect:
     def mean(name: str) -> Any:
         return _mean([getattr(fit, name) for fit in fits])
 
-    estimates = {k: _rubin([fit._estimates[k] for fit in fits]) for k in first._estimates}
+    estimates = Comparisons(*map(_rubin, zip(*(fit._estimates for fit in fits), strict=True)))
     within = np.mean([fit.std_error**2 for fit in fits])
-    share = 1 - within / estimates["effect"].std_error[0] ** 2
+    share = 1 - within / estimates.effect.std_error[0] ** 2
     note = (
         f"Pooled over {len(fits)} imputed tables, whose differences make {abs(share):.0%} of the "
         "variance. Balance and selection are averages; overlap and weights are the first table's."
@@ -87,18 +88,12 @@ def _require_alike(fits: list[Effect]) -> None:
             "survey design": fit.survey == first.survey,
             "weights": fit.settings.get("weights") == first.settings.get("weights"),
             "subgroups": fit.subgroup_sizes.index.identical(first.subgroup_sizes.index),
-            "covariates": _given_terms(fit) == _given_terms(first),
+            "covariates": fit._given_terms == first._given_terms,
         }
-        for name in (name for name, same in alike.items() if not same):
+        if unlike := [name for name, same in alike.items() if not same]:
             raise ValueError(
-                f"The effects differ in their {name}. Make the same call on each table."
+                f"The effects differ in their {unlike[0]}. Make the same call on each table."
             )
-
-
-def _given_terms(fit: Effect) -> Any:
-    """List the terms, unless a search has added some, which may differ from table to table."""
-    searched = fit.settings["flexible"] == "True"
-    return fit.settings.get("covariates") if searched else fit._terms.index.tolist()
 
 
 def _mean(tables: list[Any]) -> Any:
@@ -107,7 +102,7 @@ def _mean(tables: list[Any]) -> Any:
     return pd.concat(tables).groupby(level=levels if len(levels) > 1 else 0, sort=False).mean()
 
 
-def _rubin(parts: list[Estimates]) -> Estimates:
+def _rubin(parts: tuple[Estimates, ...]) -> Estimates:
     count, centres = len(parts), np.array([part.centre for part in parts])
     within = np.mean([part.std_error**2 for part in parts], axis=0)
     between = (1 + 1 / count) * centres.var(axis=0, ddof=1)

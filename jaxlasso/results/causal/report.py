@@ -11,7 +11,7 @@ lazy from jinja2 import Environment, StrictUndefined
 lazy from matplotlib.figure import Figure
 
 from jaxlasso.results.causal import plots, summary
-lazy from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.findings import Findings
 
 LIBRARIES = ["jaxlasso", "jax", "numpy", "scipy", "pandas", "formulaic"]
 OVERLAP = {
@@ -25,7 +25,7 @@ OVERLAP = {
 }
 
 
-def render(effect: Effect) -> str:
+def render(effect: Findings) -> str:
     """Fill the template, which escapes everything that it is given."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string(
@@ -53,7 +53,7 @@ def render(effect: Effect) -> str:
     )
 
 
-def _picture(effect: Effect, kind: str) -> str:
+def _picture(effect: Findings, kind: str) -> str:
     """Draw without pyplot, so that no window opens, and return the picture as a data address."""
     figure, file = Figure(), io.BytesIO()
     plots.draw(effect, kind, figure)

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from jaxlasso.results.causal.findings import Findings
 from jaxlasso.results.summary import Summary, chain_facts, lay_out, precise_to
-lazy from jaxlasso.results.causal.effect import Effect
 
 
-def summarise(effect: Effect) -> Summary:
+def summarise(effect: Findings) -> Summary:
     """Lay out the estimate, the terms with their balance, and the notes."""
     tables = [written(effect.means(), mean_name(effect))]
     if not effect.subgroup_sizes.empty:
@@ -16,14 +16,14 @@ def summarise(effect: Effect) -> Summary:
     return lay_out(headline, facts(effect), _terms(effect), effect.notes)
 
 
-def contrast(effect: Effect) -> str:
+def contrast(effect: Findings) -> str:
     """Name the arms compared, and the outcome."""
     control, treated = effect.arms
     outcome = effect.outcome if effect.event is None else f"{effect.outcome} = {effect.event}"
     return f"{effect.treatment} = {treated} (against {control}) on {outcome}"
 
 
-def measure(effect: Effect) -> str:
+def measure(effect: Findings) -> str:
     """Name the effect's scale."""
     binary = effect.event is not None
     return {
@@ -34,7 +34,7 @@ def measure(effect: Effect) -> str:
     }[effect.scale]
 
 
-def mean_name(effect: Effect) -> str:
+def mean_name(effect: Findings) -> str:
     """Name what ``means`` holds."""
     if effect.scale == "geometric_ratio":
         return "Geometric mean"
@@ -50,16 +50,17 @@ def written(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return pd.DataFrame(columns).set_axis(index)
 
 
-def result(effect: Effect) -> tuple[str, str, str]:
+def result(effect: Findings) -> tuple[str, str, str]:
     """Write the estimate, its interval and its standard error."""
     ratio = effect.scale != "difference"
     digits = precise_to(effect.std_error * (10 * effect.estimate if ratio else 1))
     estimate, low, high = (f"{value:.{digits}f}" for value in (effect.estimate, *effect.interval()))
     error = f"{effect.std_error:.{precise_to(effect.std_error)}f}"
-    return estimate, f"95% interval {low} to {high}", f"SE {'of its log ' * ratio}{error}"
+    name = "SE of its log" if ratio else "SE"
+    return estimate, f"95% interval {low} to {high}", f"{name} {error}"
 
 
-def facts(effect: Effect) -> dict[str, str]:
+def facts(effect: Findings) -> dict[str, str]:
     """State what a reviewer asks first."""
     control, treated = effect.overlap().to_dict("records")
 
@@ -67,9 +68,10 @@ def facts(effect: Effect) -> dict[str, str]:
         return f"{treated[column]:.0f} treated, {control[column]:.0f} control"
 
     censored, e_value = effect.counts.get("Without an outcome"), effect.e_value()
+    rows = f"{effect.n}: {by_arm('rows')}"
     stated = {
-        "Rows": f"{effect.n}: {by_arm('rows')}" + f"; {censored} lack the outcome" * bool(censored),
-        "Trimmed": by_arm("trimmed") * (effect.trim != (0, 1)),
+        "Rows": f"{rows}; {censored} lack the outcome" if censored else rows,
+        "Trimmed": "" if effect.trim == (0, 1) else by_arm("trimmed"),
         "Survey": effect.survey,
         "Weights": f"largest {effect.weights.max():.1f}; effective size {by_arm('effective_size')}",
         "E-value": f"{e_value.estimate:.2f}, and {e_value.interval:.2f} for the interval",
@@ -81,7 +83,7 @@ def facts(effect: Effect) -> dict[str, str]:
     return {name: fact for name, fact in stated.items() if fact}
 
 
-def term_table(effect: Effect) -> pd.DataFrame:
+def term_table(effect: Findings) -> pd.DataFrame:
     """Write whether each term was kept, beside its largest standardised differences.
 
     Of the terms screened out, only those that a tenth of the draws kept are listed.
@@ -108,30 +110,30 @@ def term_table(effect: Effect) -> pd.DataFrame:
     return pd.DataFrame(columns, terms.index, dtype=object).fillna("")
 
 
-def _chains(effect: Effect) -> str:
+def _chains(effect: Findings) -> str:
     if effect.posterior is None:
         return ""
     return f"of the propensity model: {chain_facts(effect.posterior)}"
 
 
-def _index(effect: Effect) -> str:
+def _index(effect: Findings) -> str:
     if not effect.indexed:
         return ""
     draws = "all" if effect.index_share > 0.995 else f"{max(effect.index_share, 0.01):.0%} of the"
     return f"{len(effect.indexed)} weak terms were also adjusted for together, in {draws} draws"
 
 
-def _headline(effect: Effect) -> str:
+def _headline(effect: Findings) -> str:
     lines = [
         f"{effect.method}, {effect.estimator.upper()}",
         f"Average effect of {contrast(effect)}",
     ]
-    if effect.population != "everybody" or effect.scale != "difference":
+    if (effect.estimand, effect.trim, effect.scale) != ("ate", (0, 1), "difference"):
         lines.append(f"{measure(effect)} among {effect.population}")
     return "\n".join([*lines, "", "  " + "   ".join(result(effect))])
 
 
-def _terms(effect: Effect) -> str:
+def _terms(effect: Findings) -> str:
     table = term_table(effect)
     table = table[table.index.isin(effect.inclusion.index)]
     table.loc[effect.forced, "kept"] = "forced"

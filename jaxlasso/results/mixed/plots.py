@@ -7,9 +7,17 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 
 from jaxlasso.arrays import Floats
-from jaxlasso.results.drawing import BLUE, GREY, GUIDE, canvas, intervals, plain, require_kind
-from jaxlasso.results.regression.plots import panels
-lazy from jaxlasso.results.mixed.result import Mixed
+from jaxlasso.results.drawing import (
+    BLUE,
+    GREY,
+    GUIDE,
+    canvas,
+    intervals,
+    panels,
+    plain,
+    require_kind,
+)
+from jaxlasso.results.mixed.fit import MixedFit
 
 Kind = Literal["curve", "derivative", "subjects", "aligned", "residuals", "coef", "trace"]
 
@@ -18,13 +26,13 @@ POINTS = 400
 SHOWN_SUBJECTS = 6
 
 
-def draw(fit: Mixed, kind: str, place: Any) -> Any:
+def draw(fit: MixedFit, kind: str, place: Any) -> Any:
     """Draw one kind of plot on the axes given, or on new ones."""
     require_kind(kind, *PLOTS)
     return PLOTS[kind](fit, place)
 
 
-def curve(fit: Mixed, place: Any, derivative: int = 0) -> Axes:
+def curve(fit: MixedFit, place: Any, derivative: int = 0) -> Axes:
     """Draw the shared curve or its slope where there are data, with any band."""
     times = _times(fit)
     ax = canvas(place, *SIZE)
@@ -40,7 +48,7 @@ def curve(fit: Mixed, place: Any, derivative: int = 0) -> Axes:
     return ax
 
 
-def aligned(fit: Mixed, place: Any) -> Axes:
+def aligned(fit: MixedFit, place: Any) -> Axes:
     """Undo each subject's own parameters, so that every row should lie on the curve."""
     ax, shape = curve(fit, place), fit._require_curve()
     assert fit._aligned is not None
@@ -50,7 +58,7 @@ def aligned(fit: Mixed, place: Any) -> Axes:
     return ax
 
 
-def subjects(fit: Mixed, place: Any) -> Axes:
+def subjects(fit: MixedFit, place: Any) -> Axes:
     """Draw a few subjects' rows and fits, from the lowest mean outcome to the highest."""
     if fit.time is None:
         raise ValueError("This plot needs the fit to have a `time`.")
@@ -73,7 +81,7 @@ def subjects(fit: Mixed, place: Any) -> Axes:
     return ax
 
 
-def residuals(fit: Mixed, place: Any) -> Axes:
+def residuals(fit: MixedFit, place: Any) -> Axes:
     """Draw the residuals against the fitted values."""
     ax = canvas(place, *SIZE)
     _scatter(ax, fit.fitted.to_numpy(), fit.residuals.to_numpy())
@@ -82,14 +90,14 @@ def residuals(fit: Mixed, place: Any) -> Axes:
     return ax
 
 
-def coef(fit: Mixed, place: Any) -> Axes:
+def coef(fit: MixedFit, place: Any) -> Axes:
     """Draw the fixed effects; a mean level would dwarf the others."""
     table = fit.table()
     shown = table.drop("level", errors="ignore") if len(table) > 1 else table
     return intervals(shown, "Fixed effect (95% interval)", place)
 
 
-def trace(fit: Mixed, axes: Any) -> Any:
+def trace(fit: MixedFit, axes: Any) -> Any:
     """Draw each estimate's path, in a panel of its own."""
     if fit.trace.empty:
         raise ValueError("A linear mixed model is solved exactly, and has no trace.")
@@ -101,7 +109,7 @@ def trace(fit: Mixed, axes: Any) -> Any:
     return panels(paths, line, "Iteration", axes)
 
 
-def _times(fit: Mixed) -> Floats:
+def _times(fit: MixedFit) -> Floats:
     shape = fit._require_curve()
     assert fit._aligned is not None
     ends = shape.grid[[0, -1]] if shape.periodic else np.quantile(fit._aligned[0], [0.005, 0.995])

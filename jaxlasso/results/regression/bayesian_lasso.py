@@ -11,8 +11,11 @@ lazy import xarray
 lazy from scipy.special import ndtr, ndtri
 
 from jaxlasso.arrays import Floats
-from jaxlasso.results.chains import mixing_warnings, monte_carlo_error, posterior_table, tail_share
+from jaxlasso.glms import LINEAR
+from jaxlasso.inputs import Data
+from jaxlasso.results.chains import mixing_warnings, monte_carlo_error, posterior_table
 from jaxlasso.results.drawing import require_kind
+from jaxlasso.results.estimates import tail_share
 from jaxlasso.results.regression import plots
 from jaxlasso.results.regression.shared import RegressionResult
 from jaxlasso.results.summary import Summary, chain_facts, lay_out, tabulate
@@ -73,16 +76,16 @@ class Posterior(RegressionResult):
             remedy += ", or leave `penalty_prior` at its default"
         return mixing_warnings(posterior_table(values, names), f"{remedy}.")
 
-    def predict(self, data: Any) -> pd.Series:
+    def predict(self, data: Data) -> pd.Series:
         """Predict each row's mean, or its probability of the event; NaN if a value is missing."""
         rows = self._encode(data)
-        if self.event is None:
+        if self._glm == LINEAR:
             mean = self.intercept + rows.to_numpy() @ self.coef.to_numpy()
         else:
             mean = np.concatenate([block.mean(axis=1) for block in self._means(rows)])
         return pd.Series(mean, rows.index, name=self.outcome)
 
-    def predict_interval(self, data: Any, level: float = 0.95) -> pd.DataFrame:
+    def predict_interval(self, data: Data, level: float = 0.95) -> pd.DataFrame:
         """Predict with intervals.
 
         ``mean_low`` and ``mean_high`` bound each row's mean or probability. In the linear model,
@@ -92,7 +95,7 @@ class Posterior(RegressionResult):
         for means in self._means(rows):
             low, high = np.quantile(means, [tail, 1 - tail], axis=1)
             block = {"mean": means.mean(axis=1), "mean_low": low, "mean_high": high}
-            if self.event is None:
+            if self._glm == LINEAR:
                 noise = np.sqrt(self.draws["noise_variance"]).ravel()
                 block["low"] = _mixture_quantile(means, noise, tail)
                 block["high"] = -_mixture_quantile(-means, noise, tail)
@@ -128,8 +131,10 @@ class Posterior(RegressionResult):
         names, values = self._parameters()
         chosen = [parameters] if isinstance(parameters, str) else list(parameters or [])
         known = list(self.coef.index) if kind == "coef" else names
-        for name in (name for name in chosen if name not in known):
-            raise ValueError(f"`parameters` names `{name}`, which is not one of {known[:8]}...")
+        if unknown := [name for name in chosen if name not in known]:
+            raise ValueError(
+                f"`parameters` names `{unknown[0]}`, which is not one of {known[:8]}..."
+            )
         if kind == "coef":
             low, high = np.quantile(self.draws["coef"], [0.025, 0.975], axis=(0, 1))
             table = pd.DataFrame({"estimate": self.coef, "low": low, "high": high})
@@ -150,7 +155,7 @@ class Posterior(RegressionResult):
             prior = f"λ² is gamma of shape {shape:.4g} and {of_rate} {rate:.4g}"
         facts = {
             "Rows": str(self.n),
-            "Penalty": prior + ", by empirical Bayes" * self.empirical,
+            "Penalty": f"{prior}, by empirical Bayes" if self.empirical else prior,
             "Sampler": f"{self.sampler}; {chains} chains of {draws:,} draws",
             "Chains": chain_facts(self._diagnostics),
         }
@@ -198,7 +203,7 @@ class Posterior(RegressionResult):
         for block in np.array_split(
             rows.to_numpy(), 1 + len(rows) * len(intercept) // BLOCK_VALUES
         ):
-            yield self._mean(intercept + block @ coef)
+            yield self._glm.mean(intercept + block @ coef)
 
 
 def _mixture_quantile(means: Floats, sds: Floats, share: float) -> Floats:

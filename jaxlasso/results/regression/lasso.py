@@ -1,13 +1,14 @@
 """What the lasso returns."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
-from jaxlasso.results.chains import normal_interval
+from jaxlasso.inputs import Data
 from jaxlasso.results.drawing import require_kind
+from jaxlasso.results.estimates import normal_interval
 from jaxlasso.results.regression import plots
 from jaxlasso.results.regression.shared import RegressionResult
 from jaxlasso.results.summary import Summary, lay_out, tabulate
@@ -64,10 +65,10 @@ class Lasso(RegressionResult):
             raise ValueError("The fit has no resamples. Ask for them with `draws=1000`.")
         return self.draws.std().rename("bootstrap_std_error")
 
-    def predict(self, data: Any) -> pd.Series:
+    def predict(self, data: Data) -> pd.Series:
         """Predict each row's mean, or its probability of the event; NaN if a value is missing."""
         rows = self._encode(data)
-        mean = self._mean(self.intercept + rows.to_numpy() @ self.coef.to_numpy())
+        mean = self._glm.mean(self.intercept + rows.to_numpy() @ self.coef.to_numpy())
         return pd.Series(mean, rows.index, name=self.outcome)
 
     def plot(self, kind: Literal["path", "cv", "coef"] = "path", *, ax: Axes | None = None) -> Axes:
@@ -78,8 +79,7 @@ class Lasso(RegressionResult):
         if kind == "cv":
             if self.cv is None:
                 raise ValueError('The fit was not cross-validated. Use `penalty="cv"`.')
-            measure = "Mean squared error" if self.event is None else "Binomial deviance"
-            return plots.validation(self.cv, self.penalty, self.gamma, measure, ax)
+            return plots.validation(self.cv, self.penalty, self.gamma, self._glm.deviance_name, ax)
         if self.draws is None:
             low, high = normal_interval(self.coef, self.std_error)
             basis = "conditional on the selection"

@@ -1,6 +1,5 @@
 """The regressions' plots. Each draws on matplotlib axes, and returns them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ lazy from matplotlib.axes import Axes
 lazy from numpyro import diagnostics
 
 from jaxlasso.arrays import Floats
-from jaxlasso.results.drawing import GUIDE, canvas, intervals, new_panels, plain
+from jaxlasso.results.drawing import GUIDE, canvas, intervals, panels, plain
 
 NAMED_LINES = 10
 MAX_INTERVALS = 80
@@ -42,9 +41,8 @@ def validation(
     table = table[table["penalty"] > 0]
     for exponent, curve in [(None, table)] if gamma is None else table.groupby("gamma"):
         penalty, error, margin = (curve[name] for name in ("penalty", "error", "std_error"))
-        (line,) = ax.plot(
-            penalty, error, label=f"gamma {exponent!s}" + " (chosen)" * (exponent == gamma)
-        )
+        label = f"gamma {exponent!s}" + (" (chosen)" if exponent == gamma else "")
+        (line,) = ax.plot(penalty, error, label=label)
         ax.fill_between(
             penalty, error - margin, error + margin, color=line.get_color(), alpha=0.15, lw=0
         )
@@ -79,22 +77,6 @@ def autocorrelation(chains: dict[str, Floats], axes: Any) -> Any:
         ax.axhline(0, **GUIDE)
 
     return panels(chains, draw, "Lag", axes)
-
-
-def panels(
-    chains: dict[str, Floats], draw: Callable[[Axes, Floats], None], label: str, axes: Any
-) -> Any:
-    """Draw each parameter in a panel of its own, stacked."""
-    if axes is None:
-        axes = new_panels(7.5, 0.5 + 1.2 * len(chains), len(chains))
-    places = np.ravel(axes)
-    if len(places) != len(chains):
-        raise ValueError(f"`ax` has {len(places)} axes for {len(chains)} parameters.")
-    for ax, (name, values) in zip(places, chains.items(), strict=True):
-        draw(ax, values)
-        ax.set_title(plain(name), loc="left", fontsize="medium", pad=3)
-    places[-1].set_xlabel(label)
-    return axes
 
 
 def _penalty_axis(ax: Axes, chosen: float) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Floats
+from jaxlasso.glms import Glm
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,15 +22,11 @@ class RegressionResult:
     intercept: float
     forced: list[str]
     notes: list[str]
+    _glm: Glm
     _encode: Callable[[Any], pd.DataFrame]
     _column_sds: Floats  # each column's SD, to draw coefficients on one scale
 
     @property
     def _headline(self) -> str:
-        if self.event is None:
-            return f"{self.method}\nLinear model of {self.outcome}"
-        return f"{self.method}\nLogistic model of {self.outcome} = {self.event}"
-
-    def _mean(self, predictor: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):  # a row with a missing value stays missing
-            return predictor if self.event is None else np.exp(-np.logaddexp(0, -predictor))
+        outcome = self.outcome if self.event is None else f"{self.outcome} = {self.event}"
+        return f"{self.method}\n{self._glm.title} model of {outcome}"

@@ -36,13 +36,13 @@ def determines(codes: NDArray[np.int_], others: NDArray[np.int_]) -> bool:
     return len(np.unique(others * MOST_LEVELS + codes)) == int(codes.max()) + 1
 
 
-def _roughness_p_value(codes: NDArray[np.int_], pilots: list[ResidualFit]) -> float:
+def _roughness_p_value(codes: NDArray[np.int_], fits: list[ResidualFit]) -> float:
     """Test the levels' scores, less what a few atoms would fit.
 
     That is a curve, which makes neighbouring levels alike, and a spike at one level, as at zero.
     """
-    scores = [_without_largest(_level_scores(codes, pilot)) for pilot in pilots]
-    degrees = len(pilots) * (int(codes.max()) - 2)  # less the line's two, and the largest
+    scores = [_without_largest(_level_scores(codes, fit)) for fit in fits]
+    degrees = len(fits) * (int(codes.max()) - 2)  # less the line's two, and the largest
     chi_square = sum(score @ score for score in scores)
     likeness = sum(score[1:] @ score[:-1] for score in scores)
     # In a smooth curve, neighbours share all that is beyond chance; in categories, none of it.
@@ -52,11 +52,11 @@ def _roughness_p_value(codes: NDArray[np.int_], pilots: list[ResidualFit]) -> fl
     return float(chdtrc(degrees * 2 / 3, (chi_square - max(likeness, 0)) * 2 / 3))
 
 
-def _level_scores(codes: NDArray[np.int_], pilot: ResidualFit) -> Floats:
+def _level_scores(codes: NDArray[np.int_], fit: ResidualFit) -> Floats:
     """Give each level's mean residual as a z score."""
-    variance = pilot.residual @ pilot.residual / pilot.degrees + 1e-12
-    sums = np.bincount(codes, pilot.root * pilot.residual)
-    return sums / np.sqrt(variance * np.bincount(codes, pilot.root**2))
+    variance = fit.residual @ fit.residual / fit.degrees + 1e-12
+    sums = np.bincount(codes, fit.root * fit.residual)
+    return sums / np.sqrt(variance * np.bincount(codes, fit.root**2))
 
 
 def _without_largest(scores: Floats) -> Floats:

@@ -26,22 +26,22 @@ def find_curvature(
 
     ``contrast`` holds the rows' weights, which sum to 1 in the treated and to -1 in the controls.
     """
-    pilot = regression.pilot()
-    scores = np.triu(pilot.product_scores(columns, pilot.residual[None]))
+    fit = regression.fit()
+    scores = np.triu(fit.product_scores(columns, fit.residual[None]))
     left, right = np.unravel_index(np.argsort(-scores, axis=None)[:SHORTLIST], scores.shape)
     products = columns[:, left] * columns[:, right]
-    residualised = pilot.residualise(products)
-    fits = residualised * pilot.residual[:, None]
+    residualised = fit.residualise(products)
+    fits = residualised * fit.residual[:, None]
     threshold = 2 * np.log(scores.size / 2 / FALSE_ALARMS)
     clear = fits.sum(axis=0) ** 2 > threshold * (fits**2).sum(axis=0) + 1e-12
     if not clear.any():
         return None
-    residualised, products = residualised[:, clear], pilot.root[:, None] * products[:, clear]
-    slopes = np.linalg.lstsq(residualised.T @ products, pilot.residual @ residualised)[0]
+    residualised, products = residualised[:, clear], fit.root[:, None] * products[:, clear]
+    slopes = np.linalg.lstsq(residualised.T @ products, fit.residual @ residualised)[0]
     # The linear model adjusts for its share of them, but what goes with the treatment is bias.
-    linear = pilot.root[:, None] * regression.columns
+    linear = fit.root[:, None] * regression.columns
     products -= linear @ np.linalg.lstsq(linear, products)[0]
-    shares = (contrast * pilot.root / regression.weights)[:, None] * products * slopes
+    shares = (contrast * fit.root / regression.weights)[:, None] * products * slopes
     chief = np.flatnonzero(clear)[np.abs(shares.sum(axis=0)).argmax()]
     noise = float(np.linalg.norm(shares.sum(axis=1)))
     return Curvature(shares.sum(), noise, (int(left[chief]), int(right[chief])))

@@ -5,15 +5,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit
 
 from jaxlasso.arrays import Floats
+from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.stepwise import orthonormal_basis
-from jaxlasso.tuning import LEAST_SUPPORT, LOGISTIC_RIDGE
+from jaxlasso.tuning import LEAST_SUPPORT
 
 
 class ResidualFit(NamedTuple):
-    """A weighted least-squares fit; for a binary outcome, the last step of a logistic one.
+    """A weighted least-squares fit; for another family, the last step of Newton's method.
 
     Its columns change from call to call, so a compiled fit would be compiled for each.
     """
@@ -23,15 +23,16 @@ class ResidualFit(NamedTuple):
     residual: Floats
 
     @classmethod
-    def fit(cls, columns: Floats, outcome: Floats, weights: Floats, *, binary: bool) -> Self:
+    def fit(cls, columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -> Self:
         """Regress on the ``columns``, which must span the constant, and may be redundant."""
         root = np.sqrt(weights)
         basis, residual = orthonormal_basis(root[:, None] * columns), root * outcome
-        if binary:
-            risk = _logistic(basis * np.sqrt(weights.sum() / weights)[:, None], outcome, weights)
-            sd = np.sqrt(np.maximum(risk * (1 - risk), 1e-3))
+        if glm != LINEAR:
+            unit_columns = basis * np.sqrt(weights.sum() / weights)[:, None]
+            mean = _fitted_means(unit_columns, outcome, weights, glm)
+            sd = np.sqrt(np.maximum(glm.variance(mean), 1e-3))
             basis = orthonormal_basis(sd[:, None] * basis)
-            root, residual = root * sd, root * (outcome - risk) / sd
+            root, residual = root * sd, root * (outcome - mean) / sd
         return cls(root, basis, residual - basis @ (residual @ basis))
 
     @property
@@ -92,10 +93,10 @@ class ResidualFit(NamedTuple):
         return np.max(rises * fits / np.maximum(sd, 1e-6 * total), axis=0)
 
 
-def _logistic(columns: Floats, outcome: Floats, weights: Floats) -> Floats:
-    coef, ridge = np.zeros(columns.shape[1]), LOGISTIC_RIDGE * np.eye(columns.shape[1])
+def _fitted_means(columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -> Floats:
+    coef, ridge = np.zeros(columns.shape[1]), glm.ridge * np.eye(columns.shape[1])
     for _ in range(7):
-        risk = expit(columns @ coef)
-        information = (columns.T * weights * risk * (1 - risk)) @ columns + ridge
-        coef += np.linalg.solve(information, (weights * (outcome - risk)) @ columns - ridge @ coef)
-    return expit(columns @ coef)
+        mean = glm.mean(columns @ coef)
+        information = (columns.T * weights * glm.variance(mean)) @ columns + ridge
+        coef += np.linalg.solve(information, (weights * (outcome - mean)) @ columns - ridge @ coef)
+    return glm.mean(columns @ coef)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxlasso.arrays import Floats
+from jaxlasso.glms import LINEAR, LOGISTIC, Glm
 from jaxlasso.methods.causal.flexible.categories import (
     LEAST_LEVELS,
     MOST_LEVELS,
@@ -59,7 +60,7 @@ class OutcomeRegression(NamedTuple):
     treated: Floats
     outcome: Floats
     weights: Floats
-    binary: bool
+    glm: Glm
     clusters: NDArray[np.int_] | None
 
     @property
@@ -67,15 +68,13 @@ class OutcomeRegression(NamedTuple):
         """Indicators of the controls, and of the treated."""
         return np.stack([1 - self.treated, self.treated])
 
-    def pilot(self, added: Floats | None = None) -> ResidualFit:
+    def fit(self, added: Floats | None = None) -> ResidualFit:
         """Fit it, with any ``added`` columns, and with each arm's own slopes if the rows allow."""
         columns = self.columns if added is None else np.hstack([self.columns, added])
         fewest = min(self.treated.sum(), (1 - self.treated).sum())
-        by_arm = added is not None and not self.binary and fewest > 4 * columns.shape[1]
+        by_arm = added is not None and self.glm == LINEAR and fewest > 4 * columns.shape[1]
         treated = self.treated[:, None] * (columns if by_arm else 1)
-        return ResidualFit.fit(
-            np.c_[columns, treated], self.outcome, self.weights, binary=self.binary
-        )
+        return ResidualFit.fit(np.c_[columns, treated], self.outcome, self.weights, self.glm)
 
     def standardised(self, features: list[Feature]) -> Floats:
         """Evaluate the features, and give each mean 0 and variance 1."""
@@ -108,33 +107,33 @@ def search(
     parents = [parents[j] for j in np.argsort(-ties)[:PARENTS]]
     varied = _varied(regression, numbers)
     treatment = ResidualFit.fit(
-        regression.columns, regression.treated, regression.weights, binary=True
+        regression.columns, regression.treated, regression.weights, LOGISTIC
     )
     rows, width = regression.columns.shape
     room = rows // LEAST_ROWS_PER_COLUMN - width
 
     found, most = list[Feature](), min(rows // LEAST_SUPPORT, room)
-    pilot = regression.pilot(regression.standardised(found))
+    fit = regression.fit(regression.standardised(found))
     for _ in range(ROUNDS):
-        if len(found) >= most or pilot.residual.std() < 1e-6:
+        if len(found) >= most or fit.residual.std() < 1e-6:
             break
-        residuals = regression.arms * pilot.residual
+        residuals = regression.arms * fit.residual
         residuals /= residuals.std(axis=1, keepdims=True) + 1e-12
         factors = [*parents, *(feature for feature in found if len(feature.variables) == 1)]
-        candidates = _promising_products(regression, pilot, residuals, factors, varied.features)
-        scores = pilot.step_scores(varied.values, varied.order, residuals)
+        candidates = _promising_products(regression, fit, residuals, factors, varied.features)
+        scores = fit.step_scores(varied.values, varied.order, residuals)
         for place in np.argsort(-scores)[:SHORTLISTED_NUMBERS]:
             candidates += _atoms(regression, varied.features[place])
         tried = ATOMS_PER_NUMBER * len(varied.features) + len(factors) ** 2 / 2
-        chosen = _choose(regression, candidates, pilot, treatment, tried)
+        chosen = _choose(regression, candidates, fit, treatment, tried)
         if not chosen:
             break
         found += [candidates[place] for place in chosen[: most - len(found)]]
-        pilot = regression.pilot(regression.standardised(found))
+        fit = regression.fit(regression.standardised(found))
     # Many steps could fit most of the categories' effects, and hide them.
     if len(few := _without_later_atoms(found)) < len(found):
-        pilot = regression.pilot(regression.standardised(few))
-    levels = _find_levels(regression, varied, pilot, treatment, room - len(found))
+        fit = regression.fit(regression.standardised(few))
+    levels = _find_levels(regression, varied, fit, treatment, room - len(found))
     categories = {level.variables for level in levels}  # their atoms are now redundant
     return levels + [feature for feature in found if feature.variables not in categories]
 
@@ -198,13 +197,13 @@ def _of(number: Feature, name: str, function: Callable[[Floats], Any]) -> Featur
 
 def _promising_products(
     regression: OutcomeRegression,
-    pilot: ResidualFit,
+    fit: ResidualFit,
     residuals: Floats,
     factors: list[Feature],
     numbers: list[Feature],
 ) -> list[Feature]:
     """Shortlist the products of two variables, and the squares of ``numbers``."""
-    scores = pilot.product_scores(regression.standardised(factors), residuals)
+    scores = fit.product_scores(regression.standardised(factors), residuals)
     owners = np.array([min(factor.variables) for factor in factors])
     names = {number.name for number in numbers}
     squared = np.diag(np.array([factor.name in names for factor in factors], bool))
@@ -216,7 +215,7 @@ def _promising_products(
 def _choose(
     regression: OutcomeRegression,
     features: list[Feature],
-    pilot: ResidualFit,
+    fit: ResidualFit,
     treatment: ResidualFit,
     tried: float,
 ) -> list[int]:
@@ -228,9 +227,9 @@ def _choose(
     candidates, arms = regression.standardised(features), regression.arms
     threshold, residualised = (
         2 * np.log(max(tried, 1) / FALSE_ENTRIES),
-        pilot.residualise(candidates),
+        fit.residualise(candidates),
     )
-    residuals = arms * pilot.residual
+    residuals = arms * fit.residual
     rough = np.sum(
         (residuals @ residualised) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0
     )
@@ -238,13 +237,12 @@ def _choose(
     for_treatment = (treatment.residual @ treatment.residualise(candidates[:, shortlist])) ** 2
     thresholds = np.maximum(threshold - for_treatment, threshold / 2)
     scores = [
-        pilot.robust_scores(residualised[:, shortlist], arm > 0, regression.clusters)
-        for arm in arms
+        fit.robust_scores(residualised[:, shortlist], arm > 0, regression.clusters) for arm in arms
     ]
     clear = np.sum(scores, axis=0) > thresholds
     if not np.any(clear):
         return []
     passed, owners = shortlist[clear], np.arange(np.sum(clear))
     return passed[
-        select_forward(residualised[:, passed], owners, residuals, thresholds[clear], pilot.degrees)
+        select_forward(residualised[:, passed], owners, residuals, thresholds[clear], fit.degrees)
     ].tolist()

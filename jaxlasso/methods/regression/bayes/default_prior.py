@@ -13,8 +13,9 @@ from jaxlasso.methods.stepwise import entry_thresholds, orthonormal_basis, selec
 
 # `python -m benchmarks priors` measures the coverage that these give.
 NOISE_TO_SIGNAL = 2.0  # its prior mean; the share of noise is then near uniform
-# Where classes separate, a coefficient's tail is the prior's. Chains stick in a heavier one.
-BINARY_SHAPE = 4.0
+# Each family's latent noise variance, and the shape of the prior on λ². Where classes separate, a
+# coefficient's tail is the prior's, and chains would stick in a heavier one.
+NOISE_AND_SHAPE = {"gaussian": (1.0, 1.0), "binomial": (np.pi**2 / 3, 4.0)}
 R_SQUARED_POWER = 8  # the power of the clear terms' R² that weighs their estimate of the noise
 MAX_SCALE_FACTOR = 2.0
 LEAST_VARIANCE = 1e-10  # as a share of the outcome's
@@ -33,7 +34,7 @@ def default_hyperprior(
     """Centre λ where all the terms together have about the variance of the noise."""
     # A coefficient in a term of k columns has the prior variance (k + 1) σ² / λ².
     signal = (sample.sizes + 1) * sample.total(np.mean(sample.matrix**2, axis=0))
-    noise, shape = (np.pi**2 / 3, BINARY_SHAPE) if sample.binary else (1.0, 1.0)
+    noise, shape = NOISE_AND_SHAPE[sample.glm.family]
     centre = np.sqrt(NOISE_TO_SIGNAL * signal[~sample.free].sum() / noise)
     return Hyperprior(float(centre), shape, adaptive, random_rate)
 
@@ -81,7 +82,7 @@ def _add(plain: Reduced, prior: NoisePrior) -> Reduced:
 
 
 def _raise_scale(
-    plain: Reduced, refit: NoisePrior, data: Reduced, states: LinearState, _: None
+    plain: Reduced, refit: NoisePrior, data: Reduced, states: LinearState, _: object
 ) -> Reduced:
     now = noise_prior_in(data, plain) or refit
     wanted = now.scale * refit.scale / np.median(states.noise_variance)

@@ -6,6 +6,7 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats
+from jaxlasso.glms import LINEAR
 from jaxlasso.methods.regression.bayes import posteriors
 from jaxlasso.methods.regression.bayes.chains import Chains, Hyperprior
 from jaxlasso.methods.regression.bayes.default_prior import (
@@ -53,19 +54,20 @@ def fit(
     fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
     model, used, scale = _on_the_priors_scale(sample)
     # Only there does the prior say how much of the outcome is noise.
-    wide_linear = not model.binary and posteriors.is_wide(model)
+    linear = model.glm == LINEAR
+    wide_linear = linear and posteriors.is_wide(model)
     random_rate = wide_linear and settings.adaptive and not settings.empirical
     hyperprior = settings.hyperprior or default_hyperprior(
         model, adaptive=settings.adaptive, random_rate=random_rate
     )
-    if not model.binary:
+    if linear:
         setup = plain = posteriors.linear(model)
         if settings.hyperprior is None and wide_linear:
             setup = with_noise_prior(plain, model)
     elif settings.quadratic:
-        setup = posteriors.approximate_logistic(model)
+        setup = posteriors.quadratic(model)
     else:
-        setup = posteriors.logistic(model, hyperprior.centre)
+        setup = posteriors.exact(model, hyperprior.centre)
     chains = Chains(setup, hyperprior, key, settings.chains)
     if settings.empirical:
         chains.hyperprior = maximise_evidence(chains)
@@ -73,7 +75,7 @@ def fit(
     states = chains.sample(1 if settings.nuts else settings.draws, settings.thin)
     penalty = states.penalty[..., ~setup.free] if chains.hyperprior.adaptive else states.penalty
     found = PosteriorDraws(setup.complete(states, rng), penalty, None, chains.hyperprior)
-    if not model.binary:
+    if linear:
         noise_prior = noise_prior_in(chains.data, plain.data)
         found = found._replace(noise_variance=states.noise_variance, noise_prior=noise_prior)
     if settings.nuts:

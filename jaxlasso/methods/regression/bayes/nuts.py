@@ -16,13 +16,14 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core import models
 from jaxlasso.core.batching import on_cpu
 from jaxlasso.core.chains import Kernel, continue_chain
-from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded
+from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded, take_items
 from jaxlasso.core.gibbs import Quadratic
 from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.sample import RegressionArrays
 
 TARGET_ACCEPTANCE = 0.9
+MODELS: dict[str, Any] = {"gaussian": models.linear_lasso, "binomial": models.logistic_lasso}
 
 
 def sample_sites(
@@ -43,7 +44,7 @@ def sample_sites(
         {"penalty": centre} if shape is None else {"penalty_prior": (shape, shape / centre**2)}
     )
     options |= {"noise_prior": noise_prior} if noise_prior else {}
-    model: Callable[..., None] = models.logistic_lasso if sample.binary else models.linear_lasso
+    model = MODELS[sample.glm.family]
     data: tuple[Any, ...] = sample.matrix[:, 1:], sample.response
     if quadratic is not None:
         model, data = models.quadratic_lasso, (quadratic,)
@@ -55,8 +56,7 @@ def sample_sites(
     )
 
     def work(chains: NDArray[np.int_]) -> Any:
-        own = {site: values[chains] for site, values in starts.items()}
-        return jax.device_get(sharded(nuts, shared, (chains, own)))
+        return jax.device_get(sharded(nuts, shared, (chains, take_items(starts, chains))))
 
     # Chains in one batch wait for each other's longest trajectory.
     sites, divergent = map_chunks(work, count, 1 if on_cpu() else even_share(count))

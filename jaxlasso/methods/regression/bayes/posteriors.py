@@ -1,7 +1,8 @@
 """The Bayesian lasso's posteriors, each prepared for its Gibbs kernel."""
 
+import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from jax import Array
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core.chains import Kernel
-from jaxlasso.core.families import BINOMIAL
+from jaxlasso.core.families import Family
 from jaxlasso.core.gibbs import GibbsState, Quadratic, quadratic_gibbs
-from jaxlasso.core.hamiltonian_gibbs import hamiltonian_gibbs
+from jaxlasso.core.hamiltonian_gibbs import HamiltonianInfo, hamiltonian_gibbs
 from jaxlasso.core.linear_gibbs import LinearState, Reduced, linear_gibbs, wide_linear_gibbs
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.prior import FREE_VARIANCE, Prior
@@ -90,7 +91,7 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
     )
 
 
-def approximate_logistic(sample: RegressionArrays) -> PosteriorSetup:
+def quadratic(sample: RegressionArrays) -> PosteriorSetup:
     """Expand the likelihood around its maximum, as in section 4.1 of the thesis."""
     coef = fit_unpenalised(sample, sample.ranks > 0).required('Use `likelihood="exact"`.').coef
     start = GibbsState(coef, np.ones(1), np.zeros(()))
@@ -104,54 +105,62 @@ class Hamiltonian(NamedTuple):
 
     problem: Problem
     quadratic: Quadratic
-    leapfrog_steps: Array | int
+    steps: Array | int
 
 
-def logistic(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
+def exact(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     """Start at the mode under a normal prior as wide as the Laplace of rate ``penalty``."""
     free = sample.free.repeat(sample.sizes)
     sd = (sample.matrix**2).mean(axis=0)
     coef = _mode(sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, sd / 10)))
-    data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), leapfrog_steps=1)
+    data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), steps=1)
     start = GibbsState(coef, np.ones(1), np.zeros(()))
     return PosteriorSetup(
-        _hamiltonian, data, sample.sizes, sample.free, start, 50, partial(_tune, sample)
+        _hamiltonian(sample.family),
+        data,
+        sample.sizes,
+        sample.free,
+        start,
+        50,
+        partial(_tune, sample),
     )
 
 
-def _hamiltonian(data: Hamiltonian, prior: Prior) -> Kernel:
-    return hamiltonian_gibbs(BINOMIAL, data.problem, data.quadratic, prior, data.leapfrog_steps)
+@cache  # the same function each time, so that nothing compiles again
+def _hamiltonian(family: Family) -> Callable[[Hamiltonian, Prior], Kernel]:
+    return lambda data, prior: hamiltonian_gibbs(
+        family, data.problem, data.quadratic, prior, data.steps
+    )
 
 
 def _tune(
-    sample: RegressionArrays, data: Hamiltonian, states: GibbsState, acceptance: Floats
+    sample: RegressionArrays, data: Hamiltonian, states: GibbsState, info: HamiltonianInfo
 ) -> Hamiltonian:
     """Expand the likelihood where the chains now are, and take more steps if few are accepted."""
     recent = np.asarray(states.position)[:, ::-5].reshape(-1, sample.matrix.shape[1])
-    leapfrog_steps, rate = int(data.leapfrog_steps), float(acceptance.mean())
-    leapfrog_steps = (
-        min(-(-3 * leapfrog_steps // 2), MAX_LEAPFROG_STEPS)
-        if rate < 0.7
-        else leapfrog_steps - (rate > 0.9 and leapfrog_steps > 1)
-    )
-    return Hamiltonian(data.problem, _expand(sample, recent), int(leapfrog_steps))
+    steps, rate = int(data.steps), info.acceptance_rate.mean()
+    if rate < 0.7:
+        steps = min(math.ceil(1.5 * steps), MAX_LEAPFROG_STEPS)
+    elif rate > 0.9:
+        steps = max(steps - 1, 1)
+    return Hamiltonian(data.problem, _expand(sample, recent), steps)
 
 
 def _expand(sample: RegressionArrays, positions: Floats) -> Quadratic:
     """Match the log-likelihood's mean gradient and mean Hessian over the ``positions``."""
-    fitted = sample.mean(positions @ sample.matrix.T)
+    fitted = sample.glm.mean(positions @ sample.matrix.T)
     information = by_moments(
-        sample.matrix, sample.response, (fitted * (1 - fitted)).mean(axis=0)
+        sample.matrix, sample.response, sample.glm.variance(fitted).mean(axis=0)
     ).gram
     slope = (sample.response - fitted.mean(axis=0)) @ sample.matrix
     return Quadratic(information, information @ positions.mean(axis=0) + slope)
 
 
 def _mode(sample: RegressionArrays, ridge: Floats) -> Floats:
-    """Fit the logistic model with a ridge on the summed loss."""
+    """Fit the model with a ridge on the summed loss."""
     sd = np.sqrt((sample.matrix**2).mean(axis=0))
     problem = by_rows(sample._replace(matrix=sample.matrix / sd))
     terms = Terms.of_sizes(np.ones(len(ridge), int))
     penalty = Penalty(terms, np.zeros(len(ridge)), ridge / sd**2)
     level = np.array([1 / len(sample.response)])
-    return solve(BINOMIAL, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / sd
+    return solve(sample.family, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / sd

@@ -77,7 +77,7 @@ def fit(sample: RegressionArrays, settings: LassoSettings) -> LassoFit:
         return found, missed
 
     # With little noise the best penalty lies beyond the usual path, which is then extended.
-    extensible = settings.grid is None and not sample.binary
+    extensible = settings.grid is None and sample.glm.has_dispersion
     shares = [float(sample.weights[fold.held_out].sum()) for fold in folds]
     for depth in (0.1 if sample.wide else 0.01) ** np.arange(1 + MAX_EXTENSIONS):
         tolerance = (1e-4 if sample.wide else 1e-5) * max(gradient.max() * depth, 1e-7)
@@ -110,7 +110,7 @@ def fit(sample: RegressionArrays, settings: LassoSettings) -> LassoFit:
 def _null_gradient(sample: RegressionArrays, coef: Floats) -> Floats:
     """Measure each penalised term's gradient, per row."""
     used = coef != 0
-    residual = sample.response - sample.mean(sample.matrix[:, used] @ coef[used])
+    residual = sample.response - sample.glm.mean(sample.matrix[:, used] @ coef[used])
     gradient = (sample.weights * residual) @ sample.matrix / len(residual)
     return sample.penalised * sample.norms(gradient)
 
@@ -139,7 +139,7 @@ def _level_for_bound(
         return float(sample.norms(coef) @ factor - bound)
 
     # With no penalty at all, a wide or a logistic fit may have no single, finite solution.
-    least = levels[-1] / 1e4 if sample.wide or sample.binary else 0.0
+    least = levels[-1] / 1e4 if sample.wide or not sample.glm.has_dispersion else 0.0
     low, high = np.append(levels, [least, least])[[place + 2, max(place - 2, 0)]]
     if excess(low) <= 0:
         return low, place

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads, pad
 from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.glms import LINEAR
 from jaxlasso.methods.regression.paths import by_moments, by_rows
 from jaxlasso.methods.regression.sample import RegressionArrays
 
@@ -39,9 +40,9 @@ class Fold(NamedTuple):
 
 
 def assign(sample: RegressionArrays, count: int, seed: int) -> NDArray[np.int_]:
-    """Deal the rows into folds at random; a binary outcome's events are dealt evenly."""
+    """Deal the rows into folds at random; a discrete outcome's values are dealt evenly."""
     order = np.random.default_rng(seed).permutation(len(sample.response))
-    if sample.binary:
+    if not sample.glm.has_dispersion:
         order = order[np.argsort(sample.response[order], kind="stable")]
     return np.argsort(order) % count
 
@@ -55,7 +56,7 @@ def split(sample: RegressionArrays, splits: list[Split]) -> tuple[Fold, list[Fol
     """Return the whole sample, and each split's training set."""
     rows, columns = sample.matrix.shape
     # Summing out the rows makes every later step independent of their number.
-    summed = not sample.binary and columns <= max(rows, 128)
+    summed = sample.glm == LINEAR and columns <= max(rows, 128)
     summed = summed and 8 * columns**2 * (1 + len(splits)) <= MEMORY_BYTES
     (whole, totals), *training = (_by_moments if summed else _by_reweighting)(sample, splits)
 
@@ -101,6 +102,4 @@ def deviance(sample: RegressionArrays, rows: NDArray[np.int_], coef: Floats) -> 
     matrix = sample.matrix[rows]
     predictor = coef @ matrix.T if used.mean() > 0.5 else coef[:, used] @ matrix[:, used].T
     response, weights = sample.response[rows], sample.weights[rows]
-    if sample.binary:
-        return 2 * np.logaddexp(0, (1 - 2 * response) * predictor) @ weights / weights.sum()
-    return (predictor - response) ** 2 @ weights / weights.sum()
+    return sample.glm.deviance(response, predictor) @ weights / weights.sum()

@@ -11,11 +11,12 @@ from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core.batching import chunk_size, pad, padded_rows
-from jaxlasso.core.families import GAUSSIAN, Family
+from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.linalg import AnyArray, Regressors, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
 from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
 from jaxlasso.methods.regression.lasso.fit import LassoFit
 from jaxlasso.methods.regression.lasso.training_set import adaptive_weights
@@ -39,8 +40,8 @@ def sandwich_root(fit: LassoFit) -> Floats:
     if active.sum() > MAX_SANDWICH_COLUMNS:
         return np.full((1, len(active)), np.nan)
     matrix, weights, rows = sample.matrix[:, active], sample.weights, len(sample.response)
-    fitted = sample.mean(matrix @ fit.coef[active])
-    variance = fitted * (1 - fitted) if sample.binary else 1
+    fitted = sample.glm.mean(matrix @ fit.coef[active])
+    variance = sample.glm.variance(fitted)
     information = meat = by_moments(matrix, fitted, weights * variance).gram
     if (weights != 1).any():
         meat = by_moments(matrix, fitted, weights**2 * variance).gram
@@ -51,7 +52,7 @@ def sandwich_root(fit: LassoFit) -> Floats:
     bread = information + np.diag(ridge) + jitter
     root = np.zeros((len(ridge), len(active)))
     root[:, active] = np.linalg.solve(bread, np.linalg.cholesky(meat + jitter * weights.max())).T
-    if sample.binary:
+    if not sample.glm.has_dispersion:
         return root
     freedom = np.trace(np.linalg.solve(bread, information)) if penalty.ridge.any() else len(ridge)
     return root * _noise(fit, sample.response - fitted, float(freedom))
@@ -81,15 +82,15 @@ class _Refit:
     pilot_scale: AnyArray
     free_basis: AnyArray
     gamma: float = field(metadata={"static": True})
-    family: Family = field(metadata={"static": True})
+    glm: Glm = field(metadata={"static": True})
     strategy: Strategy = field(metadata={"static": True})
 
 
 def resample(fit: LassoFit, draws: Draws) -> Replicates:
     """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
     training_set, sample = fit.training_set, fit.training_set.sample
-    used, columns = sample.matrix.shape
-    rows, scheme = padded_rows(used), Partial(bootstrap, used=used)
+    n_rows, columns = sample.matrix.shape
+    rows, scheme = padded_rows(n_rows), Partial(bootstrap, n_rows=n_rows)
     # Resamples share one product with all the columns, while each would have its own working set.
     capacity = capacity_for(int(np.count_nonzero(fit.coef)), columns)
     capacity = columns if columns <= 8 * capacity else capacity
@@ -104,7 +105,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         training_set.pilot_scale,
         pad(fit.free_basis, rows),
         fit.gamma,
-        sample.family,
+        sample.glm,
         Strategy(1, capacity, newton=regressors.products is not None),
     )
     while True:
@@ -122,34 +123,28 @@ def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[A
     regressors, response, weights, _ = refit.problem
     weights = counts * weights
     problem: Problem | Moments = Problem(regressors, response, weights)
-    if (
-        refit.family == GAUSSIAN
-        and refit.strategy.newton
-        and refit.strategy.capacity == len(refit.start)
-    ):
+    family, columns = FAMILIES[refit.glm.family], len(refit.start)
+    if refit.glm == LINEAR and refit.strategy.newton and refit.strategy.capacity == columns:
         score = regressors.correlate(weights * response)
         problem = Moments(regressors.gram(weights), score, weights.sum())
 
     def solve(strategy: Strategy, penalty: Penalty, level: Array) -> tuple[Array, Array]:
         start = unsolved(refit.start[None])
-        path = trace_path(
-            refit.family, strategy, problem, penalty, level, start, REPLICATE_TOLERANCE
-        )
+        path = trace_path(family, strategy, problem, penalty, level, start, REPLICATE_TOLERANCE)
         return path.coef[0], path.converged[0]
 
     penalty, piloted = refit.penalty, jnp.array(True)
     if refit.gamma:
-        columns = len(refit.start)
         every_column = Strategy(1, columns, refit.strategy.newton and columns <= MAX_NEWTON_COLUMNS)
         pilot, piloted = solve(every_column, refit.pilot_penalty, refit.pilot_level)
         weight = adaptive_weights(penalty.terms.norms(pilot) * refit.pilot_scale, refit.gamma)
         penalty = penalty._replace(factor=penalty.factor * weight)
     coef, converged = solve(refit.strategy, penalty, refit.level)
     # An unpenalised term has no estimate in a resample that lacks its rows, or that it separates.
-    information = weights * refit.family.variance(regressors.predict(coef))
+    information = weights * family.variance(regressors.predict(coef))
     free = refit.free_basis.T @ (information[:, None] * refit.free_basis) / information.sum()
     estimable = (jnp.diagonal(factorise(free)) ** 2 > LEAST_INFORMATION).all()
-    if refit.family != GAUSSIAN:
-        estimable &= (weights @ response > 0) & (weights @ (1 - response) > 0)
+    if not refit.glm.has_dispersion:  # the intercept is infinite if a discrete outcome is constant
+        estimable &= weights @ (response != response[jnp.argmax(weights)]) > 0
     solved = piloted & converged
     return jnp.where(estimable & solved, coef[0], jnp.nan), (coef, ~solved)

@@ -10,7 +10,6 @@ from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.lasso.folds import Fold
 from jaxlasso.methods.regression.paths import Path, solve
 from jaxlasso.methods.regression.sample import RegressionArrays
-from jaxlasso.tuning import LOGISTIC_RIDGE
 
 PilotKind = Literal["auto", "least_squares", "ridge"]
 
@@ -60,12 +59,12 @@ class TrainingSet:
         sample = self.sample
         rows, columns = len(sample.response), sample.ranks[sample.penalised].sum()
         # Least squares is unstable with few rows a column, and maximum likelihood with few events.
-        share = sample.weights @ sample.response / rows
-        information = rows * min(share, 1 - share) / 5 if sample.binary else rows / 2
-        if kind == "ridge" or (kind == "auto" and sample.ranks.sum() > information):
-            self.pilot_level = (share * (1 - share) if sample.binary else 1) * columns / rows
-        elif kind == "auto" and sample.binary:  # a rare level may separate a fold or a resample
-            self.pilot_level = LOGISTIC_RIDGE / rows
+        mean = sample.weights @ sample.response / rows
+        supported = rows * sample.glm.columns_per_row(mean)
+        if kind == "ridge" or (kind == "auto" and sample.ranks.sum() > supported):
+            self.pilot_level = sample.glm.variance(mean) * columns / rows
+        elif kind == "auto":  # a rare level may separate a fold or a resample
+            self.pilot_level = sample.glm.ridge / rows
         coef = self.solve(self.pilot_penalty, [self.pilot_level], self.start, PILOT_GAP).coef[0]
         self.pilot = sample.norms(coef) * self.pilot_scale
 

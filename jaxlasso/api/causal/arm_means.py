@@ -1,0 +1,57 @@
+"""Choosing the usable draws of the arms' means, and the rule for their intervals."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxlasso.api.causal.request import Request
+from jaxlasso.arrays import Floats
+from jaxlasso.data.causal.design import Design
+from jaxlasso.methods.causal import intervals
+from jaxlasso.methods.causal.replicates import CausalFit
+from jaxlasso.results.causal.scales import ArmMeans
+
+# A mean worth less than this many events is the rounding error of a resample that has none.
+LEAST_EVENTS = 0.01
+
+
+def usable_draws(design: Design, fit: CausalFit, request: Request) -> NDArray[np.bool_]:
+    """Flag the replicates whose every mean exists on the scale asked for."""
+    means, outcome = fit.replicates.estimates, design.sample.outcome
+    usable = np.isfinite(means)
+    if request.scale == "ratio" and outcome.event is None:
+        usable &= outcome.origin / outcome.unit + means > LEAST_EVENTS / len(outcome.values)
+    return np.asarray(usable.all(axis=(1, 2)))
+
+
+def arm_means(
+    design: Design, fit: CausalFit, request: Request, weights: Floats, usable: NDArray[np.bool_]
+) -> ArmMeans:
+    """Collect all that an interval on any scale needs."""
+    sample, outcome, draws = design.sample, design.sample.outcome, fit.replicates.estimates
+    cells = intervals.Cells(sample.groups, sample.treatment.values, weights)
+    if outcome.event is not None:
+        draws = intervals.with_prior_events(draws, cells, request.seed)
+    if sample.clusters is None:
+        rows, augmented = (
+            int(np.count_nonzero(sample.observed_weights)),
+            request.estimator == "aipw",
+        )
+        factor = intervals.small_sample_factor(fit, rows, design.basis.sizes, augmented=augmented)
+        # A plain resample may lose a heavy row, as a jackknife does, and so needs no t interval.
+        of_groups, quantiles = [np.inf] * len(cells.groups), fit.dirichlet
+    else:
+        factor, quantiles = 1.0, False
+        of_groups = [sample.clusters.degrees(group) for group in cells.groups]
+    return ArmMeans(
+        centre=draws[usable].mean(axis=0) if fit.means is None else fit.means,
+        draws=draws[usable],
+        sd_factor=factor,
+        degrees=cells.satterthwaite if quantiles else partial(intervals.design_degrees, of_groups),
+        quantiles=quantiles,
+        origin=outcome.origin,
+        unit=outcome.unit,
+        binary=outcome.event is not None,
+        n_rows=len(weights),
+    )

@@ -1,0 +1,89 @@
+"""Judging the overlap between the arms, once the propensity is fitted."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jaxlasso.arrays import Floats
+from jaxlasso.data.causal.design import Design
+from jaxlasso.data.levels import Indicator
+from jaxlasso.methods.causal.replicates import CausalFit
+from jaxlasso.results.causal.balance import Weighting
+
+CLEAR_SCORE = 3
+EXTREME_LOGIT = 4.6  # a propensity of 0.01 or 0.99
+LARGE_DIFFERENCE = 0.25
+REMEDY = (
+    'Restrict the study to people who could have had either treatment: by `estimand="overlap"`, '
+    "by `trim=`, or by filtering the rows."
+)
+
+
+def overlap_warnings(
+    design: Design,
+    fit: CausalFit,
+    weighting: Weighting,
+    trimmed: NDArray[np.bool_],
+    balance: pd.DataFrame,
+    scores: pd.Series,
+) -> list[str]:
+    """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
+    treated, leading = design.sample.treatment.values, leading_term(design, fit)
+    extreme = _check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, leading)
+    predictive = balance["term"].map(scores) > CLEAR_SCORE
+    heavy = _check_weights(treated, pd.Series(weighting.after, design.sample.rows))
+    return [*extreme, *heavy] or _check_balance(balance.loc[predictive, "after"])
+
+
+def leading_term(design: Design, fit: CausalFit) -> str:
+    """Name the term that drives the propensity most."""
+    terms = design.basis.owners
+    squares = pd.Series(np.square(fit.model.coef[1:]), terms).groupby(level=0).sum()
+    return str(squares.idxmax()) if terms else ""
+
+
+def refuse_separation(arms: Indicator, logit: Floats, leading: str) -> None:
+    """Refuse a fit that separates the arms. ``leading`` names the term that drives it most."""
+    if logit[arms.values == 0].max() < 0 < logit[arms.values == 1].min():
+        raise ValueError(
+            f"Together the covariates, chiefly `{leading}`, separate the arms completely, so no "
+            "rows can be compared. Remove those that do not confound."
+        )
+
+
+def _check_propensities(
+    treated: Floats, logit: Floats, target_arms: Collection[int], leading: str
+) -> list[str]:
+    """Warn if many of the target's rows had almost no chance of the other arm."""
+    in_target = np.isin(treated, list(target_arms))
+    extreme = sum((2 * arm - 1) * logit[in_target] > EXTREME_LOGIT for arm in target_arms)
+    share = np.sum(extreme) / max(int(in_target.sum()), 1)
+    if share <= 0.05:
+        return []
+    return [
+        f"Poor overlap: {share:.0%} of rows have a propensity beyond 0.01 or 0.99, chiefly through "
+        f"`{leading}`. The effect there is extrapolated, and the interval may miss. {REMEDY}"
+    ]
+
+
+def _check_weights(treated: Floats, weights: pd.Series) -> list[str]:
+    """Warn of a row that dominates its arm."""
+    return [
+        f"Poor overlap: row {arm.idxmax()} carries {share:.0%} of its arm's weight. Check its "
+        f"values. {REMEDY}"
+        for arm in (weights[treated == 1], weights[treated == 0])
+        if (share := arm.max() / arm.sum()) > max(0.2, 10 / (arm > 0).sum())
+    ]
+
+
+def _check_balance(differences: pd.Series) -> list[str]:
+    """Warn if weighting leaves a clear predictor of the outcome far from balanced."""
+    if not (differences.abs() > LARGE_DIFFERENCE).any():
+        return []
+    worst = int(differences.abs().argmax())
+    return [
+        f"Poor overlap: `{differences.index[worst]}` predicts the outcome, and after weighting its "
+        f"standardised difference is still {differences.iloc[worst]:.2f}. {REMEDY}"
+    ]

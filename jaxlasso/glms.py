@@ -1,0 +1,87 @@
+"""The kinds of regression, in NumPy, for every layer. Their losses are in ``core.families``."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxlasso.arrays import Floats
+from jaxlasso.tuning import LOGISTIC_RIDGE
+
+
+class Glm(NamedTuple):
+    """A generalised linear model. Results hold one, so its functions must be able to pickle."""
+
+    family: str  # the name of its loss
+    title: str
+    link: Callable[[Any], Any]  # of one mean, in NumPy or JAX
+    mean: Callable[[Floats], Floats]
+    variance: Callable[[Any], Any]  # at a mean, and for a dispersion of 1
+    deviance: Callable[[Floats, Floats], Floats]  # of each response, at its linear predictor
+    deviance_name: str
+    has_dispersion: bool  # if not, the outcome is discrete, and the covariates can separate it
+    ridge: float  # keeps a fit finite if they do
+    columns_per_row: Callable[[float], float]  # that an unpenalised fit supports, at a mean
+
+
+def _identity(values: Any) -> Any:
+    return values
+
+
+def _squared_error(response: Floats, predictor: Floats) -> Floats:
+    return (predictor - response) ** 2
+
+
+def _one_for_two_rows(mean: float) -> float:
+    return 1 / 2
+
+
+LINEAR = Glm(
+    family="gaussian",
+    title="Linear",
+    link=_identity,
+    mean=_identity,
+    variance=np.ones_like,
+    deviance=_squared_error,
+    deviance_name="Mean squared error",
+    has_dispersion=True,
+    ridge=0.0,
+    columns_per_row=_one_for_two_rows,
+)
+
+
+def _logit(risk: Any) -> Any:
+    xp = risk.__array_namespace__()
+    risk = xp.clip(risk, 1e-7, 1 - 1e-7)  # finite even if the response is constant
+    return xp.log(risk / (1 - risk))
+
+
+def _risk(logit: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logit))
+
+
+def _bernoulli_variance(risk: Any) -> Any:
+    return risk * (1 - risk)
+
+
+def _binomial_deviance(response: Floats, logit: Floats) -> Floats:
+    return 2 * np.logaddexp(0, (1 - 2 * response) * logit)
+
+
+def _one_for_five_events(risk: float) -> float:
+    return min(risk, 1 - risk) / 5
+
+
+LOGISTIC = Glm(
+    family="binomial",
+    title="Logistic",
+    link=_logit,
+    mean=_risk,
+    variance=_bernoulli_variance,
+    deviance=_binomial_deviance,
+    deviance_name="Binomial deviance",
+    has_dispersion=False,
+    ridge=LOGISTIC_RIDGE,
+    columns_per_row=_one_for_five_events,
+)

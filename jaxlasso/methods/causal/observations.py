@@ -1,0 +1,50 @@
+"""What a causal study knows of each row, but for its covariates."""
+
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxlasso.arrays import Floats, effective_size
+from jaxlasso.core.batching import pad, padded_rows
+from jaxlasso.core.resampling import Scheme
+
+
+class Observations(NamedTuple):
+    """A binary treatment and an outcome. Weightless rows pad the arrays."""
+
+    treated: Array
+    outcome: Array
+    observed: Array | None  # whether each outcome is, if some are not
+    weights: Array  # the sampling weights
+    survey: Scheme | None  # the way to resample its clusters, if it has them
+    n_rows: Array  # before the padding
+    size: Array  # the effective number of rows, and the sum of every replicate's weights
+
+    @classmethod
+    def build(
+        cls, treated: Floats, outcome: Floats, weights: Floats, survey: Scheme | None
+    ) -> Self:
+        """Move the rows to the device. An outcome is NaN where it is missing."""
+        observed, rows = ~np.isnan(outcome), padded_rows(len(treated))
+        size = np.float64(effective_size(weights))
+        columns = treated, np.nan_to_num(outcome), None if observed.all() else 1.0 * observed
+        padded = jax.tree.map(
+            lambda values: pad(values, rows), (*columns, weights * (size / weights.sum()))
+        )
+        return cls(*jax.device_put((*padded, survey, np.array(len(treated)), size)))
+
+    @property
+    def arms(self) -> Array:
+        """Indicators of the controls, and of the treated."""
+        return jnp.stack([1 - self.treated, self.treated])
+
+    def weigh(self, resampled: Array) -> Array:
+        """Combine a replicate's weights with the sampling weights."""
+        return resampled * self.weights * (self.size / (resampled @ self.weights))
+
+    def with_outcome(self, weights: Array) -> Array:
+        """Take the weight from the rows whose outcome is missing."""
+        return weights if self.observed is None else weights * self.observed

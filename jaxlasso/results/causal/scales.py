@@ -1,0 +1,100 @@
+"""From draws of each arm's mean to effects on the user's scale."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlasso.arrays import Floats
+from jaxlasso.results.estimates import Estimates
+
+# VanderWeele and Ding's log risk ratio for a difference of one SD.
+LOG_RISK_RATIO_PER_SD = 0.91
+
+
+class ArmMeans(NamedTuple):
+    """The standardised mean outcome by (group, arm), where the first group is everybody."""
+
+    centre: Floats
+    draws: Floats  # (draws, groups, 2)
+    sd_factor: float  # turns the draws' SD into a standard error
+    degrees: Callable[[Floats], Floats]  # of quantities with (quantities, groups, 2) gradients
+    quantiles: bool  # whether an interval has the draws' shape
+    origin: float  # a mean m is ``origin + unit * m`` in the user's unit
+    unit: float
+    binary: bool
+    n_rows: int
+
+
+class Comparisons(NamedTuple):
+    """Everything that is estimated from the arms' means."""
+
+    effect: Estimates
+    difference: Estimates  # in the standardised outcome
+    risk_ratio: Estimates  # for the E-value
+    means: Estimates
+    subgroups: Estimates
+    contrasts: Estimates
+
+
+class Link(NamedTuple):
+    """A transformation of the standardised means, and its derivative."""
+
+    apply: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+    logarithmic: bool
+
+
+def compare_arms(
+    means: ArmMeans, scale: str, arms: tuple[str, str], levels: list[str]
+) -> Comparisons:
+    """Estimate the effect, the arms' means, and the effects and contrasts of the subgroups' levels."""
+
+    def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
+        """Take (quantities, groups, 2) linear combinations of the transformed means."""
+        draws = np.tensordot(link.apply(means.draws), coefficients, ((1, 2), (1, 2)))
+        centre = np.tensordot(coefficients, link.apply(means.centre), 2)
+        std_error = means.sd_factor * draws.std(axis=0, ddof=1)
+        degrees = means.degrees(coefficients * link.slope(means.centre))
+        return Estimates(
+            labels, centre, std_error, draws, degrees, means.quantiles, link.logarithmic
+        )
+
+    cells = np.eye(means.centre.size).reshape(-1, *means.centre.shape)
+    effects = cells[1::2] - cells[::2]
+    first, second = np.array([*combinations(range(len(levels)), 2)], int).reshape(-1, 2).T
+    pairs = [f"{levels[j]} against {levels[i]}" for i, j in zip(first, second, strict=True)]
+    of_means, of_effects = _links(means, scale)
+    arm_means = combine(of_means, [*arms] * len(effects), cells)
+    if means.binary:
+        arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array([0.0, 1.0]))))
+    return Comparisons(
+        effect=combine(of_effects, ["effect"], effects[:1]),
+        difference=combine(Link(np.array, np.ones_like, False), ["difference"], effects[:1]),
+        risk_ratio=combine(_risk_link(means), ["risk ratio"], effects[:1]),
+        means=arm_means,
+        subgroups=combine(of_effects, levels, effects[1:]),
+        contrasts=combine(of_effects, pairs, effects[1 + second] - effects[1 + first]),
+    )
+
+
+def _links(means: ArmMeans, scale: str) -> tuple[Link, Link]:
+    """Choose the scale of the arms' means, and that on which they are compared."""
+    origin, unit = means.origin, means.unit
+    natural = Link(lambda m: origin + unit * m, lambda m: unit + 0 * m, scale == "geometric_ratio")
+    if scale == "ratio":
+        return natural, Link(
+            lambda m: np.log(origin / unit + m), lambda m: 1 / (origin / unit + m), True
+        )
+    if scale == "odds_ratio":
+        return natural, Link(lambda m: np.log(m / (1 - m)), lambda m: 1 / (m * (1 - m)), True)
+    return natural, natural._replace(apply=lambda m: unit * m)
+
+
+def _risk_link(means: ArmMeans) -> Link:
+    """Choose the scale whose differences are the log risk ratio that an E-value needs."""
+    if not means.binary:
+        return Link(lambda m: LOG_RISK_RATIO_PER_SD * m, np.ones_like, True)
+    least = 0.5 / means.n_rows  # half an event
+    return Link(lambda m: np.log(np.maximum(m, least)), lambda m: 1 / np.maximum(m, least), True)
