@@ -1,9 +1,10 @@
-"""Time jaxlasso beside its peers, or measure its intervals' coverage."""
+"""Time jaxlasso beside its peers, or measure its accuracy."""
 
 import argparse
 from functools import partial
 from pathlib import Path
 
+from benchmarks import tables
 from benchmarks.studies import (
     calibration_report,
     coverage,
@@ -16,21 +17,38 @@ from benchmarks.studies import (
 from benchmarks.timings import floor, gpu, matrix, mixed, options, paths, samplers, scale, speed
 from benchmarks.timings.jobs import JOBS
 
-TIMINGS = {name: partial(speed.report, name) for name in JOBS}
-TIMINGS |= {"options": options.report, "mixed": mixed.report}
-TIMINGS |= {"matrix": matrix.report, "floor": floor.report}
-TIMINGS |= {"paths": paths.report, "bootstrap": paths.report_bootstrap, "samplers": samplers.report}
-
-STUDIES = ["scale", "soak", "calibration", "sweeps", "nonlinear", "coverage", "shapes", "bands"]
-STUDIES += ["priors", "starts", "gpu"]
+# Each returns a table of the performance page.
+TIMINGS = {
+    "defaults": speed.report_defaults,
+    "causal": speed.report_beside_r,
+    "floor": floor.report,
+    "options": options.report,
+    "matrix": matrix.report,
+    "paths": paths.report,
+    "bootstrap": paths.report_bootstrap,
+    "samplers": samplers.report,
+    "mixed": mixed.report,
+    "growth": mixed.report_growth,
+}
+LONG = {
+    "scale": scale.report,
+    "soak": scale.report_soak,
+    "shapes": shapes.report,
+    "bands": shapes.report_bands,
+    "gpu": gpu.report,
+}
+# Each prints its own findings.
+STUDIES = ["calibration", "coverage", "nonlinear", "priors", "starts", "sweeps"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
     "names",
     nargs="*",
     default=list(TIMINGS),
-    help=f"any of: {', '.join(TIMINGS)} (by default, all of those), {', '.join(STUDIES)}",
+    help=f"any of: {', '.join(TIMINGS)} (by default, all of those); "
+    f"{', '.join([*LONG, *STUDIES])}; or one job: {', '.join(JOBS)}",
 )
+parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
 parser.add_argument(
     "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"
 )
@@ -41,24 +59,24 @@ parser.add_argument("--folder", type=Path, default="calibration", help="where ca
 
 if __name__ == "__main__":  # the calibration's workers import this module too
     arguments = parser.parse_args()
-    reports = TIMINGS | {
+    reports = TIMINGS | LONG | {name: partial(speed.report, [name]) for name in JOBS}
+    reports |= {
         "calibration": partial(
             calibration_report.report, arguments.folder, arguments.draws, quick=arguments.quick
         ),
-        "scale": scale.report,
-        "soak": scale.report_soak,
-        "sweeps": sweeps.report,
-        "nonlinear": nonlinear.report,
         "coverage": partial(
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws
         ),
+        "nonlinear": nonlinear.report,
         "priors": priors.report,
         "starts": starts.report,
-        "gpu": gpu.report,
-        "shapes": shapes.report,
-        "bands": shapes.report_bands,
+        "sweeps": sweeps.report,
     }
     if unknown := set(arguments.names) - reports.keys():
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
     for name in arguments.names:
-        reports[name]()
+        table = reports[name]()
+        if name not in STUDIES:
+            print(f"\n{name}\n\n{tables.markdown(table)}", flush=True)
+        if arguments.write and name in TIMINGS | LONG:
+            tables.publish(name, table)

@@ -10,7 +10,7 @@ from jaxlasso.tuning import LOGISTIC_RIDGE
 
 
 class Glm(NamedTuple):
-    """A generalised linear model. Results hold one, so its functions must be able to pickle."""
+    """A generalised linear model."""
 
     family: str  # the name of its loss
     title: str
@@ -23,30 +23,22 @@ class Glm(NamedTuple):
     ridge: float  # keeps a fit finite if they do
     columns_per_row: Callable[[float], float]  # that an unpenalised fit supports, at a mean
 
-
-def _identity(values: Any) -> Any:
-    return values
-
-
-def _squared_error(response: Floats, predictor: Floats) -> Floats:
-    return (predictor - response) ** 2
-
-
-def _one_for_two_rows(mean: float) -> float:
-    return 1 / 2
+    def __reduce__(self) -> str:
+        """Pickle as the constant that is named after the title."""
+        return self.title.upper()
 
 
 LINEAR = Glm(
     family="gaussian",
     title="Linear",
-    link=_identity,
-    mean=_identity,
+    link=lambda mean: mean,
+    mean=lambda predictor: predictor,
     variance=np.ones_like,
-    deviance=_squared_error,
+    deviance=lambda response, predictor: (predictor - response) ** 2,
     deviance_name="Mean squared error",
     has_dispersion=True,
     ridge=0.0,
-    columns_per_row=_one_for_two_rows,
+    columns_per_row=lambda mean: 1 / 2,
 )
 
 
@@ -61,27 +53,15 @@ def _risk(logit: Floats) -> Floats:
         return 1 / (1 + np.exp(-logit))
 
 
-def _bernoulli_variance(risk: Any) -> Any:
-    return risk * (1 - risk)
-
-
-def _binomial_deviance(response: Floats, logit: Floats) -> Floats:
-    return 2 * np.logaddexp(0, (1 - 2 * response) * logit)
-
-
-def _one_for_five_events(risk: float) -> float:
-    return min(risk, 1 - risk) / 5
-
-
 LOGISTIC = Glm(
     family="binomial",
     title="Logistic",
     link=_logit,
     mean=_risk,
-    variance=_bernoulli_variance,
-    deviance=_binomial_deviance,
+    variance=lambda risk: risk * (1 - risk),
+    deviance=lambda response, logit: 2 * np.logaddexp(0, (1 - 2 * response) * logit),
     deviance_name="Binomial deviance",
     has_dispersion=False,
     ridge=LOGISTIC_RIDGE,
-    columns_per_row=_one_for_five_events,
+    columns_per_row=lambda risk: min(risk, 1 - risk) / 5,
 )

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from benchmarks import reference
 from benchmarks.studies import calibration
+from benchmarks.tables import markdown
 from jaxlasso.results.drawing import BLUE, GREEN, GREY, ORANGE
 
 OURS = list(calibration.METHODS)
@@ -84,13 +85,6 @@ def by_method(summary: pd.DataFrame) -> pd.DataFrame:
     for role in [*calibration.ROLES, "noise"]:
         columns[f"Kept {role}"] = wide[role].mean().map("{:.0%}".format, na_action="ignore")
     return pd.DataFrame(columns).fillna("").rename_axis("Method")
-
-
-def markdown(table: pd.DataFrame) -> str:
-    """Write a table of text."""
-    table = table.reset_index()
-    rows = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def draw(summary: pd.DataFrame) -> Figure:

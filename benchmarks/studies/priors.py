@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import jaxlasso as jl
-from benchmarks.studies.calibration_report import markdown
+from benchmarks.tables import markdown
 
 NEW_ROWS = 50
 SHAPES = [(50, 100), (100, 200)]

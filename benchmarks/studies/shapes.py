@@ -17,6 +17,7 @@ from jaxlasso.methods.mixed.selection import Selected
 
 GRID = np.arange(2048) / 2048
 HARMONICS = 60
+CURVES = {"With two sharp peaks": True, "Smooth": False}
 ROLES: dict[str, Any] = {"time": "time", "group": "id", "period": 1.0}
 
 
@@ -35,24 +36,23 @@ def recovery(seed: int, peaks: bool = True, **options: Any) -> pd.Series:
     return pd.concat([pd.Series(found), np.diagonal(mix.covariance) / effects.var()])
 
 
-def report(data_sets: int = 20) -> None:
-    """Print the mean error, and each variance over its true value."""
-    print(f"\nshapes: means over {data_sets} simulated data sets")
+def report(data_sets: int = 20) -> pd.DataFrame:
+    """Give the mean error, and each variance over its true value."""
     rows = {}
-    for peaks in (True, False):
-        name = "with peaks" if peaks else "smooth"
-        runs = pd.DataFrame(recovery(seed, peaks) for seed in range(data_sets))
-        rows[name], rows[f"{name}, Monte Carlo SE"] = runs.mean(), runs.sem()
+    for name, peaks in CURVES.items():
+        ours = pd.DataFrame(recovery(seed, peaks) for seed in range(data_sets)).mean()
         with patch("jaxlasso.methods.mixed.saem.fit_curve", _smoothing_spline):
             waves = jl.dictionaries.fourier(HARMONICS, phases=2)
-            runs = pd.DataFrame(recovery(s, peaks, dictionary=waves) for s in range(data_sets))
-        rows[f"{name}, smoothing spline"] = runs.mean()
-    print(pd.DataFrame(rows).T.round(4).to_string(), flush=True)
+            spline = [recovery(s, peaks, dictionary=waves)["error"] for s in range(data_sets)]
+        rows[name] = {"Error": ours["error"], "Smoothing spline's": np.mean(spline)}
+        rows[name] |= {f"Variance of {part}": f"{ours[part]:.2f}" for part in ours.index[1:]}
+    return pd.DataFrame(rows).T.rename_axis("True curve")
 
 
-def report_bands(data_sets: int = 30) -> None:
-    """Print how often the 95% band holds the true curve."""
-    for peaks in (True, False):
+def report_bands(data_sets: int = 30) -> pd.DataFrame:
+    """Give how often the 95% band holds the true curve."""
+    rows = []
+    for name, peaks in CURVES.items():
         covered, failed = [], 0
         for seed in range(data_sets):
             table, truth, _ = jl.datasets.rhythms(peaks=peaks, seed=seed)
@@ -60,8 +60,8 @@ def report_bands(data_sets: int = 30) -> None:
             band, true = mix.band(GRID), truth(GRID)
             covered.append(((band["low"] <= true) & (true <= band["high"])).mean())
             failed += mix.failed
-        mean, error = pd.Series(covered).agg(["mean", "sem"])
-        print(f"bands, peaks {peaks}: {mean:.1%} (SE {error:.1%}), {failed} failed", flush=True)
+        rows.append([name, *100 * pd.Series(covered).agg(["mean", "sem"]), failed])
+    return pd.DataFrame(rows, columns=["True curve", "Coverage, %", "Its SE", "Failed draws"])
 
 
 def _smoothing_spline(atoms: Atoms, sums: Array, noise_variance: Array, *_: Any) -> Selected:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+import pandas as pd
 
 import jaxlasso as jl
 from benchmarks.timings.jobs import JOBS
@@ -27,24 +28,25 @@ class Work(NamedTuple):
     moved: float
 
 
-def report() -> None:
-    """Print each job's counts, its floor on this machine, and its warm time over that."""
-    print("\nfloor: the rates of large matrix products, and of copies within the cache")
+def report() -> pd.DataFrame:
+    """Give each job's counts, its floor on this machine, and its warm time over that."""
     rates = [_product_rate(np.float32), _product_rate(np.float64), _copy_rate()]
-    print("  {:.0f} and {:.0f} GFLOP/s, {:.0f} GB/s".format(*np.divide(rates, 1e9)))
     table, covariates, _ = jl.datasets.predise_stand_in()
     with jax.enable_x64(True):
         steps = _rough_steps(to_study(build_design(table, Roles("y", "a"), covariates), False))
     n, p = len(table), 1 + len(covariates)
+    rows = {}
     for name, work in {"oal": _oal(n, p, steps), "bayesian_oal": _bayesian_oal(n, p)}.items():
         single, double, moved = np.divide(work, rates)
-        floor, seconds = max(single + double, moved), measure(JOBS[name].prepare()).warm
-        print(
-            "  {}: {:.1f} and {:.1f} GFLOP, {:.1f} GB;".format(name, *np.divide(work, 1e9)),
-            f"arithmetic {single + double:.3f} s, traffic {moved:.3f} s; ours {seconds:.3f} s, "
-            f"{seconds / floor:.1f} times the floor",
-        )
-    print(f"  ({steps:.1f} single-precision steps a resample)")
+        rows[f"`{name}`"] = {
+            "GFLOP in float32": work.single / 1e9,
+            "GFLOP in float64": work.double / 1e9,
+            "Traffic, GB": work.moved / 1e9,
+            "Arithmetic, s": single + double,
+            "Traffic, s": moved,
+            "Ours over the floor": measure(JOBS[name].prepare()).warm / max(single + double, moved),
+        }
+    return pd.DataFrame(rows).T.rename_axis("Job")
 
 
 def _oal(n: int, p: int, steps: float, resamples: int = 10_000) -> Work:

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 
 import jaxlasso as jl
 from benchmarks import reference
@@ -48,17 +49,16 @@ CALLS: dict[str, Callable[[], Call]] = {
 }
 
 
-def report() -> None:
-    """Print each call's seconds, cold and warm, and how far the two devices' answers differ."""
-    print("\ngpu: | Call | GPU, cold | GPU, warm | CPU, cold | CPU, warm | Relative gap |")
-    for name in CALLS:
-        if "rhc" in name and not reference.FOLDER:
-            continue
+def report() -> pd.DataFrame:
+    """Give each call's seconds, cold and warm, and how far the two devices' answers differ."""
+    rows = []
+    for name in (name for name in CALLS if reference.FOLDER or "rhc" not in name):
         gpu, cpu = _work(name, "cuda,cpu"), _work(name, "cpu")
-        seconds = [f"{found[call]:#.3g}" for found in (gpu, cpu) for call in ("cold", "warm")]
-        gap = abs(gpu["norm"] / cpu["norm"] - 1)
-        print(f"| {name} | {' | '.join(seconds)} | {gap:.0e} |", flush=True)
-    print(f"{gpu['device']}, {os.cpu_count()} cores, JAX {jax.__version__}")
+        row = {"Call": name}
+        for device, found in {gpu["device"]: gpu, "CPU": cpu}.items():
+            row |= {f"{device}, {call}, s": found[call] for call in ("cold", "warm")}
+        rows.append(row | {"Relative gap": f"{abs(gpu['norm'] / cpu['norm'] - 1):.0e}"})
+    return pd.DataFrame(rows)
 
 
 def _work(name: str, platforms: str) -> dict[str, Any]:

@@ -20,8 +20,6 @@ class Job(NamedTuple):
     title: str
     prepare: Callable[[], Callable[[], jl.Effect]]
     baseline: Baseline | None = None
-    thesis_seconds: float | None = None
-    whole_process: bool = False  # compare the fresh process with the baseline, not the warm call
     needs_reference: bool = False
 
 
@@ -36,7 +34,7 @@ def _call(method: Callable[..., jl.Effect], load: Callable[[], Any], **options: 
 
 def _oal_beside_glmnet(load: Callable[[], Any], shape: str, draws: int, timed: int) -> Job:
     return Job(
-        f"oal, IPTW, {draws:,} resamples, {shape}",
+        f"`oal`, {draws:,} resamples, {shape}",
         _call(jl.oal, load, estimator="iptw", flexible=False, draws=draws),
         Baseline("oal.R", load, replicates=timed, scaled_to=draws),
     )
@@ -44,7 +42,7 @@ def _oal_beside_glmnet(load: Callable[[], Any], shape: str, draws: int, timed: i
 
 def _scenario(n: int, p: int, draws: int, timed: int) -> Job:
     load = partial(jl.datasets.scenario, 1, n, p)
-    return _oal_beside_glmnet(load, f"scenario 1 ({n:,} x {p})", draws, timed)
+    return _oal_beside_glmnet(load, f"{n:,} × {p}", draws, timed)
 
 
 _PLAIN_R = Baseline("bayesian_oal.R", stand_in, replicates=20_000, scaled_to=20_000)
@@ -53,45 +51,35 @@ _AS_IN_THESIS |= {"warmup": 1000, "sweeps": 4000}
 _METHODS = (jl.bayesian_oal, jl.oal, jl.ipw)
 
 JOBS = {
-    "oal": _oal_beside_glmnet(stand_in, "stand-in (1,147 x 26)", 10_000, timed=2000)._replace(
-        thesis_seconds=2646
-    ),
+    "oal": _oal_beside_glmnet(stand_in, "stand-in", 10_000, timed=2000),
     "bayesian_oal": Job(
-        "bayesian_oal, IPTW, fixed weights, 20,000 sweeps and draws, stand-in",
+        "`bayesian_oal`, `refit=False`, 20,000 sweeps and draws, stand-in",
         _call(jl.bayesian_oal, stand_in, draws=20_000, **_AS_IN_THESIS),
         _PLAIN_R,
-        thesis_seconds=41.3,
     ),
-    "nhefs": Job(
-        "examples/nhefs.py, against the plain-R procedure on the stand-in",
-        lambda: lambda: runpy.run_path(str(EXAMPLE))["effect"],
-        _PLAIN_R,
-        whole_process=True,
-    ),
+    "nhefs": Job("`examples/nhefs.py`", lambda: lambda: runpy.run_path(str(EXAMPLE))["effect"]),
     "oal-small": _scenario(200, 6, draws=2000, timed=500),
     "oal-long": _scenario(20_000, 30, draws=2000, timed=50),
     "oal-medium": _scenario(5735, 71, draws=2000, timed=100),
-    "oal-rhc-iptw": _oal_beside_glmnet(
-        reference.rhc_as_numbers, "RHC's columns (5,735 x 71)", 2000, timed=100
-    )._replace(needs_reference=True),
+    "oal-rhc-iptw": _oal_beside_glmnet(reference.rhc_as_numbers, "RHC", 2000, timed=100)._replace(
+        needs_reference=True
+    ),
     "oal-broad": _scenario(500, 100, draws=500, timed=100),
     "oal-wide": _scenario(500, 200, draws=500, timed=100),  # we screen here, and R does not
     **{
         f"{method.__name__}-2000": Job(
-            f"{method.__name__}, defaults, scenario 1 (300 x 2,000)",
+            f"`{method.__name__}`, 300 × 2,000",
             _call(method, partial(jl.datasets.scenario, 1, 300, 2000)),
         )
         for method in _METHODS[:2]
     },
     **{
-        f"{method.__name__}-default": Job(
-            f"{method.__name__}, defaults, stand-in", _call(method, stand_in)
-        )
+        f"{method.__name__}-default": Job(f"`{method.__name__}`, stand-in", _call(method, stand_in))
         for method in _METHODS
     },
     **{
         f"{method.__name__}-rhc": Job(
-            f"{method.__name__}, defaults, RHC (5,735 x 71)",
+            f"`{method.__name__}`, RHC",
             _call(method, reference.rhc),
             needs_reference=True,
         )

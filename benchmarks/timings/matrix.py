@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 import jaxlasso as jl
 from benchmarks.baselines.r import run_script
+from benchmarks.tables import DOCS
 from benchmarks.timings import paths, samplers
 from benchmarks.timings.timing import Timing, measure
 from jaxlasso.core.models import logistic_lasso
@@ -168,9 +169,8 @@ def _compare(shape: Shape, data: Any) -> Cell | None:
 FUNCTIONS = [_oal, _bayesian_oal, _ipw, _lasso, _bayesian_lasso, _compare]
 
 
-def report() -> None:
-    """Print each cell, and draw the speed-ups in ``speed.png``."""
-    print("\nmatrix: seconds")
+def report() -> pd.DataFrame:
+    """Time each cell, and draw the speed-ups in ``docs/pictures/speed.png``."""
     cells = []
     for shape in SHAPES:
         data = table(shape)
@@ -180,19 +180,21 @@ def report() -> None:
                 found = function(shape, data)
             if found is not None:
                 (cold, warm, _), peer, seconds = found
-                name, seconds = function.__name__[1:], seconds * shape.rows / shape.for_peers.rows
-                cells.append({"shape": str(shape), "function": name, "speed-up": seconds / warm})
-                theirs = f"; {peer} {seconds:.3g}, {seconds / warm:.3g} times" * bool(peer)
-                print(f"  {shape}, {name}: cold {cold:.3g}, warm {warm:.3g}{theirs}", flush=True)
-    draw(pd.DataFrame(cells).dropna()).savefig("speed.png", dpi=130)
+                seconds *= shape.rows / shape.for_peers.rows
+                cells.append([function.__name__[1:], str(shape), cold, warm, peer, seconds / warm])
+    columns = ["Function", "Shape", "Cold, s", "Warm, s", "Fastest peer", "Speed-up"]
+    timed = pd.DataFrame(cells, columns=columns)
+    draw(timed.dropna()).savefig(DOCS / "pictures" / "speed.png", dpi=130)
+    timed = timed.sort_values("Function", kind="stable", ignore_index=True)
+    return timed.assign(Function="`" + timed["Function"] + "`")
 
 
 def draw(cells: pd.DataFrame) -> Figure:
     """Plot each function's speed-up over its peer, with a marker for each shape."""
     figure = Figure((7.5, 3.2), layout="constrained")
-    axes, functions = figure.subplots(), list(cells["function"].unique())
-    for marker, (shape, own) in zip("osD^v", cells.groupby("shape", sort=False), strict=False):
-        axes.plot(own["speed-up"], own["function"].map(functions.index), marker, label=shape)
+    axes, functions = figure.subplots(), list(cells["Function"].unique())
+    for marker, (shape, own) in zip("osD^v", cells.groupby("Shape", sort=False), strict=False):
+        axes.plot(own["Speed-up"], own["Function"].map(functions.index), marker, label=shape)
     axes.axvline(1, color="grey", linewidth=1)
     axes.set(xscale="log", xlabel="The fastest peer's time over ours, once compiled")
     axes.xaxis.set_major_formatter("{x:g}×")

@@ -1,9 +1,7 @@
 """``mixed_lasso`` beside R's nlme, and its growth with the subjects."""
 
-import statistics
 import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,48 +15,48 @@ from benchmarks.baselines.r import run_script
 from benchmarks.studies.shapes import ROLES, aligned_error
 from benchmarks.timings.timing import measure
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 # Linux's record of a process's own peak; `getrusage` would inherit its parent's.
 GROWTH = """
 import re, jaxlasso as jl
 from benchmarks.studies.shapes import ROLES
 from benchmarks.timings.timing import measure
 table = jl.datasets.rhythms({}).data
-cold, warm, _ = measure(lambda: jl.mixed_lasso(table, "y", **ROLES))
+cold, warm, _ = measure(lambda: jl.mixed_lasso(table, "y", **ROLES, draws={}))
 print(cold, warm, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e6)
 """
 
 
-def report() -> None:
-    """Print each comparison."""
-    print("\nmixed: seconds, and each fit's curve error or log-likelihood")
-    rows = {
-        "rhythms, 200 x 12": _shape(jl.datasets.rhythms(200, 12).data),
-        "linear, 20 x 10 x 3": _linear(20, 10, 3),
-        "linear, 2,000 x 10 x 30": _linear(2000, 10, 30),
-    }
+def report() -> pd.DataFrame:
+    """Time each model beside nlme."""
+    rows = {}
     if reference.FOLDER:
-        rows["synthetic_shape"] = _shape(
-            reference.read("synthetic_shape").rename(columns={"t": "time"})
-        )
+        shape = reference.read("synthetic_shape").rename(columns={"t": "time"})
+        rows["Shared curve, 50 × 30"] = _shape(shape)
         table, options = reference.theophylline()
-        rows["theophylline"] = _beside_nlme(table, "theophylline", **options)
-    print(pd.DataFrame(rows).T.round(4).to_string(), flush=True)
-
-    table = jl.datasets.rhythms().data
-    bands = measure(partial(jl.mixed_lasso, table, "y", **ROLES, draws=200, progress=False))
-    print(f"200 resamples of 50 x 30: {bands.warm:.2f}")
-    growth = {n: _python("-c", GROWTH.format(n)).split() for n in (50, 500, 5000)}
-    print(pd.DataFrame(growth, ["cold", "warm", "peak GB"]).astype(float).T.round(2).to_string())
-    fresh = {name: _fresh_seconds(EXAMPLES / f"{name}.py") for name in ("rhythms", "nhefs")}
-    print("fresh process:", {name: round(seconds, 1) for name, seconds in fresh.items()})
+        rows["Theophylline"] = _beside_nlme(table, "theophylline", **options)
+    rows |= {
+        "Shared curve, 200 × 12": _shape(jl.datasets.rhythms(200, 12).data),
+        "Linear, 20 × 10, 3 covariates": _linear(20, 10, 3),
+        "Linear, 2,000 × 10, 30 covariates": _linear(2000, 10, 30),
+    }
+    return pd.DataFrame(rows).T.rename_axis("Model, and subjects × rows")
 
 
-def _shape(table: pd.DataFrame) -> dict[str, float]:
+def report_growth() -> pd.DataFrame:
+    """Time a default curve in a new process, as the subjects grow, and with a bootstrap."""
+    rows = []
+    for subjects, draws in [(50, 0), (500, 0), (5000, 0), (50, 200)]:
+        command = [sys.executable, "-W", "ignore", "-c", GROWTH.format(subjects, draws)]
+        output = subprocess.check_output(command, cwd=Path(__file__).parents[2], timeout=600)
+        rows.append([subjects, draws, *map(float, output.split())])
+    return pd.DataFrame(rows, columns=["Subjects", "Resamples", "Cold, s", "Warm, s", "Peak, GB"])
+
+
+def _shape(table: pd.DataFrame) -> dict[str, Any]:
     return _beside_nlme(table, "shape", outcome="y", covariance="diagonal", **ROLES)
 
 
-def _linear(subjects: int, times: int, columns: int) -> dict[str, float]:
+def _linear(subjects: int, times: int, columns: int) -> dict[str, Any]:
     """Fit a random level and slope with no penalty, as ``lme`` can."""
     rng, subject = np.random.default_rng(0), np.repeat(np.arange(subjects), times)
     table = pd.DataFrame(rng.normal(size=(len(subject), columns))).rename(columns="x{}".format)
@@ -67,30 +65,13 @@ def _linear(subjects: int, times: int, columns: int) -> dict[str, float]:
     return _beside_nlme(table, "linear", outcome="y", group="id", random=["level", "x1"], penalty=0)
 
 
-def _beside_nlme(table: pd.DataFrame, job: str, **options: Any) -> dict[str, float]:
+def _beside_nlme(table: pd.DataFrame, job: str, **options: Any) -> dict[str, Any]:
     cold, warm, mix = measure(partial(jl.mixed_lasso, table, **options))
     peer = run_script("nlme.R", [table], job, 3 if job == "shape" else 9)
-    quality = mix.log_likelihood, peer["log_likelihood"]
+    fits, style = [mix.log_likelihood, peer["log_likelihood"]], "log-likelihood {:,.2f}"
     if job == "shape":
-        truth = jl.datasets.rhythms().curve
-        quality = aligned_error(mix.curve, truth), aligned_error(lambda _: peer["curve"], truth)
-    seconds = {"cold": cold, "warm": warm, "nlme": float(peer["seconds"])}
-    return seconds | {
-        "speed-up": seconds["nlme"] / warm,
-        "ours": quality[0],
-        "nlme's": float(quality[1]),
-    }
-
-
-def _fresh_seconds(script: Path) -> float:
-    def once() -> float:
-        started = time.perf_counter()
-        _python(str(script))
-        return time.perf_counter() - started
-
-    return statistics.median(once() for _ in range(3))
-
-
-def _python(*arguments: str) -> str:
-    command = [sys.executable, "-W", "ignore", *arguments]
-    return subprocess.check_output(command, cwd=EXAMPLES.parent, text=True, timeout=600)
+        truth, style = jl.datasets.rhythms().curve, "error {:.4f}"
+        fits = [aligned_error(curve, truth) for curve in (mix.curve, lambda _: peer["curve"])]
+    seconds = float(peer["seconds"])
+    row = {"Cold, s": cold, "Warm, s": warm, "nlme, s": seconds, "Speed-up": seconds / warm}
+    return row | {"Our fit": style.format(fits[0]), "nlme's fit": style.format(fits[1])}

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 from sklearn.linear_model import Lasso, LassoCV, lasso_path
 from sklearn.model_selection import PredefinedSplit
@@ -28,9 +29,9 @@ def simulate(rows: int, columns: int, correlation: float, family: str) -> tuple[
     return x, (y - y.mean()) / y.std() if family == "gaussian" else study.data["a"].to_numpy()
 
 
-def report() -> None:
-    """Print a line for each shape, family and correlation."""
-    print("\npaths: 100 penalties, 10 folds; ms, and the whole sample's largest KKT violation")
+def report() -> pd.DataFrame:
+    """Time 100 penalties and 10 folds, for each shape, family and correlation."""
+    rows = []
     for shape, family, correlation in product(SHAPES, ["gaussian", "binomial"], [0, 0.5]):
         x, y = simulate(*shape, correlation, family)
         folds = 1 + np.arange(len(y)) % 10
@@ -45,40 +46,42 @@ def report() -> None:
         }
         if family == "gaussian" and (correlation == 0 or shape[1] <= SCIKIT_LEARN_WIDEST):
             peers["scikit-learn"] = time_scikit_learn(x, y, penalties, folds)
-        seconds, coef = min(peers.values(), key=lambda peer: peer[0])
+        peer, (seconds, coef) = min(peers.items(), key=lambda peer: peer[1][0])
         matched = measure(partial(ours, tolerance=violation(coef)))
-        theirs = ", ".join(
-            f"{n} {1e3 * s:,.0f} ({violation(c):.0e})" for n, (s, c) in peers.items()
+        rows.append(
+            {
+                "Shape": "{:,} × {:,}".format(*shape),
+                "Family": family,
+                "Correlation": str(correlation),
+                "Cold, s": timing.cold,
+                "Warm, ms": 1e3 * timing.warm,
+                "Fastest peer": peer,
+                "Speed-up": seconds / timing.warm,
+                "At its accuracy": seconds / matched.warm,
+            }
         )
-        print(
-            f"  {shape[0]:,} x {shape[1]:,}, {family}, correlation {correlation}: {theirs}\n"
-            f"    defaults: cold {1e3 * timing.cold:,.0f}, warm {1e3 * timing.warm:,.1f} "
-            f"({violation(_path(timing.result)):.0e}), {seconds / timing.warm:.1f} times; at the "
-            f"faster peer's accuracy {1e3 * matched.warm:,.1f}, {seconds / matched.warm:.1f} times",
-            flush=True,
-        )
+    return pd.DataFrame(rows)
 
 
-def report_bootstrap() -> None:
-    """Print the time of one fit and of 2,000 resamples, beside scikit-learn's."""
-    print("\nbootstrap: the linear lasso at a penalty of 0.02, correlation 0.5; ms")
+def report_bootstrap() -> pd.DataFrame:
+    """Time one linear fit and 2,000 resamples, beside scikit-learn."""
+    rows = []
     for shape in [(100, 8), (1147, 26), (10_000, 200)]:
         x, y = simulate(*shape, 0.5, "gaussian")
         ours, peer = partial(jl.lasso, x, y, penalty=0.02, progress=False), Lasso(0.02, tol=1e-6)
         single, resampled = measure(ours), measure(partial(ours, draws=2000))
         counts = np.random.default_rng(0).multinomial(len(y), np.full(len(y), 1 / len(y)))
         plain, weighted = (measure(partial(peer.fit, x, y, w)).warm for w in (None, counts))
-        print(
-            f"  {shape[0]:,} x {shape[1]}: one fit {1e3 * single.warm:.1f}, scikit-learn "
-            f"{1e3 * plain:.1f}; 2,000 resamples cold {1e3 * resampled.cold:,.0f}, warm "
-            f"{1e3 * resampled.warm:,.0f}, scikit-learn {2e6 * weighted:,.0f} (scaled from one): "
-            f"{2000 * weighted / resampled.warm:.1f} times",
-            flush=True,
+        rows.append(
+            {
+                "Shape": "{:,} × {:,}".format(*shape),
+                "One fit, ms": 1e3 * single.warm,
+                "scikit-learn's, ms": 1e3 * plain,
+                "2,000 resamples, ms": 1e3 * resampled.warm,
+                "Speed-up": 2000 * weighted / resampled.warm,
+            }
         )
-
-
-def _path(fit: jl.Lasso) -> Any:
-    return np.column_stack([fit.path_intercept, fit.path])
+    return pd.DataFrame(rows)
 
 
 def _violation(x: Any, y: Any, family: str, penalties: Any, coef: Any) -> float:
@@ -97,7 +100,7 @@ def time_glmnet(x: Any, y: Any, penalties: Any, family: str, folds: Any, warm: i
 
 
 def time_scikit_learn(x: Any, y: Any, penalties: Any, folds: Any) -> Any:
-    """Do the same for ``LassoCV``, on one core or on all."""
+    """Return the seconds and the path of ``LassoCV``, on one core or on all."""
     models = [LassoCV(alphas=penalties, cv=PredefinedSplit(folds), n_jobs=n) for n in (1, -1)]
     with warnings.catch_warnings(action="ignore"):  # it often stops at its limit on iterations
         seconds = min(measure(partial(model.fit, x, y), patience=1).warm for model in models)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import pandas as pd
 from numpyro.infer import MCMC, NUTS
 from sklearn.datasets import load_diabetes
 
@@ -35,13 +36,15 @@ def summed_model(gram: Any, score: Any, rows: int) -> None:
     numpyro.factor("likelihood", -(rows - 1) * log_sd - squares / (2 * variance))
 
 
-def report() -> None:
-    """Print each table's least bulk ESS per second: over everything, and over coefficients."""
-    print("\nsamplers: least bulk ESS per second, warm-up included (over coefficients alone)")
+def report() -> pd.DataFrame:
+    """Give each table's least bulk ESS per second: over everything, and over coefficients."""
     x, y = load_diabetes(return_X_y=True)
-    tables = {"diabetes": ((x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std())}
+    tables = {
+        "Diabetes, 442 × 10": ((x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std())
+    }
     for shape in [(1147, 26), (500, 100), (100, 500)]:
-        tables["{:,} x {}".format(*shape)] = simulate(*shape, 0.2, "gaussian")
+        tables["Scenario 1, {:,} × {}".format(*shape)] = simulate(*shape, 0.2, "gaussian")
+    rows = []
     for name, (x, y) in tables.items():
         wide = x.shape[1] > len(x)
         draws = 1000 if wide else 5000
@@ -51,20 +54,19 @@ def report() -> None:
                 partial(jl.bayesian_lasso, x, y, draws=draws, penalty_prior=(0.1, 0.1))
             )
         ours = least_ess(timing.result.draws, "penalty") / timing.warm
-        print(
-            f"  {name}, {CHAINS} x {draws:,} draws: cold {timing.cold:.2f} s, warm "
-            f"{timing.warm:.3f} s, {ours[0]:,.0f} ({ours[1]:,.0f})"
-        )
-        peers = {"NUTS": (linear_lasso, (x, y), False)}
+        row = {
+            "Data": name,
+            "Cold, s": timing.cold,
+            "Warm, s": timing.warm,
+            "ESS per second": ours[0],
+        }
+        over_nuts = ours / nuts(linear_lasso, (x, y), False, draws)
+        row |= {"Over NUTS": over_nuts[0], "On the coefficients alone": over_nuts[1]}
         if not wide:
-            peers["NUTS, summed rows, dense mass"] = summed_model, (x.T @ x, x.T @ y, len(y)), True
-        for title, peer in peers.items():
-            theirs = nuts(*peer, draws)
-            print(
-                f"    {title}: {theirs[0]:,.1f} ({theirs[1]:,.1f}): "
-                "{:,.1f} ({:,.1f}) times".format(*ours / theirs),
-                flush=True,
-            )
+            tuned = nuts(summed_model, (x.T @ x, x.T @ y, len(y)), True, draws)
+            row["Over tuned NUTS"] = ours[0] / tuned[0]
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def least_ess(draws: dict[str, Any], penalty: str) -> Any:

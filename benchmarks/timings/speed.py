@@ -2,43 +2,45 @@
 
 import json
 import math
-import os
 import statistics
 import subprocess
 import sys
 import time
 from typing import Any
 
+import pandas as pd
+
 from benchmarks import reference
 from benchmarks.baselines import r
-from benchmarks.timings.jobs import JOBS, Job
+from benchmarks.timings.jobs import JOBS
 
 WARM_CALLS = 3
-FRESH_PROCESSES = 3
 
 
-def report(name: str) -> None:
-    """Print the job's times, memory and device, then its baseline's time and agreement."""
-    job = JOBS[name]
-    print(f"\n{name}: {job.title}", flush=True)
-    if job.needs_reference and not reference.FOLDER:
-        print("  skipped: JAXLASSO_REFERENCE_DATA is not set")
-        return
-    ours = work(name, 1 + WARM_CALLS)
-    cold, seconds = ours["seconds"][0], statistics.median(ours["seconds"][1:])
-    print(
-        f"  cold {cold:.2f} s, warm {seconds:.2f} s, peak {ours['peak_bytes'] / 1e9:.2f} GB, "
-        f"{ours['failed']} failed replicates; {ours['device']}, {os.cpu_count()} cores"
-    )
-    if job.whole_process:
-        seconds = statistics.median(work(name, 1)["wall"] for _ in range(FRESH_PROCESSES))
-        print(f"  fresh process, start to exit {seconds:.2f} s")
-    _compare(job, ours, seconds)
-    if job.thesis_seconds:
-        print(
-            f"  the thesis reports {job.thesis_seconds:,} s on another machine, with its real data "
-            f"({job.thesis_seconds / seconds:,.0f} times ours)"
-        )
+def report_defaults() -> pd.DataFrame:
+    """Time the jobs that have no baseline."""
+    return report([name for name, job in JOBS.items() if job.baseline is None])
+
+
+def report_beside_r() -> pd.DataFrame:
+    """Time the others, and compare their answers with R's."""
+    return report([name for name, job in JOBS.items() if job.baseline is not None])
+
+
+def report(names: list[str]) -> pd.DataFrame:
+    """Time some jobs. Those on outside data are skipped without it."""
+    usable = [name for name in names if reference.FOLDER or not JOBS[name].needs_reference]
+    return pd.DataFrame([_row(name) for name in usable])
+
+
+def _row(name: str) -> dict[str, Any]:
+    job, ours = JOBS[name], work(name, 1 + WARM_CALLS)
+    seconds = statistics.median(ours["seconds"][1:])
+    row = {"Call": job.title, "Cold, s": ours["seconds"][0], "Warm, s": seconds}
+    row |= {"Peak, GB": ours["peak_bytes"] / 1e9, "Failed draws": ours["failed"]}
+    if job.baseline is None:
+        return row | {"New process, s": ours["wall"] - sum(ours["seconds"][1:])}
+    return row | _beside(job.baseline, ours, seconds)
 
 
 def work(name: str, calls: int) -> dict[str, Any]:
@@ -49,25 +51,15 @@ def work(name: str, calls: int) -> dict[str, Any]:
     return json.loads(output.splitlines()[-1]) | {"wall": time.perf_counter() - started}
 
 
-def _compare(job: Job, ours: dict[str, Any], seconds: float) -> None:
-    if (baseline := job.baseline) is None:
-        return
+def _beside(baseline: r.Baseline, ours: dict[str, Any], seconds: float) -> dict[str, Any]:
     theirs = r.run(baseline)
-    scale = baseline.scaled_to / baseline.replicates
-    scaled = f" (scaled from {baseline.replicates:,} replicates)" if scale != 1 else ""
-    ratio = theirs["seconds"] * scale / seconds
-    print(
-        f"  R on one core {theirs['seconds'] * scale:.1f} s{scaled}, {theirs['failed']} failed: "
-        f"{ratio:.1f} times ours, which is {1 / ratio:.3f} of it"
-    )
-    if job.whole_process:
-        return  # the two analyse different data
+    scaled = float(theirs["seconds"]) * baseline.scaled_to / baseline.replicates
     noise = ours["sd"] * math.sqrt(1 / ours["draws"] + 1 / baseline.replicates)
-    spread = baseline.load().data.drop(columns=["y", "a"]).std(ddof=0).to_numpy()
-    apart = abs(spread * ours["coef"] - theirs["coef"][1:]).max()
-    print(
-        f"  estimate {ours['estimate']:.5f}, R {theirs['estimate']:.5f} (Monte Carlo SE of the "
-        f"gap {noise:.5f}); SD of draws {ours['sd']:.5f}, R {theirs['sd']:.5f}; "
-        f"standardised coefficients within {apart:.1e}",
-        flush=True,
-    )
+    sds = baseline.load().data.drop(columns=["y", "a"]).std(ddof=0).to_numpy()
+    return {
+        "R, s": scaled,
+        "R over warm": scaled / seconds,
+        "R's failed draws": int(theirs["failed"]),
+        "Gap in the estimate": abs(ours["estimate"] - theirs["estimate"]) / noise,
+        "Gap in the slopes": f"{abs(sds * ours['coef'] - theirs['coef'][1:]).max():.0e}",
+    }

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 lazy from tqdm import tqdm
 
+from jaxlasso.arrays import Flags
 from jaxlasso.core.philox import philox_key
 from jaxlasso.methods.draws import Draws
 from jaxlasso.options import require_count
@@ -36,7 +35,7 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, stacklevel=depth)
 
 
-def failure_warnings(succeeded: NDArray[np.bool_], lost: str) -> list[str]:
+def failure_warnings(succeeded: Flags, lost: str) -> list[str]:
     """Count the replicates that failed; raise ValueError if half did."""
     failed, total = int((~succeeded).sum()), len(succeeded)
     message = (

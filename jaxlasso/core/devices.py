@@ -10,15 +10,15 @@ import jax
 import numpy as np
 from jax.experimental.multihost_utils import process_allgather
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Ints
 from jaxlasso.core.batching import map_in_threads, thread_count
 from jaxlasso.core.programs import Program
 
 # (chunks, their number) -> the same chunks, as tqdm does
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 # indices -> results with one row for each
-Work = Callable[[NDArray[np.int_]], Any]
+Work = Callable[[Ints], Any]
 
 PADDING = -1  # the index that fills a chunk's spare places
 
@@ -53,7 +53,7 @@ def each(function: Callable[[Any], Any], items: Any) -> Any:
     return jax.tree.map(lambda values: values[None], result)
 
 
-def take_items(items: Any, indices: NDArray[np.int_]) -> Any:
+def take_items(items: Any, indices: Ints) -> Any:
     """Index the first axis of every array in a pytree."""
     return jax.tree.map(lambda values: values[indices], items)
 

@@ -94,7 +94,7 @@ def _absorb_trial(
     """Keep the better of the trial and the best point; learn curvature from the pair."""
     step = trial - state.coef
     # Judge the change in loss by its slopes, which spares a logarithm per row. Over a short step
-    # the loss is quadratic, and their mean is exact. Over a long one initial_share only the final slope,
+    # the loss is quadratic, and their mean is exact. Over a long one trust only the final slope,
     # which by convexity cannot understate the change.
     length = step @ step
     initial_share = 1 / (2 + length)

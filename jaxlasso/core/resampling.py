@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.conditionals import dirichlet
 from jaxlasso.core.devices import PADDING, Progress, Work, map_chunks, on_every_device, sharded
@@ -63,7 +63,7 @@ def bayesian_bootstrap(key: Array, rows: int) -> Array:
     return rows * dirichlet(key, rows)
 
 
-def survey_bootstrap(sizes: NDArray[np.int_], clusters: NDArray[np.int_]) -> Scheme:
+def survey_bootstrap(sizes: Ints, clusters: Ints) -> Scheme:
     """Make Rao and Wu's scheme, which draws n - 1 of a stratum's n clusters, and scales them up.
 
     Parameters
@@ -106,7 +106,7 @@ def _pick(key: Array, count: int, among: Any) -> Array:
 class Replicates(NamedTuple):
     """Every replicate's result, failed or not."""
 
-    estimates: NDArray[np.float64]  # (replicates, ...)
+    estimates: Floats  # (replicates, ...)
     details: Any
 
 
@@ -147,7 +147,7 @@ class Resampler(NamedTuple):
         scheme = self.scheme if isinstance(self.scheme, Partial) else Partial(self.scheme)
         chunk, shared = _Chunk(self.statistic, self.rows), on_every_device((scheme, data, key))
 
-        def work(indices: NDArray[np.int_]) -> tuple[Any, Any]:
+        def work(indices: Ints) -> tuple[Any, Any]:
             estimates, details = sharded(chunk, shared, indices)
             return jax.device_get((estimates, retain(details)))
 

@@ -38,8 +38,8 @@ def forward_selection(
     """Enter terms in a least-squares fit of two ``responses``, the most significant first.
 
     A term enters whole, if its score statistic for both responses passes its threshold and it fits
-    in the ``capacity``, and in ``limit``, which need not be static. Those of threshold 0 enter first.
-    Under no association the statistic is chi-square, with two degrees of freedom for each column.
+    in the ``capacity``, and in ``limit``, which need not be static. Those of threshold 0 enter
+    first. Under no association the statistic is χ², with two degrees of freedom for each column.
 
     Returns ``capacity`` column indices, term by term. Unused places hold the number of columns.
     """
@@ -60,7 +60,7 @@ def forward_selection(
         ) & ~state.pending.any()
         excess = jnp.where(eligible & (statistic > thresholds), statistic - thresholds, 0)
         best = (jnp.arange(len(excess)) == jnp.argmax(excess)) & (excess > 0)
-        pending = state.pending | terms.covariance(best)
+        pending = state.pending | terms.to_columns(best)
         return state._replace(pending=pending, chosen=state.chosen | best)
 
     def enter(state: _Entered) -> _Entered:
@@ -91,7 +91,7 @@ def forward_selection(
         unexplained=squares,
         scores=regressors.correlate(weighted),
         covariance=weighted @ responses.T,
-        pending=terms.covariance(thresholds == 0),
+        pending=terms.to_columns(thresholds == 0),
         chosen=thresholds == 0,
     )
     return jax.lax.while_loop(lambda state: state.pending.any(), enter, start).columns

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxlasso.arrays import Ints
 from jaxlasso.core.chains import Kernel, continue_chain
 from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded, take_items
 
@@ -33,7 +34,7 @@ class Segment:
         """
         shared, stopped = on_every_device((data, key)), Event()
 
-        def work(chains: NDArray[np.int_]) -> tuple[Any, Any]:
+        def work(chains: Ints) -> tuple[Any, Any]:
             own, kept = take_items(states, chains), []
             for index, number in enumerate(numbers):
                 if stopped.is_set():
@@ -69,5 +70,5 @@ class Segment:
         return each(advance, items)
 
 
-def _stream(chains: NDArray[np.int_], number: int) -> NDArray[np.uint32]:
+def _stream(chains: Ints, number: int) -> NDArray[np.uint32]:
     return (chains + (number << 10)).astype(np.uint32)

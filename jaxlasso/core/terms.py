@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
+
+from jaxlasso.arrays import Ints
 
 # Up to here, summing by a matrix product beats summing by segment.
 DENSE_TERMS = 128
@@ -35,7 +36,7 @@ class Terms(NamedTuple):
     sizes: Array
 
     @classmethod
-    def of_sizes(cls, sizes: Sequence[int] | NDArray[np.int_]) -> Self:
+    def of_sizes(cls, sizes: Sequence[int] | Ints) -> Self:
         """Build the partition whose term ``t`` has ``sizes[t]`` columns."""
         return cls(*jax.device_put((np.repeat(np.arange(len(sizes)), sizes), np.asarray(sizes))))
 

@@ -7,8 +7,9 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
+
+from jaxlasso.arrays import Flags
 
 MAX_LEVELS = 200
 
@@ -65,8 +66,8 @@ def factor_names(frame: pd.DataFrame) -> list[str]:
 
 
 def complete_rows(
-    frames: list[pd.DataFrame], eligible: NDArray[np.bool_], remedy: str
-) -> tuple[NDArray[np.bool_], list[str]]:
+    frames: list[pd.DataFrame], eligible: Flags, remedy: str
+) -> tuple[Flags, list[str]]:
     """Mark the ``eligible`` rows with no missing value, and count the others in a warning."""
     if len(eligible) == 0:
         raise ValueError("The table has no rows.")

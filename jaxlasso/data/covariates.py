@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
 from jaxlasso.data.formula import read_formula, variables
 from jaxlasso.data.leakage import refuse_source_column
@@ -24,7 +24,7 @@ class Columns(NamedTuple):
     """A (rows, columns) matrix and its columns' names."""
 
     names: list[str]
-    values: NDArray[np.float64]
+    values: Floats
 
 
 class Block(NamedTuple):
@@ -52,13 +52,13 @@ class Covariates(NamedTuple):
         """The columns in which a gap leaves the row without a term."""
         return self.frame.drop(columns=list(self.filled)) if self.filled else self.frame
 
-    def check_values(self, used: NDArray[np.bool_], index: pd.Index) -> list[str]:
+    def check_values(self, used: Flags, index: pd.Index) -> list[str]:
         """Refuse codes for missing values in the ``used`` rows, and warn of far-out values."""
         exempt = [*factor_names(self.frame), *self.codes, *self.verbatim]
         frame = self.frame.drop(columns=exempt) if exempt else self.frame
         return check_outliers(frame if used.all() else frame[used], index, self.numbers)
 
-    def restricted(self, used: NDArray[np.bool_]) -> pd.DataFrame:
+    def restricted(self, used: Flags) -> pd.DataFrame:
         """Keep the ``used`` rows, and the levels found in them."""
         frame = self.frame.copy(deep=False) if used.all() else self.frame[used].copy()
         for name in factor_names(frame):
@@ -85,7 +85,7 @@ class Covariates(NamedTuple):
             "Use fewer covariates, merge levels, or sample the rows.",
         )
 
-    def blocks(self, used: NDArray[np.bool_]) -> list[Block]:
+    def blocks(self, used: Flags) -> list[Block]:
         """Encode the ``used`` rows."""
         frame = self.restricted(used)
         if self.formula is None:
@@ -94,11 +94,7 @@ class Covariates(NamedTuple):
 
 
 def read_covariates(
-    table: Table,
-    covariates: Names,
-    roles: Mapping[str, Any],
-    *,
-    optional: bool = False,
+    table: Table, covariates: Names, roles: Mapping[str, Any], *, optional: bool = False
 ) -> Covariates:
     """Fetch and clean the columns named by a list or by a formula's right-hand side.
 

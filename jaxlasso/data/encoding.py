@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 lazy from formulaic.errors import DataMismatchWarning
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.data.columns import clean_frame, factor_names
 from jaxlasso.data.covariates import (
     Block,
@@ -78,11 +77,11 @@ class Encoded(NamedTuple):
     values: Floats
     names: list[str]
     terms: dict[str, frozenset[str]]  # the variables that each is made from
-    sizes: NDArray[np.int_]
+    sizes: Ints
     encoder: Encoder
 
 
-def encode(covariates: Covariates, used: NDArray[np.bool_], table_columns: list[Any]) -> Encoded:
+def encode(covariates: Covariates, used: Flags, table_columns: list[Any]) -> Encoded:
     """Encode the ``used`` rows."""
     frame, specification = covariates.restricted(used), None
     variables = frame.columns.tolist()
@@ -136,7 +135,7 @@ def _encodes_alone(specification: Any, row: pd.DataFrame, expected: Floats) -> b
     return np.allclose(alone.values[0], expected, rtol=1e-9, atol=1e-9 * np.abs(expected).max())
 
 
-def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], NDArray[np.int_]]:
+def _expand(frame: pd.DataFrame) -> tuple[Floats, list[str], Ints]:
     """Replace each factor by its indicators, leaving the runs of numbers between them whole."""
     pieces, names, sizes, done = [], [], np.ones(frame.shape[1], int), 0
     for position in [*frame.columns.get_indexer(pd.Index(factor_names(frame))), frame.shape[1]]:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import factor_names, listing
 from jaxlasso.data.table import Table
 
@@ -75,7 +74,7 @@ def refuse_sums(outcome: Floats, basis: Floats, owners: list[str]) -> None:
         )
 
 
-def _never_falls(outcome: Floats, values: Floats) -> NDArray[np.bool_]:
+def _never_falls(outcome: Floats, values: Floats) -> Flags:
     """Flag the columns in which no row lies below one with a smaller outcome."""
     order = np.argsort(outcome)
     outcome, values = outcome[order], values[order]

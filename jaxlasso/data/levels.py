@@ -3,10 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Floats
 from jaxlasso.inputs import Level
 
 # These name the control arm by themselves. The other words count only as an opposite pair.
@@ -18,7 +17,7 @@ _POSITIVE = {"yes", "y", "oui", "true", "t", "positive", "present", "high", "dea
 class Indicator(NamedTuple):
     """A variable coded 0 and 1, and the labels that these stand for."""
 
-    values: NDArray[np.float64]
+    values: Floats
     labels: tuple[str, str]
 
 
@@ -27,8 +26,8 @@ def code_treatment(column: pd.Series, treated: Level | None) -> Indicator:
     levels = _levels(column)
     if len(levels) != 2:
         raise ValueError(
-            f"`{column.name}` takes {describe_levels(levels)} in the rows used; a treatment needs 2. "
-            "Recode it or filter the rows."
+            f"`{column.name}` takes {describe_levels(levels)} in the rows used; a treatment "
+            "needs 2. Recode it or filter the rows."
         )
     return _code(column, levels, "treated", treated)
 

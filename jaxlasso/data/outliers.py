@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import listing
 from jaxlasso.data.levels import label
 
@@ -91,7 +90,7 @@ def check_outliers(frame: pd.DataFrame, rows: pd.Index, known: Collection[float]
     ]
 
 
-def _suspects(values: Floats) -> NDArray[np.bool_]:
+def _suspects(values: Floats) -> Flags:
     """Flag the columns that deserve sorting: their ends are round, or their outer parts empty."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     sample, near = values[:: 1 + len(values) // SAMPLED_ROWS], (high - low) / (1 + FAR)

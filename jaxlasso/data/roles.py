@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import Covariates
 from jaxlasso.data.outliers import check_outliers
@@ -22,8 +21,8 @@ MEASUREMENTS = {"outcome", "time"}
 class Selection(NamedTuple):
     """The rows used, their labels and sampling weights, and an account of the others."""
 
-    used: NDArray[np.bool_]
-    index: pd.Index
+    used: Flags
+    rows: pd.Index
     weights: Floats  # with mean 1
     weightless: int
     warnings: list[str]
@@ -57,15 +56,15 @@ class RoleColumns(NamedTuple):
         if "covariates" not in may_lack:
             needed += [own.required for own in covariates]
         used, warnings = complete_rows(needed, eligible, remedy)
-        index = self.table.rows[used]
+        rows = self.table.rows[used]
         for role in sorted((MEASUREMENTS & columns.keys()) - self.verbatim):
             if columns[role].dtype == float:
-                far_out = check_outliers(columns[role][used].to_frame(), index)
+                far_out = check_outliers(columns[role][used].to_frame(), rows)
                 warnings += [] if role in logged else far_out
         for own in covariates:
-            warnings += own.check_values(used, index)
+            warnings += own.check_values(used, rows)
         weights = row_weights(columns.get("weights", pd.Series(1.0 * used)), used)[used]
-        return Selection(used, index, weights / weights.mean(), int((~eligible).sum()), warnings)
+        return Selection(used, rows, weights / weights.mean(), int((~eligible).sum()), warnings)
 
 
 def read_roles(table: Table, roles: Mapping[str, Variable]) -> RoleColumns:

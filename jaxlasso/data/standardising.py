@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
 
 # A direction is redundant if the others leave less than this share of its standard deviation.
 RANK_TOLERANCE = 1e-6
@@ -33,7 +32,7 @@ def standardise(raw: Floats, weights: Floats) -> Standardised:
     return Standardised(matrix, centre, sd, scale)
 
 
-def varies(centre: Floats, sd: Floats) -> NDArray[np.bool_]:
+def varies(centre: Floats, sd: Floats) -> Flags:
     """Tell a real standard deviation from the rounding error of the mean."""
     return sd > 1e-13 * np.abs(centre)
 
@@ -45,9 +44,7 @@ def orthonormal(geometry: Floats, mix: Floats) -> Floats:
     return mix @ rotation[usable].T / lengths[usable]
 
 
-def find_repeats(
-    matrix: Floats, firsts: NDArray[np.int_], sizes: NDArray[np.int_]
-) -> dict[int, int]:
+def find_repeats(matrix: Floats, firsts: Ints, sizes: Ints) -> dict[int, int]:
     """Map each term that spans just what an earlier one does to the earliest such term.
 
     Term ``t`` has ``sizes[t]`` orthonormal columns from ``firsts[t]``, or one standardised column.

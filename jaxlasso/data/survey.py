@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import is_datetime64_any_dtype, is_integer_dtype
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.data.columns import clean, listing
 from jaxlasso.data.levels import label
 
@@ -15,17 +14,17 @@ from jaxlasso.data.levels import label
 class Clusters(NamedTuple):
     """A survey's first-stage units, numbered stratum by stratum."""
 
-    sizes: NDArray[np.int_]  # each stratum's count, with those that have no row in use
-    of_row: NDArray[np.int_]
+    sizes: Ints  # each stratum's count, with those that have no row in use
+    of_row: Ints
 
-    def degrees(self, rows: NDArray[np.bool_]) -> int:
+    def degrees(self, rows: Flags) -> int:
         """Count the degrees of freedom: the clusters that hold these rows, less their strata."""
         present = np.unique(self.of_row[rows])
         strata = np.unique(np.searchsorted(np.cumsum(self.sizes), present, side="right"))
         return max(len(present) - len(strata), 1)
 
 
-def row_weights(column: pd.Series, used: NDArray[np.bool_]) -> Floats:
+def row_weights(column: pd.Series, used: Flags) -> Floats:
     """Check a cleaned column of weights; scale it to at most 1, with 0 outside the rows used."""
     if column.dtype != float or (column < 0).any():
         raise ValueError(f"`{column.name}` must hold numbers that are not negative, to be weights.")
@@ -41,9 +40,7 @@ def clean_labels(column: pd.Series) -> pd.Series:
     return column if exact else clean(column, factor=True)
 
 
-def number_clusters(
-    strata: pd.Series | None, cluster: pd.Series | None, used: NDArray[np.bool_]
-) -> Clusters:
+def number_clusters(strata: pd.Series | None, cluster: pd.Series | None, used: Flags) -> Clusters:
     """Nest the clusters in the strata. Rows not ``used`` still count towards the design."""
     stratum, names = (used * 0, [""]) if strata is None else pd.factorize(strata, sort=True)
     unit = np.arange(len(used)) if cluster is None else pd.factorize(cluster, sort=True)[0]

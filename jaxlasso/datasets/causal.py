@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from jaxlasso.arrays import Floats, Ints
 
 
 class Simulation(NamedTuple):
@@ -146,15 +147,15 @@ def survey(strata: int = 20, clusters: int = 2, size: int = 25, *, seed: int = 0
     return Simulation(sampled.reset_index(drop=True), covariates, effect)
 
 
-def _bernoulli(rng: np.random.Generator, logit: NDArray[np.float64]) -> NDArray[np.int_]:
+def _bernoulli(rng: np.random.Generator, logit: Floats) -> Ints:
     return (rng.logistic(size=len(logit)) < logit).astype(int)
 
 
 def _simulation(
     rng: np.random.Generator,
     covariates: pd.DataFrame,
-    treated: NDArray[np.int_],
-    baseline: NDArray[np.float64],
+    treated: Ints,
+    baseline: Floats,
     *,
     effect: float,
     noise: float = 1.0,

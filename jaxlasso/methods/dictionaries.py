@@ -169,9 +169,8 @@ def functions(named: Mapping[str, Callable[[Floats], Any]]) -> Dictionary:
         with np.errstate(all="ignore"):
             atoms = {str(name): 0 * domain.grid + atom(domain.grid) for name, atom in named.items()}
         if undefined := [name for name, atom in atoms.items() if not np.isfinite(atom).all()]:
-            raise ValueError(
-                f"The atom `{undefined[0]}` must be finite from {domain.name(0)} to {domain.name(1)}."
-            )
+            ends = f"from {domain.name(0)} to {domain.name(1)}"
+            raise ValueError(f"The atom `{undefined[0]}` must be finite {ends}.")
         return atoms
 
     return Dictionary((family,))

@@ -4,24 +4,23 @@ Their columns change from call to call, so `core.screening` would be compiled fo
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.core.screening import COLLINEARITY_TOLERANCE
 from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN
 
 
-def entry_thresholds(owners: NDArray[np.int_], given: NDArray[np.bool_]) -> Floats:
+def entry_thresholds(owners: Ints, given: Flags) -> Floats:
     """Give each term the χ² that few others would pass by chance, and the ``given`` terms 0."""
     sizes, place = np.unique(np.bincount(owners), return_inverse=True)
     return np.where(given, 0, chdtri(sizes, FALSE_ENTRIES / len(given))[place])
 
 
 def select_forward(
-    columns: Floats, owners: NDArray[np.int_], responses: Floats, thresholds: Floats, rows: int
+    columns: Floats, owners: Ints, responses: Floats, thresholds: Floats, rows: int
 ) -> list[int]:
-    """List the terms whose threshold is 0, then the one that passes its threshold by most, and so on.
+    """List the terms whose threshold is 0, then each that passes its own by the most.
 
     Parameters
     ----------

@@ -2,10 +2,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy import stats
 
 from jaxlasso.core.linalg import solve_positive
-from jaxlasso.core.philox import philox_key
 from jaxlasso.core.resampling import Resampler, bayesian_bootstrap, bootstrap
 from jaxlasso.core.weighting import arm_means
 
@@ -40,17 +38,6 @@ def test_a_replicate_depends_on_its_index_alone():
     short, long = run(mean, bootstrap, 50, chunk=7), run(mean, bootstrap, 100)
     np.testing.assert_array_equal(short.details, long.details[:50])
     assert len(np.unique(long.estimates)) == 100
-
-
-def test_our_philox_is_jaxs():
-    @jax.jit
-    def draw(key):
-        return jax.random.bits(jax.random.split(jax.random.fold_in(key, 7), 3)[2], (4, 5), "uint32")
-
-    theirs = jax.random.wrap_key_data(jax.random.key_data(philox_key(5)), impl="philox4x32")
-    np.testing.assert_array_equal(draw(philox_key(5)), draw(theirs))
-    uniforms = jax.random.uniform(philox_key(5), (5000,), float)
-    assert stats.kstest(uniforms, "uniform").pvalue > 0.001
 
 
 def test_the_original_sample_has_unit_weights():

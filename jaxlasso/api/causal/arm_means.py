@@ -3,10 +3,9 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxlasso.api.causal.request import Request
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.causal.design import Design
 from jaxlasso.methods.causal import intervals
 from jaxlasso.methods.causal.replicates import CausalFit
@@ -16,7 +15,7 @@ from jaxlasso.results.causal.scales import ArmMeans
 LEAST_EVENTS = 0.01
 
 
-def usable_draws(design: Design, fit: CausalFit, request: Request) -> NDArray[np.bool_]:
+def usable_draws(design: Design, fit: CausalFit, request: Request) -> Flags:
     """Flag the replicates whose every mean exists on the scale asked for."""
     means, outcome = fit.replicates.estimates, design.sample.outcome
     usable = np.isfinite(means)
@@ -26,7 +25,7 @@ def usable_draws(design: Design, fit: CausalFit, request: Request) -> NDArray[np
 
 
 def arm_means(
-    design: Design, fit: CausalFit, request: Request, weights: Floats, usable: NDArray[np.bool_]
+    design: Design, fit: CausalFit, request: Request, weights: Floats, usable: Flags
 ) -> ArmMeans:
     """Collect all that an interval on any scale needs."""
     sample, outcome, draws = design.sample, design.sample.outcome, fit.replicates.estimates

@@ -4,7 +4,6 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from jaxlasso.api.causal.arm_means import arm_means, usable_draws
 from jaxlasso.api.causal.diagnosis import (
@@ -17,6 +16,7 @@ from jaxlasso.api.causal.flexible import curvature_warnings
 from jaxlasso.api.causal.overlap import leading_term, overlap_warnings, refuse_separation
 from jaxlasso.api.causal.request import Request
 from jaxlasso.api.running import failure_warnings
+from jaxlasso.arrays import Flags
 from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.glms import LOGISTIC
 from jaxlasso.methods.causal.effect import FinalWeights
@@ -126,7 +126,7 @@ def _notes(design: Design, final: FinalWeights) -> list[str]:
     return notes
 
 
-def _check_trimmed(sample: StudyRows, trimmed: NDArray[np.bool_]) -> list[str]:
+def _check_trimmed(sample: StudyRows, trimmed: Flags) -> list[str]:
     if not trimmed.any():
         return []
     try:
@@ -137,7 +137,7 @@ def _check_trimmed(sample: StudyRows, trimmed: NDArray[np.bool_]) -> list[str]:
     return [f"After trimming, {warning}" for warning in warnings if warning not in before]
 
 
-def _terms(design: Design, fit: CausalFit, usable: NDArray[np.bool_]) -> pd.DataFrame:
+def _terms(design: Design, fit: CausalFit, usable: Flags) -> pd.DataFrame:
     """Describe every term, in the user's order; those left out of the basis are NaN."""
     weights = design.sample.weights
     size = weights.sum() * design.sample.observed_weights.sum() / (weights @ weights)

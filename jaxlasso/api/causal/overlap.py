@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.causal.design import Design
 from jaxlasso.data.levels import Indicator
 from jaxlasso.methods.causal.replicates import CausalFit
@@ -25,7 +24,7 @@ def overlap_warnings(
     design: Design,
     fit: CausalFit,
     weighting: Weighting,
-    trimmed: NDArray[np.bool_],
+    trimmed: Flags,
     balance: pd.DataFrame,
     scores: pd.Series,
 ) -> list[str]:

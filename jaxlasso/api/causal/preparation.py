@@ -4,15 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.api.causal.request import Request
 from jaxlasso.api.scope import computing
-from jaxlasso.arrays import effective_size
+from jaxlasso.arrays import Flags, effective_size
+from jaxlasso.core import Target, survey_bootstrap
 from jaxlasso.core.batching import pad, padded_rows
-from jaxlasso.core.resampling import survey_bootstrap
-from jaxlasso.core.weighting import EVERYONE, Target
+from jaxlasso.core.weighting import EVERYONE
 from jaxlasso.data.causal.basis import MAX_FITTED, fittable
 from jaxlasso.data.causal.design import Design
 from jaxlasso.methods.causal.index import Candidates, Index, find_index
@@ -101,7 +100,7 @@ def _is_wide(design: Design) -> bool:
     return design.basis.matrix.shape[1] - 1 > most
 
 
-def _clear_columns(design: Design) -> NDArray[np.bool_]:
+def _clear_columns(design: Design) -> Flags:
     """Flag the outcome's clear predictors, for a table that no regression could hold whole."""
     candidates = _candidates(design)
     observed = candidates.among(design.sample.observed_weights > 0)

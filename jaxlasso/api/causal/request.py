@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from jaxlasso.core.weighting import Target
+from jaxlasso.core import Target
 from jaxlasso.data.causal.design import Design, Roles, StudyRows, build_design
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from jaxlasso.api.mixed.diagnosis import (
     curve_warnings,
@@ -15,7 +14,7 @@ from jaxlasso.api.mixed.diagnosis import (
 from jaxlasso.api.mixed.prediction import Inputs, NonlinearPredictor
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.running import failure_warnings
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.mixed.design import Longitudinal
 from jaxlasso.methods.mixed.form import Curve, Form
 from jaxlasso.methods.mixed.nonlinear import NonlinearFit
@@ -158,7 +157,7 @@ def _undetermined(setup: MixedSetup, information: Floats) -> list[str]:
     return np.array(setup.form.names[:size])[loose].tolist()
 
 
-def _inverse_root(information: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def _inverse_root(information: Floats) -> tuple[Floats, Flags]:
     """Factor the pseudo-inverse, and flag the unknowns that have a part in the null space."""
     diagonal = np.diagonal(information)
     scale = np.sqrt(np.where(diagonal > 0, diagonal, np.inf))

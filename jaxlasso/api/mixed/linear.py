@@ -10,7 +10,7 @@ from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.regression.shared import as_sample
 from jaxlasso.api.running import failure_warnings
 from jaxlasso.arrays import Floats
-from jaxlasso.core.terms import Terms
+from jaxlasso.core import Terms
 from jaxlasso.data.mixed.subjects import Subjects, number_subjects
 from jaxlasso.data.regression.design import RegressionDesign, build_regression
 from jaxlasso.methods.mixed import linear

@@ -49,7 +49,7 @@ def bayesian_lasso(
     thin: int = 1,
     seed: int = 0,
 ) -> Posterior:
-    """RegressionArrays the posterior of a linear or logistic regression under the lasso's prior.
+    """Sample the posterior of a linear or logistic regression under the lasso's prior.
 
     Each coefficient has the Laplace prior ``λ / 2σ exp(-λ |β| / σ)``. In the linear model σ² is
     the noise variance; in the logistic model σ is 1.

@@ -5,13 +5,14 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from jaxlasso.api.regression.lasso_labelling import label
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model
 from jaxlasso.api.regression.splits import is_pairs, read_splits
 from jaxlasso.api.running import request_draws, require_seed, warn
 from jaxlasso.api.scope import computing
+from jaxlasso.arrays import Floats
 from jaxlasso.data.regression.design import build_regression
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.regression.lasso.fit import LassoSettings, fit
@@ -144,7 +145,9 @@ def lasso(
         tolerance=None if tolerance is None else require_number("tolerance", tolerance, most=0.01),
     )
     with computing():
-        roles = {"outcome": outcome} | ({} if weights is None else {"weights": weights})
+        roles: dict[str, Any] = {"outcome": outcome}
+        if weights is not None:
+            roles["weights"] = weights
         if not (counted or is_pairs(folds)):
             roles["folds"] = folds
         design = build_regression(
@@ -177,7 +180,7 @@ def _refuse_conflicts(*rules: tuple[str, bool]) -> None:
             raise ValueError(f"{rule}. Leave it out, or change the other settings.")
 
 
-def _read_penalty(penalty: Any) -> tuple[float | None, NDArray[np.float64] | None]:
+def _read_penalty(penalty: Any) -> tuple[float | None, Floats | None]:
     if isinstance(penalty, str):
         require_choice("penalty", penalty, "cv")
         return None, None

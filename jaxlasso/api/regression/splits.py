@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Flags, Ints
 from jaxlasso.data.regression.design import RegressionDesign
 from jaxlasso.methods.regression.lasso.folds import Split, assign, by_label
 from jaxlasso.methods.regression.sample import RegressionArrays
@@ -46,12 +46,12 @@ def read_splits(
     return splits
 
 
-def _from_pairs(pairs: Any, used: NDArray[np.bool_]) -> list[Split]:
+def _from_pairs(pairs: Any, used: Flags) -> list[Split]:
     if len(pairs) > MAX_FOLDS:
         raise ValueError(f"`folds` lists {len(pairs):,} splits. The limit is {MAX_FOLDS:,}.")
     places = np.where(used, np.cumsum(used) - 1, -1)
 
-    def among_used(rows: Any) -> NDArray[np.int_]:
+    def among_used(rows: Any) -> Ints:
         try:
             found = places[np.asarray(rows)]
         except IndexError as error:

@@ -4,11 +4,10 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.standardising import RANK_TOLERANCE, find_repeats, orthonormal, standardise
 from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
@@ -39,7 +38,7 @@ class Basis(NamedTuple):
 class _Mix(NamedTuple):
     """Combinations of some of the model's columns."""
 
-    places: NDArray[np.int_]
+    places: Ints
     shares: Floats  # (places, combinations)
 
     def of(self, matrix: Floats) -> Floats:

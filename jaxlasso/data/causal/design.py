@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.causal.basis import Basis, build_basis, fittable
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
 from jaxlasso.data.causal.overlap import check_overlap
@@ -52,10 +51,10 @@ class StudyRows(NamedTuple):
     weights: Floats  # with mean 1
     clusters: Clusters | None
     by: str | None
-    subgroups: dict[str, NDArray[np.bool_]]
+    subgroups: dict[str, Flags]
 
     @property
-    def groups(self) -> NDArray[np.bool_]:
+    def groups(self) -> Flags:
         """Indicators of everybody, then of each subgroup."""
         return np.array([np.ones(len(self.rows), bool), *self.subgroups.values()])
 
@@ -64,7 +63,7 @@ class StudyRows(NamedTuple):
         """The weights, but zero where the outcome is missing."""
         return self.weights * ~np.isnan(self.outcome.values)
 
-    def check_arms(self, among: NDArray[np.bool_] | bool = True) -> list[str]:
+    def check_arms(self, among: Flags | bool = True) -> list[str]:
         """Refuse, or warn of, an arm that is too small: overall, or in a subgroup."""
         groups = {f" and `{self.by}` is {level}": rows for level, rows in self.subgroups.items()}
         counted, warnings = among & ~np.isnan(self.outcome.values), []

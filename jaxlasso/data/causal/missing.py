@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Flags
 from jaxlasso.data.columns import factor_names
 from jaxlasso.data.covariates import Block, Covariates, column_block
 
@@ -19,7 +19,7 @@ def with_missing_levels(covariates: Covariates) -> Covariates:
     return covariates._replace(frame=frame)
 
 
-def with_indicators(covariates: Covariates, used: NDArray[np.bool_]) -> list[Block]:
+def with_indicators(covariates: Covariates, used: Flags) -> list[Block]:
     """Encode the covariates, with missing numbers at their median and marked by a term."""
     gaps = covariates.required[used].isna()
     names = gaps.columns[gaps.any()]

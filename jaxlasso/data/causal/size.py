@@ -1,9 +1,8 @@
 """Whether there are enough rows, clusters and events for resampling to give an interval."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats, effective_size
+from jaxlasso.arrays import Floats, Ints, effective_size
 from jaxlasso.data.causal.basis import MAX_FITTED, fittable
 from jaxlasso.data.covariates import Block
 
@@ -29,7 +28,7 @@ def check_rows(arm: str, weights: Floats) -> list[str]:
     return [f"{finding}, {NARROW}"] if size < FEW_ROWS else []
 
 
-def check_clusters(arm: str, clusters: NDArray[np.int_]) -> list[str]:
+def check_clusters(arm: str, clusters: Ints) -> list[str]:
     """Refuse an arm that lies in one cluster, and warn of one that lies in few."""
     count = len(np.unique(clusters))
     if count == 1:

@@ -1,16 +1,15 @@
 """The levels of an effect modifier."""
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Flags
 from jaxlasso.data.covariates import Block, column_block
 from jaxlasso.data.levels import describe_levels, label
 
 MAX_SUBGROUPS = 20
 
 
-def split(modifier: pd.Series) -> dict[str, NDArray[np.bool_]]:
+def split(modifier: pd.Series) -> dict[str, Flags]:
     """Flag the rows of each level."""
     codes, levels = pd.factorize(modifier, sort=True)
     if not 2 <= len(levels) <= MAX_SUBGROUPS:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.data.columns import clean
 from jaxlasso.data.covariates import Covariates, read_covariates
 from jaxlasso.data.encoding import Encoded, Encoder, encode
@@ -42,10 +41,10 @@ class Longitudinal:
 
     rows: pd.DataFrame  # every column used, cleaned
     index: pd.Index  # the rows' labels, in the table's order
-    places: NDArray[np.int_]  # where each of those is in ``rows``
+    places: Ints  # where each of those is in ``rows``
     outcome: str
     time: str | None
-    subject: NDArray[np.int_]
+    subject: Ints
     subjects: Subjects
     fixed: dict[str, Fixed]
     warnings: list[str]
@@ -117,11 +116,11 @@ def numbers(column: pd.Series) -> pd.Series:
     return cleaned
 
 
-def _first_rows(subject: NDArray[np.int_]) -> NDArray[np.int_]:
+def _first_rows(subject: Ints) -> Ints:
     return np.unique(subject, return_index=True)[1]
 
 
-def _by_subject(encoded: Encoded, subject: NDArray[np.int_]) -> Fixed:
+def _by_subject(encoded: Encoded, subject: Ints) -> Fixed:
     values = encoded.values[_first_rows(subject)]
     matrix, centre, sd, _ = standardise(values, np.ones(len(values)))
     changes = np.abs(encoded.values - values[subject]).max(axis=0) > 1e-9 * np.abs(values).max(0)

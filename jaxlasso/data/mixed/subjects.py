@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from jaxlasso.arrays import Ints
 from jaxlasso.data.survey import clean_labels
 from jaxlasso.data.table import Table
 
@@ -15,7 +15,7 @@ class Subjects(NamedTuple):
 
     labels: pd.Index  # named after their column
 
-    def find(self, table: Table) -> NDArray[np.int_]:
+    def find(self, table: Table) -> Ints:
         """Find each new row's subject; -1 if it is not known, or not named."""
         names = [name for name in table.names if str(name) == self.labels.name]
         if not names:
@@ -25,7 +25,7 @@ class Subjects(NamedTuple):
         return np.array([*(known.get(_text(label), -1) for label in labels), -1])[codes]
 
 
-def number_subjects(column: pd.Series) -> tuple[NDArray[np.int_], Subjects]:
+def number_subjects(column: pd.Series) -> tuple[Ints, Subjects]:
     """List the subjects of a cleaned, complete column; refuse one that shows no repetition."""
     codes, labels = _factorise(column)
     if len(labels) < 2:
@@ -42,7 +42,7 @@ def _text(label: object) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
-def _factorise(column: pd.Series) -> tuple[NDArray[np.int_], pd.Index]:
+def _factorise(column: pd.Series) -> tuple[Ints, pd.Index]:
     codes, found = pd.factorize(column, sort=True)
     labels = pd.Index(np.asarray(found))
     # One missing identifier turns a column of integers into floats.

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import listing
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
@@ -30,14 +29,14 @@ class RegressionDesign:
     """The complete rows of a regression, standardised, with what is needed to report on them."""
 
     index: pd.Index
-    used: NDArray[np.bool_]  # per row of the table
+    used: Flags  # per row of the table
     outcome: Outcome
     weights: Floats  # with mean 1
     columns: dict[str, pd.Series]  # of each role
     encoded: Encoded
     scaled: Scaled
-    forced: NDArray[np.bool_]  # per term
-    usable: NDArray[np.bool_]  # per term: neither constant nor a repeat
+    forced: Flags  # per term
+    usable: Flags  # per term: neither constant nor a repeat
     notes: list[str]
     warnings: list[str]
 
@@ -127,7 +126,7 @@ OUTCOME_CODERS = {"gaussian": _gaussian_outcome, "binomial": _binomial_outcome}
 
 
 def _repeated_terms(
-    encoded: Encoded, scaled: Scaled, forced: NDArray[np.bool_], standardize: bool
+    encoded: Encoded, scaled: Scaled, forced: Flags, standardize: bool
 ) -> dict[int, int]:
     """Map each one-column term that repeats another to the one that the lasso would prefer."""
     terms = np.flatnonzero((encoded.sizes == 1) & (scaled.ranks > 0))

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.data.encoding import Encoded
 from jaxlasso.data.standardising import orthonormal, standardise
 
@@ -32,7 +31,7 @@ class Scaled(NamedTuple):
     matrix: Floats
     scaling: Scaling
     sd: Floats  # each raw column's SD
-    ranks: NDArray[np.int_]  # each term's usable columns
+    ranks: Ints  # each term's usable columns
     units: Floats  # for each term, the raw slope that a standardised slope of 1 stands for
 
 

@@ -4,12 +4,9 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxlasso.core import BINOMIAL, Prior, bayesian_bootstrap, expand, quadratic_gibbs, run_chains
 from jaxlasso.core.batching import compile_aside
-from jaxlasso.core.chains import run_chains
-from jaxlasso.core.families import BINOMIAL
-from jaxlasso.core.gibbs import expand, quadratic_gibbs
-from jaxlasso.core.prior import FREE_VARIANCE, Prior
-from jaxlasso.core.resampling import bayesian_bootstrap
+from jaxlasso.core.prior import FREE_VARIANCE
 from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
 from jaxlasso.methods.causal.fitting import fit_propensity, propensity_problem
 from jaxlasso.methods.causal.outcome import strengths

@@ -4,15 +4,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.solver import Problem
-from jaxlasso.core.weighting import inverse_probability
+from jaxlasso.core import Problem, inverse_probability
 from jaxlasso.glms import LOGISTIC
 from jaxlasso.methods.causal.fitting import fit_given_treatment
 from jaxlasso.methods.causal.study import Study
 
 
 def fit_censoring(study: Study, weights: Array, penalty: Array) -> Array:
-    """CausalFit one logistic model with the treatment in it, or one in each arm; NaN if that fails."""
+    """Fit one logistic model with the treatment in it, or one in each arm; NaN if that fails."""
     assert study.sample.observed is not None
     observed, pooled = study.sample.observed, len(study.solver.censoring_start) == 1
     penalty = jnp.append(penalty, 0 if pooled else jnp.inf)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from jaxlasso.core import arm_means, inverse_probability
 from jaxlasso.core.programs import Program
-from jaxlasso.core.weighting import arm_means, inverse_probability
 from jaxlasso.methods.causal.censoring import fit_censoring, follow_up_weights
 from jaxlasso.methods.causal.outcome import predict_arms
 from jaxlasso.methods.causal.study import Study

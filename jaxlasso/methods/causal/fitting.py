@@ -4,9 +4,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxlasso.core import Problem, Solution, Terms, solve_path
 from jaxlasso.core.families import FAMILIES
-from jaxlasso.core.solver import MAX_STEPS, Problem, Solution, solve_path
-from jaxlasso.core.terms import Terms
+from jaxlasso.core.solver import MAX_STEPS
 from jaxlasso.glms import LOGISTIC, Glm
 from jaxlasso.methods.causal.study import Study
 

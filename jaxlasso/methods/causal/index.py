@@ -8,10 +8,9 @@ The outcome's slopes may follow it, and a Bayes factor weighs them against no sl
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.methods.stepwise import entry_thresholds, orthonormal_basis, select_forward
 from jaxlasso.tuning import JOINT_SCORES
 
@@ -23,13 +22,13 @@ class Candidates(NamedTuple):
     """A study's standardised terms, led by the intercept, and what they may predict."""
 
     matrix: Floats
-    owners: NDArray[np.int_]  # each column's term
-    free: NDArray[np.bool_]  # per term
+    owners: Ints  # each column's term
+    free: Flags  # per term
     treated: Floats
     outcome: Floats
     rows: int  # those that the arrays stand for
 
-    def among(self, rows: NDArray[np.bool_]) -> Self:
+    def among(self, rows: Flags) -> Self:
         """Keep some of the rows."""
         if rows.all():
             return self
@@ -49,7 +48,7 @@ class Candidates(NamedTuple):
             matrix=table[:, :-2], treated=table[:, -2], outcome=table[:, -1], rows=rows
         )
 
-    def predictors_of_outcome(self) -> NDArray[np.bool_]:
+    def predictors_of_outcome(self) -> Flags:
         """Flag the free terms, and those that clearly predict the outcome, given the treatment."""
         columns = np.column_stack([self.matrix, self.treated])
         owners = np.append(self.owners, len(self.free))
@@ -57,13 +56,13 @@ class Candidates(NamedTuple):
         found = select_forward(columns, owners, self.outcome[None], thresholds, self.rows)
         return np.isin(np.arange(len(self.free)), found)
 
-    def predictors_of_treatment(self, given: NDArray[np.bool_]) -> list[int]:
+    def predictors_of_treatment(self, given: Flags) -> list[int]:
         """List the other terms that clearly predict the treatment, the strongest first."""
         thresholds = entry_thresholds(self.owners, given)
         found = select_forward(self.matrix, self.owners, self.treated[None], thresholds, self.rows)
         return [term for term in found if not given[term]]
 
-    def beyond(self, given: NDArray[np.bool_]) -> Self:
+    def beyond(self, given: Flags) -> Self:
         """Take out of every column what the ``given`` terms explain."""
         basis = orthonormal_basis(self.matrix[:, given[self.owners]])
 
@@ -81,7 +80,7 @@ class Candidates(NamedTuple):
 class Index(NamedTuple):
     """A sum of the weak terms, with unit variance, and the share of draws that adjust for it."""
 
-    members: NDArray[np.bool_]  # per term
+    members: Flags  # per term
     slopes: Floats  # per column
     share: float
     score: float  # its z score in the outcome's regression
@@ -142,8 +141,8 @@ class RandomSlopes(NamedTuple):
     rows: int
 
     @classmethod
-    def fit(cls, sample: Candidates, members: NDArray[np.bool_]) -> Self:
-        """CausalFit the treatment's ridge regression on the ``members``, by maximum likelihood."""
+    def fit(cls, sample: Candidates, members: Flags) -> Self:
+        """Fit the treatment's ridge regression on the ``members``, by maximum likelihood."""
         columns, rows = sample.matrix[:, members[sample.owners]], sample.rows
         eigenvalues, rotation = np.linalg.eigh(columns @ columns.T)
         eigenvalues = np.maximum(eigenvalues, 0) * (rows / eigenvalues.sum())

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.tuning import PRIOR_EVENTS
 
@@ -13,7 +12,7 @@ from jaxlasso.tuning import PRIOR_EVENTS
 class Cells(NamedTuple):
     """Each row's groups, arm and final weight. The first group is everybody."""
 
-    groups: NDArray[np.bool_]  # (groups, rows)
+    groups: Flags  # (groups, rows)
     treated: Floats
     weights: Floats
 

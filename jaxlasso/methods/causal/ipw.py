@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 from jax import Array
 
+from jaxlasso.core import bayesian_bootstrap
 from jaxlasso.core.batching import compile_aside
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.methods.causal.effect import PropensityFit, effect
 from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
@@ -28,7 +28,7 @@ def _sample_strengths(study: Study) -> Array:
 
 
 def fit(study: Study, draws: Draws, *, refit: bool) -> CausalFit:
-    """CausalFit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
+    """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
     with compile_aside(_sample_strengths.lower(study)):
         estimates, model = whole_sample(resampler, study.for_whole_sample(), draws.key)

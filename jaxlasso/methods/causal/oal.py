@@ -10,10 +10,9 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
+from jaxlasso.core import Regressors, bootstrap, mean_differences
+from jaxlasso.core.linalg import AnyArray, with_full_products
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import bootstrap
-from jaxlasso.core.weighting import mean_differences
 from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
 from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
@@ -97,7 +96,7 @@ def _choose_penalty(
 def _shortlist(
     study: Study, shortlisting: Shortlisting, weights: Array, strength: Array, grid: Array
 ) -> _Candidates:
-    """CausalFit every candidate roughly, and flag those that could be the best."""
+    """Fit every candidate roughly, and flag those that could be the best."""
     rough = replace(study, with_treatment=shortlisting.regressors or study.with_treatment)
     rough = rough.with_solver(tolerance=jnp.array(ROUGH_TOLERANCE))
     rough, weights, strength, grid = _single((rough, weights, strength, grid))
@@ -133,7 +132,7 @@ _copy_in_single = Program(_single)
 
 
 def fit(study: Study, draws: Draws) -> CausalFit:
-    """CausalFit the whole sample, then repeat every step on bootstrap resamples."""
+    """Fit the whole sample, then repeat every step on bootstrap resamples."""
     single = None if study.screen else _copy_in_single(study.with_treatment)
     shortlisting = Shortlisting(single, _variance_inflations(study).max())
     resampler = study.resampler(replicate, Partial(bootstrap, n_rows=study.sample.n_rows))

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.families import FAMILIES, GAUSSIAN, Family
+from jaxlasso.core import GAUSSIAN, Family, Problem
+from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.linalg import solve_within
-from jaxlasso.core.solver import Problem
 from jaxlasso.glms import LINEAR
 from jaxlasso.methods.causal.fitting import fit_given_treatment
 from jaxlasso.methods.causal.study import Study

@@ -8,11 +8,17 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.chains import Kernel
-from jaxlasso.core.families import BINOMIAL
-from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs, expand
-from jaxlasso.core.linalg import AnyArray, Regressors
-from jaxlasso.core.prior import Prior
+from jaxlasso.core import (
+    BINOMIAL,
+    GibbsState,
+    Kernel,
+    Prior,
+    Quadratic,
+    Regressors,
+    exact_gibbs,
+    expand,
+)
+from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
 from jaxlasso.core.segments import Segment
 from jaxlasso.methods.causal.fitting import propensity_problem

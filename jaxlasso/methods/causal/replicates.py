@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
+from jaxlasso.core import bayesian_bootstrap
 from jaxlasso.core.batching import chunk_size
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import Replicates, Resampler, bayesian_bootstrap
+from jaxlasso.core.resampling import Replicates, Resampler
 from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, fit_rows, means
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
@@ -24,7 +24,7 @@ class CausalFit(NamedTuple):
     replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
     means: Floats | None = None  # the estimates, if not the mean of the replicates
     dirichlet: bool = True  # whether the replicates' weights were Dirichlet draws, or counts
-    chains: tuple[NDArray[np.int_], Floats] | None = None  # columns; (chain, sweep, column) draws
+    chains: tuple[Ints, Floats] | None = None  # columns; (chain, sweep, column) draws
 
     def unpadded(self, rows: int, columns: int, terms: int) -> CausalFit:
         """Keep what concerns the first ``rows``, ``columns`` and ``terms``."""
@@ -67,7 +67,7 @@ def reweighted(
 
 
 def whole_sample(resampler: Resampler, data: Any, key: Array) -> tuple[Floats, PropensityFit]:
-    """CausalFit the sample itself, and refuse to go on if that fails."""
+    """Fit the sample itself, and refuse to go on if that fails."""
     estimates, model = resampler.original(data, key)
     if not model.converged:
         raise ValueError(

@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 from scipy.special import chdtri
 
+from jaxlasso.core import Regressors
 from jaxlasso.core.batching import padded_rows
-from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.programs import Program
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.causal.effect import PropensityFit

@@ -7,15 +7,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
+from jaxlasso.core import Regressors, Target, Terms
 from jaxlasso.core.batching import chunk_size, pad, screened_chunk_size
 from jaxlasso.core.conditionals import uniform_noise
-from jaxlasso.core.linalg import AnyArray, Regressors
+from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
-from jaxlasso.core.terms import Terms
-from jaxlasso.core.weighting import Target
 from jaxlasso.glms import Glm
 from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.observations import Observations
@@ -46,17 +44,17 @@ class Estimand(NamedTuple):
 class IndexTerm(NamedTuple):
     """The term that sums the weak ones."""
 
-    flags: Array  # per term; all false if there is no index
-    share: Array  # the chance that a draw frees it; otherwise it is left out
-    ridge: Array  # on its slope in the propensity model
+    flags: AnyArray  # per term; all false if there is no index
+    share: AnyArray  # the chance that a draw frees it; otherwise it is left out
+    ridge: AnyArray  # on its slope in the propensity model
 
 
 class SolverSettings(NamedTuple):
     """Where the fits begin, with zeros for the null model, and when they stop."""
 
-    start: Array
-    censoring_start: Array  # (models, columns): one model of who is lost, or one for each arm
-    tolerance: Array
+    start: AnyArray
+    censoring_start: AnyArray  # (models, columns): one model of who is lost, or one for each arm
+    tolerance: AnyArray
 
 
 @jax.tree_util.register_dataclass
@@ -90,7 +88,7 @@ class Study:
         glm: Glm,
         augmented: bool,
         target: Target,
-        groups: NDArray[np.bool_],
+        groups: Flags,
         index: Index | None,
         censoring_by_arm: bool,
     ) -> Self:
@@ -136,7 +134,7 @@ class Study:
         return np.asarray(self.with_treatment.matrix)[: int(self.sample.n_rows)]
 
     @property
-    def candidates(self) -> NDArray[np.int_]:
+    def candidates(self) -> Ints:
         """The columns that the whole sample's models choose among."""
         columns = np.arange(int(self.n_columns))
         passed = columns if self.screen is None else np.asarray(self.screen.passed)

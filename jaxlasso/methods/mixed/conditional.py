@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.chains import Kernel, continue_chain
+from jaxlasso.core import Kernel
+from jaxlasso.core.chains import continue_chain
 from jaxlasso.core.conditionals import uniform_noise
 from jaxlasso.core.linalg import inverse_root, times
 from jaxlasso.methods.mixed.form import Linearised

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxlasso.core.linalg import AnyArray, Regressors
-from jaxlasso.core.solver import Problem
+from jaxlasso.core import Problem, Regressors
+from jaxlasso.core.linalg import AnyArray
 from jaxlasso.methods.mixed.form import Curve, Form, parts
 from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.methods.mixed.selection import Rule, Selected, select

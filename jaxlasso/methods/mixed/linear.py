@@ -14,10 +14,10 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.linalg import AnyArray, Regressors, inverse_root, solve_within, times
+from jaxlasso.core import Problem, Regressors, bootstrap
+from jaxlasso.core.linalg import AnyArray, inverse_root, solve_within, times
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import Resampler, bootstrap
-from jaxlasso.core.solver import Problem
+from jaxlasso.core.resampling import Resampler
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.selection import Rule, Selected, select, with_enough_capacity
 
@@ -62,7 +62,7 @@ class LinearFit(NamedTuple):
 
 
 def fit(linear: Linear, draws: Draws) -> tuple[LinearFit, Floats]:
-    """LinearFit the sample; also return each resample's coefficients."""
+    """Fit the sample; also return each resample's coefficients."""
     (size, columns), subjects = (linear.random.shape[1], linear.fixed.shape[1]), len(linear.counts)
     zeros, one = np.zeros(columns), np.float64(1)
     variances = Variances(np.eye(size), one, -np.inf * one, np.zeros((subjects, size)))

@@ -10,10 +10,11 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats
+from jaxlasso.core import bootstrap
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import Resampler, bootstrap
+from jaxlasso.core.resampling import Resampler
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve, Form, parts, predict
@@ -72,7 +73,7 @@ def fit(
     iterations: int,
     draws: Draws,
 ) -> NonlinearFit:
-    """NonlinearFit the sample, and then each resample of its subjects from there."""
+    """Fit the sample, and then each resample of its subjects from there."""
     plan = Plan(exact, alternate, form.periodic).schedule
     best_run = partial(_best_run, form, data, exact, plan(iterations), draws.key)
     tried = [best_run(start)]

@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 import jax
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.core.linalg import AnyArray
 
 # What a block costs beyond its cells, in cells.
@@ -24,7 +23,7 @@ class Panel(NamedTuple):
     counts: AnyArray  # each subject's rows
 
     @classmethod
-    def pack(cls, columns: dict[str, Floats], outcome: Floats, subject: NDArray[np.int_]) -> Self:
+    def pack(cls, columns: dict[str, Floats], outcome: Floats, subject: Ints) -> Self:
         """Lay out rows that are sorted by ``subject``, in the width that wastes least."""
         counts = np.bincount(subject)
         widths = np.unique(np.quantile(counts, np.linspace(0, 1, 21), method="lower"))

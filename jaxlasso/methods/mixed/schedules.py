@@ -31,9 +31,7 @@ class Plan(NamedTuple):
 
     exact: bool
     alternate: bool
-    periodic: (
-        bool  # such a curve has no trend for the subjects to mimic, and needs fewer marginal steps
-    )
+    periodic: bool  # such a curve has no trend to mimic, and needs fewer marginal steps
 
     def schedule(self, iterations: int, *, anneal: bool = True) -> Schedule:
         """Lay out the iterations. A start that is already close needs no annealing."""

@@ -9,11 +9,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxlasso.core.families import GAUSSIAN
+from jaxlasso.core import GAUSSIAN, Problem, Terms
 from jaxlasso.core.linalg import AnyArray, solve_within
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
-from jaxlasso.core.solver import Problem
-from jaxlasso.core.terms import Terms
 
 FIRST_CAPACITY = 48
 MAX_CAPACITY = 1600

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.terms import Terms
+from jaxlasso.core import Terms
 from jaxlasso.methods.dictionaries import Dictionary, Domain, default
 from jaxlasso.methods.mixed.curve_step import Atoms
 from jaxlasso.methods.mixed.form import Curve

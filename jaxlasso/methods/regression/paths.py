@@ -6,12 +6,11 @@ import jax
 import numpy as np
 
 from jaxlasso.arrays import Floats
+from jaxlasso.core import Family, Problem, Regressors
 from jaxlasso.core.batching import pad, padded_rows
-from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.programs import Program
-from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.core.solver import Moments
 from jaxlasso.methods.regression.sample import RegressionArrays
 
 # Every path is padded to a multiple of this, so that single fits reuse the path's program.

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
-from jaxlasso.core.families import FAMILIES, Family
+from jaxlasso.arrays import Flags, Floats, Ints
+from jaxlasso.core import Family
+from jaxlasso.core.families import FAMILIES
 from jaxlasso.glms import Glm
 
 
@@ -19,9 +19,9 @@ class RegressionArrays(NamedTuple):
     glm: Glm
     response_unit: float
     names: list[str]  # this and the rest are per term
-    sizes: NDArray[np.int_]
-    ranks: NDArray[np.int_]  # 0 for a term that is left out
-    free: NDArray[np.bool_]
+    sizes: Ints
+    ranks: Ints  # 0 for a term that is left out
+    free: Flags
     units: Floats | None  # what turns a slope into the one penalised; None if it is standardised
 
     @property
@@ -30,7 +30,7 @@ class RegressionArrays(NamedTuple):
         return FAMILIES[self.glm.family]
 
     @property
-    def penalised(self) -> NDArray[np.bool_]:
+    def penalised(self) -> Flags:
         """Which terms may be shrunk."""
         return (self.ranks > 0) & ~self.free
 
@@ -48,7 +48,7 @@ class RegressionArrays(NamedTuple):
         return np.sqrt(self.total(per_column**2))
 
 
-def term_totals(sizes: NDArray[np.int_], per_column: Floats) -> Floats:
+def term_totals(sizes: Ints, per_column: Floats) -> Floats:
     """Sum the last axis within consecutive blocks of these sizes."""
     if len(sizes) == per_column.shape[-1]:
         return per_column

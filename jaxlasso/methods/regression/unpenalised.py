@@ -3,11 +3,10 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
+from jaxlasso.core import Terms
 from jaxlasso.core.path import Penalty
-from jaxlasso.core.terms import Terms
 from jaxlasso.glms import LINEAR
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
 from jaxlasso.methods.regression.sample import RegressionArrays
@@ -31,7 +30,7 @@ class Unpenalised(NamedTuple):
         return self
 
 
-def fit_unpenalised(sample: RegressionArrays, terms: NDArray[np.bool_]) -> Unpenalised:
+def fit_unpenalised(sample: RegressionArrays, terms: Flags) -> Unpenalised:
     """Fit the given terms, which include the intercept, by least squares or maximum likelihood."""
     terms, rows = terms & (sample.ranks > 0), len(sample.response)
     columns, rank = terms.repeat(sample.sizes), sample.ranks[terms].sum()

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats
 
 STAGES = ["before", "after"]
 SLAB_CELLS = 2**23  # a large table is summarised a few columns at a time, to spare copies of it
@@ -15,7 +14,7 @@ SLAB_CELLS = 2**23  # a large table is summarised a few columns at a time, to sp
 class Weighting(NamedTuple):
     """Each row's arm, its sampling weight, and its final weight."""
 
-    treated: NDArray[np.bool_]
+    treated: Flags
     before: Floats
     after: Floats
     arms: tuple[int, ...]  # those of the target population

@@ -49,7 +49,7 @@ class Link(NamedTuple):
 def compare_arms(
     means: ArmMeans, scale: str, arms: tuple[str, str], levels: list[str]
 ) -> Comparisons:
-    """Estimate the effect, the arms' means, and the effects and contrasts of the subgroups' levels."""
+    """Estimate the effect, the arms' means, and the subgroups' effects and contrasts."""
 
     def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
         """Take (quantities, groups, 2) linear combinations of the transformed means."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.inputs import Data
 from jaxlasso.results.estimates import Estimates, tail_share
 
@@ -59,7 +59,7 @@ class MixedFit:
     _candidates: int
     _curve: FittedCurve | None
     _rows: pd.DataFrame  # the columns used
-    _subject: NDArray[np.int_]  # each of those rows' place in ``effects``
+    _subject: Ints  # each of those rows' place in ``effects``
     _aligned: Floats | None  # their c and (y - a) / b
     _predict: Callable[[Data], pd.Series]
 

@@ -1,19 +1,16 @@
 """Telling a number that codes categories, such as a site's, from one that measures something."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.methods.causal.flexible.residuals import ResidualFit
 
 MOST_LEVELS = 200  # as for any factor
 LEAST_LEVELS = 4  # with fewer, a line and one step fit every level
 
 
-def category_p_value(
-    codes: NDArray[np.int_], outcome: ResidualFit, treatment: ResidualFit
-) -> float:
+def category_p_value(codes: Ints, outcome: ResidualFit, treatment: ResidualFit) -> float:
     """Test whether the outcome's and the treatment's residuals differ by level, in no order.
 
     At most half of the evidence may be the treatment's, so that an instrument stays a number.
@@ -22,7 +19,7 @@ def category_p_value(
     return max(together, _roughness_p_value(codes, [outcome]) ** 2)
 
 
-def arms_meet(codes: NDArray[np.int_], treated: Floats) -> bool:
+def arms_meet(codes: Ints, treated: Floats) -> bool:
     """Say whether most rows share their level with the other arm.
 
     They do not if whole sites were treated, and then indicators would only separate the arms.
@@ -31,12 +28,12 @@ def arms_meet(codes: NDArray[np.int_], treated: Floats) -> bool:
     return bool(np.mean((shares[codes] > 0) & (shares[codes] < 1)) > 0.5)
 
 
-def determines(codes: NDArray[np.int_], others: NDArray[np.int_]) -> bool:
+def determines(codes: Ints, others: Ints) -> bool:
     """Say whether the ``others`` are constant within each level, as a site's size is."""
     return len(np.unique(others * MOST_LEVELS + codes)) == int(codes.max()) + 1
 
 
-def _roughness_p_value(codes: NDArray[np.int_], fits: list[ResidualFit]) -> float:
+def _roughness_p_value(codes: Ints, fits: list[ResidualFit]) -> float:
     """Test the levels' scores, less what a few atoms would fit.
 
     That is a curve, which makes neighbouring levels alike, and a spike at one level, as at zero.
@@ -52,7 +49,7 @@ def _roughness_p_value(codes: NDArray[np.int_], fits: list[ResidualFit]) -> floa
     return float(chdtrc(degrees * 2 / 3, (chi_square - max(likeness, 0)) * 2 / 3))
 
 
-def _level_scores(codes: NDArray[np.int_], fit: ResidualFit) -> Floats:
+def _level_scores(codes: Ints, fit: ResidualFit) -> Floats:
     """Give each level's mean residual as a z score."""
     variance = fit.residual @ fit.residual / fit.degrees + 1e-12
     sums = np.bincount(codes, fit.root * fit.residual)

@@ -3,10 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.stepwise import orthonormal_basis
 from jaxlasso.tuning import LEAST_SUPPORT
@@ -50,10 +49,8 @@ class ResidualFit(NamedTuple):
         usable &= length**2 > LEAST_SUPPORT * np.einsum("ij,ij->j", squares, squares)
         return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
 
-    def robust_scores(
-        self, residualised: Floats, rows: NDArray[np.bool_], clusters: NDArray[np.int_] | None
-    ) -> Floats:
-        """Give each ``residualised`` column's χ² among some rows, safe from outliers and uneven noise.
+    def robust_scores(self, residualised: Floats, rows: Flags, clusters: Ints | None) -> Floats:
+        """Give each column's χ² among some rows, safe from outliers and uneven noise.
 
         Its variance is the larger of the usual one and the jackknife's (HC3), which leaves out each
         row or each of the ``clusters``.
@@ -78,7 +75,7 @@ class ResidualFit(NamedTuple):
         fits = sum(((left * residual[:, None]).T @ columns) ** 2 for residual in residuals)
         return fits / ((left**2).T @ columns**2 + 1e-9)
 
-    def step_scores(self, columns: Floats, order: NDArray[np.int_], residuals: Floats) -> Floats:
+    def step_scores(self, columns: Floats, order: Ints, residuals: Floats) -> Floats:
         """Rank standardised columns by their best step's fit; ``order`` sorts each one's rows."""
         weights, values = self.root[order] ** 2, np.take_along_axis(columns, order, axis=0)
         total = self.root @ self.root

@@ -5,9 +5,8 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
 from jaxlasso.glms import LINEAR, LOGISTIC, Glm
 from jaxlasso.methods.causal.flexible.categories import (
     LEAST_LEVELS,
@@ -55,13 +54,13 @@ class Feature(NamedTuple):
 class OutcomeRegression(NamedTuple):
     """The rows to learn from, and their outcome's linear model."""
 
-    rows: NDArray[np.int_]
+    rows: Ints
     columns: Floats  # led by the intercept
     treated: Floats
     outcome: Floats
     weights: Floats
     glm: Glm
-    clusters: NDArray[np.int_] | None
+    clusters: Ints | None
 
     @property
     def arms(self) -> Floats:
@@ -89,8 +88,8 @@ class _Numbers(NamedTuple):
 
     features: list[Feature]
     values: Floats  # standardised
-    order: NDArray[np.int_]  # sorts each one's rows
-    levels: NDArray[np.int_]  # counts its values
+    order: Ints  # sorts each one's rows
+    levels: Ints  # counts its values
 
 
 def search(

@@ -8,10 +8,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxlasso.core.chains import Kernel
-from jaxlasso.core.prior import Prior
+from jaxlasso.core import Kernel, Prior, Terms
 from jaxlasso.core.segments import Keep, Segment
-from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.bayes.posteriors import PosteriorSetup
 
 

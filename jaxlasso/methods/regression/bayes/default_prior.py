@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlasso.core.linear_gibbs import LinearState, Reduced
+from jaxlasso.core import LinearState, Reduced
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.bayes.posteriors import PosteriorSetup
 from jaxlasso.methods.regression.sample import RegressionArrays

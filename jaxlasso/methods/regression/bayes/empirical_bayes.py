@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxlasso.core.linear_gibbs import LinearState
+from jaxlasso.core import LinearState
 from jaxlasso.methods.regression.bayes.chains import Chains, Hyperprior
 from jaxlasso.methods.regression.sample import term_totals
 

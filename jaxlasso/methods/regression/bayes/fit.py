@@ -50,7 +50,7 @@ class PosteriorDraws(NamedTuple):
 def fit(
     sample: RegressionArrays, settings: SamplerSettings, key: Array, rng: np.random.Generator
 ) -> PosteriorDraws:
-    """RegressionArrays the posterior."""
+    """Sample the posterior."""
     fit_unpenalised(sample, sample.free).required("Take it out of `force`.")
     model, used, scale = _on_the_priors_scale(sample)
     # Only there does the prior say how much of the outcome is noise.

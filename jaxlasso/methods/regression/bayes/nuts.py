@@ -9,16 +9,13 @@ import blackjax
 import jax
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 from numpyro.infer.util import constrain_fn, potential_energy
 
-from jaxlasso.arrays import Floats
-from jaxlasso.core import models
+from jaxlasso.arrays import Floats, Ints
+from jaxlasso.core import Kernel, Quadratic, Terms, models
 from jaxlasso.core.batching import on_cpu
-from jaxlasso.core.chains import Kernel, continue_chain
+from jaxlasso.core.chains import continue_chain
 from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded, take_items
-from jaxlasso.core.gibbs import Quadratic
-from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.sample import RegressionArrays
 
@@ -55,7 +52,7 @@ def sample_sites(
         on_every_device((data, options, key)),
     )
 
-    def work(chains: NDArray[np.int_]) -> Any:
+    def work(chains: Ints) -> Any:
         return jax.device_get(sharded(nuts, shared, (chains, take_items(starts, chains))))
 
     # Chains in one batch wait for each other's longest trajectory.

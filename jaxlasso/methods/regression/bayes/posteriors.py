@@ -9,15 +9,24 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core.chains import Kernel
-from jaxlasso.core.families import Family
-from jaxlasso.core.gibbs import GibbsState, Quadratic, quadratic_gibbs
-from jaxlasso.core.hamiltonian_gibbs import HamiltonianInfo, hamiltonian_gibbs
-from jaxlasso.core.linear_gibbs import LinearState, Reduced, linear_gibbs, wide_linear_gibbs
+from jaxlasso.core import (
+    Family,
+    GibbsState,
+    HamiltonianInfo,
+    Kernel,
+    LinearState,
+    Prior,
+    Problem,
+    Quadratic,
+    Reduced,
+    Terms,
+    quadratic_gibbs,
+    wide_linear_gibbs,
+)
+from jaxlasso.core.hamiltonian_gibbs import hamiltonian_gibbs
+from jaxlasso.core.linear_gibbs import linear_gibbs
 from jaxlasso.core.path import Penalty
-from jaxlasso.core.prior import FREE_VARIANCE, Prior
-from jaxlasso.core.solver import Problem
-from jaxlasso.core.terms import Terms
+from jaxlasso.core.prior import FREE_VARIANCE
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
 from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised

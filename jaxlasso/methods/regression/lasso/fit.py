@@ -7,9 +7,9 @@ import numpy as np
 lazy from scipy.optimize import brentq
 
 from jaxlasso.arrays import Floats
+from jaxlasso.core import Terms
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
-from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.lasso.folds import Split, deviance, split
 from jaxlasso.methods.regression.lasso.grid import penalty_grid
 from jaxlasso.methods.regression.lasso.training_set import PilotKind, TrainingSet

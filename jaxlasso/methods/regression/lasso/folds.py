@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, Ints
+from jaxlasso.core import Problem
 from jaxlasso.core.batching import MEMORY_BYTES, map_in_threads, pad
-from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.core.solver import Moments
 from jaxlasso.glms import LINEAR
 from jaxlasso.methods.regression.paths import by_moments, by_rows
 from jaxlasso.methods.regression.sample import RegressionArrays
@@ -21,10 +21,10 @@ class Split(NamedTuple):
     Folds that partition the rows need no ``training``, which is then all the other rows.
     """
 
-    held_out: NDArray[np.int_]
-    training: NDArray[np.int_] | None = None
+    held_out: Ints
+    training: Ints | None = None
 
-    def counts(self, rows: int) -> NDArray[np.int_]:
+    def counts(self, rows: int) -> Ints:
         """Count each row's appearances in the training set."""
         if self.training is None:
             return 1 - np.bincount(self.held_out, minlength=rows)
@@ -36,10 +36,10 @@ class Fold(NamedTuple):
 
     problem: Problem | Moments
     sd: Floats
-    held_out: NDArray[np.int_]
+    held_out: Ints
 
 
-def assign(sample: RegressionArrays, count: int, seed: int) -> NDArray[np.int_]:
+def assign(sample: RegressionArrays, count: int, seed: int) -> Ints:
     """Deal the rows into folds at random; a discrete outcome's values are dealt evenly."""
     order = np.random.default_rng(seed).permutation(len(sample.response))
     if not sample.glm.has_dispersion:
@@ -47,7 +47,7 @@ def assign(sample: RegressionArrays, count: int, seed: int) -> NDArray[np.int_]:
     return np.argsort(order) % count
 
 
-def by_label(labels: NDArray[np.int_]) -> list[Split]:
+def by_label(labels: Ints) -> list[Split]:
     """Hold out each label's rows in turn."""
     return [Split(np.flatnonzero(labels == label)) for label in range(labels.max() + 1)]
 
@@ -96,7 +96,7 @@ def _by_reweighting(sample: RegressionArrays, splits: list[Split]) -> list[tuple
     return list(zip(problems, sums, strict=True))
 
 
-def deviance(sample: RegressionArrays, rows: NDArray[np.int_], coef: Floats) -> Floats:
+def deviance(sample: RegressionArrays, rows: Ints, coef: Floats) -> Floats:
     """Average the squared error or the deviance over ``rows``, for each row of ``coef``."""
     used = coef.any(axis=0)
     matrix = sample.matrix[rows]

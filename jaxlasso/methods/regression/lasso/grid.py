@@ -27,7 +27,7 @@ def penalty_grid(training_set: TrainingSet, gradient: Floats, gamma: float, dept
     if ridge.any():
         ends.append(10 * ratio / ridge.max())
     if gamma:
-        # Adaptive weights sd out the levels at which terms enter. Let three quarters in.
+        # Adaptive weights spread out the levels at which terms enter. Let three quarters in.
         entries = (training_set.pilot / np.where(penalised, training_set.pilot_scale, 1))[
             penalised
         ] / factor

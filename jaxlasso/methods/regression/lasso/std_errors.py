@@ -10,12 +10,13 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
+from jaxlasso.core import Problem, Regressors, bootstrap
 from jaxlasso.core.batching import chunk_size, pad, padded_rows
 from jaxlasso.core.families import FAMILIES
-from jaxlasso.core.linalg import AnyArray, Regressors, factorise
+from jaxlasso.core.linalg import AnyArray, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
-from jaxlasso.core.resampling import Replicates, Resampler, bootstrap
-from jaxlasso.core.solver import Moments, Problem
+from jaxlasso.core.resampling import Replicates, Resampler
+from jaxlasso.core.solver import Moments
 from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
 from jaxlasso.methods.regression.lasso.fit import LassoFit

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from jaxlasso.arrays import Floats
+from jaxlasso.core import Terms
 from jaxlasso.core.path import Penalty
-from jaxlasso.core.terms import Terms
 from jaxlasso.methods.regression.lasso.folds import Fold
 from jaxlasso.methods.regression.paths import Path, solve
 from jaxlasso.methods.regression.sample import RegressionArrays
