@@ -13,7 +13,7 @@ from jax.custom_batching import sequential_vmap
 from jax.scipy.linalg import solve_triangular
 from numpy.typing import NDArray
 
-# A field that jit may be given in NumPy, and moves to the device itself.
+# A record's field that holds a NumPy array on the host, and a JAX array under jit.
 AnyArray = Any
 
 COPY_BUDGET_BYTES = 2**27

@@ -12,6 +12,8 @@ from jaxlasso.core.elimination import solve_active
 from jaxlasso.core.proximal import on_pytrees
 from jaxlasso.core.terms import Terms
 
+MAX_CURVATURE_RATIO = 1e8
+
 
 class NewtonState(NamedTuple):
     """The best point so far, and a quadratic model of the smooth loss around it."""
@@ -122,7 +124,8 @@ def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
     # Powell's blend keeps the curvature positive where the loss is flat.
     blend = jnp.where(seen < expected / 10, 0.9 * expected / (expected - seen), 1)
     change = blend * change + (1 - blend) * predicted
-    usable = (expected > 0) & jnp.isfinite(seen)
+    # Far out, an exponential loss has a curvature that would stop all later steps.
+    usable = (expected > 0) & (seen < MAX_CURVATURE_RATIO * expected)
     gained = jnp.where(usable, change / jnp.sqrt(jnp.maximum(seen, expected / 10)), 0)
     lost = jnp.where(usable, predicted / jnp.sqrt(expected), 0)
     return curvature + jnp.outer(gained, gained) - jnp.outer(lost, lost)

@@ -24,8 +24,9 @@ class Selection(NamedTuple):
     used: Flags
     rows: pd.Index
     weights: Floats  # with mean 1
-    weightless: int
+    counts: dict[str, int]
     warnings: list[str]
+    notes: list[str]
 
 
 class RoleColumns(NamedTuple):
@@ -64,7 +65,15 @@ class RoleColumns(NamedTuple):
         for own in covariates:
             warnings += own.check_values(used, rows)
         weights = row_weights(columns.get("weights", pd.Series(1.0 * used)), used)[used]
-        return Selection(used, rows, weights / weights.mean(), int((~eligible).sum()), warnings)
+        weightless = int((~eligible).sum())
+        counts = {
+            "In the table": len(used),
+            "Of weight zero": weightless,
+            "Dropped for missing values": len(used) - weightless - len(rows),
+            "Used": len(rows),
+        }
+        notes = [f"Left out {weightless} rows of weight zero."] if weightless else []
+        return Selection(used, rows, weights / weights.mean(), counts, warnings, notes)
 
 
 def read_roles(table: Table, roles: Mapping[str, Variable]) -> RoleColumns:

@@ -24,7 +24,7 @@ from jaxlasso.methods.dictionaries import Domain
 
 pytestmark = pytest.mark.slow
 
-select = jax.jit(forward_selection, static_argnames="room")
+select = jax.jit(forward_selection, static_argnames="capacity")
 
 
 def fit(method, table, covariates, **options):
@@ -41,7 +41,7 @@ def test_forward_selection_takes_the_best_column_at_each_step(seed):
     weights, thresholds = rng.exponential(size=40), np.r_[0, np.full(60, 4.0)]
     with jax.enable_x64(True):
         problem = Regressors.prepare(x), Terms.of_sizes([1] * 61), responses, weights, thresholds
-        ours = np.asarray(select(*problem, room=6))
+        ours = np.asarray(select(*problem, capacity=6))
 
     def residuals(columns):
         known, left = (np.sqrt(weights)[:, None] * part for part in (x[:, columns], responses.T))

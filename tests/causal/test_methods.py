@@ -20,7 +20,7 @@ from benchmarks.studies import sweeps
 from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.data.causal.design import Roles, build_design
-from jaxlasso.methods.causal import oal
+from jaxlasso.methods.causal import intervals, oal
 from jaxlasso.methods.causal.outcome import strengths
 
 
@@ -229,13 +229,24 @@ def test_a_draws_short_chain_agrees_with_a_long_exact_one():
 
 
 @pytest.mark.slow
-def test_oals_standard_error_has_one_formula_for_any_draws():
-    study = jl.datasets.scenario(2, 200, 8)
-    for draws in (20, 2000):
-        effect = fit(jl.oal, study, draws=draws)
-        coefficients = 3 * (1 + effect.inclusion.sum())
-        expected = effect.draws.std(ddof=1) * np.sqrt(200 / (200 + coefficients))
-        assert effect.std_error == pytest.approx(expected)
+def test_in_a_trial_oals_standard_error_is_that_of_least_squares():
+    study, rng = jl.datasets.scenario(2, 200, 8), np.random.default_rng(0)
+    trial = study.data.assign(a=rng.permutation(study.data.a))
+    regression = sm.OLS(trial.y, sm.add_constant(trial[["a", *study.covariates]])).fit()
+    effect = fit(jl.oal, study._replace(data=trial))
+    # Of 200 rows, a robust SE differs from the model's by about 3%, and 2,000 draws add 1.6%.
+    assert effect.std_error == pytest.approx(regression.bse["a"], rel=0.1)
+
+
+def test_satterthwaites_degrees_are_those_of_a_simulated_variance():
+    rng = np.random.default_rng(0)
+    treated, weights = np.arange(60) % 2, rng.lognormal(size=60)
+    cells = intervals.Cells(np.ones((1, 60), bool), treated, weights)
+    shares = weights / np.bincount(treated, weights)[treated]
+    variances = rng.normal(size=(200_000, 60)) ** 2 @ shares**2
+    # A χ² of k degrees has the mean k and the variance 2 k.
+    degrees = cells.satterthwaite(np.array([[[-1.0, 1.0]]]))
+    assert degrees[0] == pytest.approx(2 * variances.mean() ** 2 / variances.var(), rel=0.03)
 
 
 @pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal])

@@ -1,10 +1,16 @@
 """What a JAX user expects of the core: right gradients, pytrees that jit, and checked shapes."""
 
+import importlib
+import inspect
+import pkgutil
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxlasso import core
 from jaxlasso.core import gibbs, solver
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN
 from jaxlasso.core.linalg import Regressors
@@ -61,3 +67,19 @@ def test_a_wrong_shape_is_an_error():
         gibbs.quadratic_gibbs(gibbs.Quadratic(np.eye(3), np.ones(3)), Prior(terms, np.ones(3)))
     with pytest.raises(ValueError, match=r"`fitted` has shape \(30, 2\)"):
         arm_means(data.weights, data.response, np.zeros(30), np.ones(30), np.ones((30, 2)))
+
+
+@pytest.mark.parametrize("name", core.__all__)
+def test_every_export_documents_its_parameters_and_has_an_example(name):
+    export = getattr(core, name)
+    if callable(export):
+        assert ">>>" in export.__doc__
+        parameters = inspect.signature(export).parameters
+        assert [p for p in parameters if not re.search(rf"\b{p}\b", export.__doc__)] == []
+    else:
+        assert export is core.conditionals or isinstance(export, core.Family)
+
+
+def test_no_export_hides_a_module():
+    for module in pkgutil.iter_modules(core.__path__):
+        assert importlib.import_module(f"jaxlasso.core.{module.name}") is getattr(core, module.name)

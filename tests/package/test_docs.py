@@ -10,6 +10,8 @@ import pytest
 from matplotlib import pyplot
 
 import jaxlasso as jl
+from jaxlasso.api.causal.request import Request
+from jaxlasso.api.mixed.request import MixedRequest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -98,3 +100,11 @@ def test_the_comparison_example(tmp_path, monkeypatch):
     assert (abs(nhefs["std_error"] - 0.44) < 0.06).all()
     assert nhefs["terms"].iloc[[0, 1, -1]].tolist() == [0, 15, 15]  # 13, and 2 that are found
     assert (tmp_path / "comparison.png").exists()
+
+
+@pytest.mark.parametrize("function", [jl.bayesian_oal, jl.oal, jl.ipw, jl.mixed_lasso])
+def test_a_request_has_its_functions_types(function):
+    """They are passed as ``**locals()``, which mypy cannot check."""
+    fields = inspect.get_annotations(MixedRequest if function is jl.mixed_lasso else Request)
+    for name, parameter in inspect.signature(function).parameters.items():
+        assert fields[name] in (parameter.annotation, parameter.annotation | None)

@@ -54,7 +54,7 @@ def test_the_clean_tables_predictions(change):
 
 def test_missing_values_and_zero_weights_drop_rows():
     table = clean().assign(w=np.arange(ROWS) >= 10)
-    with pytest.warns(UserWarning, match=r"Dropped 2 of 200 rows .*`age` 2") as caught:
+    with pytest.warns(UserWarning, match=r"Dropped 2 of 190 rows .*`age` 2") as caught:
         found = fit(table.assign(age=table.age.mask(table.index.isin([10, 11]))), weights="w")
     assert caught[0].filename == __file__
     assert found.n == ROWS - 12

@@ -1,9 +1,10 @@
 """What the lasso and the Bayesian lasso share on the way in and out."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
+from jaxlasso.core.families import FAMILIES
 from jaxlasso.data.regression.design import RegressionDesign
 from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.options import require_choice
@@ -13,7 +14,7 @@ FamilyName = Literal["gaussian", "binomial"]
 
 def check_model(family: Any, adaptive: Any, standardize: Any) -> None:
     """Check the settings that both regressions have."""
-    require_choice("family", family, *get_args(FamilyName))
+    require_choice("family", family, *FAMILIES)
     require_choice("adaptive", adaptive, True, False)
     require_choice("standardize", standardize, True, False)
 

@@ -116,7 +116,7 @@ def build_design(
     columns, logged = read.columns, ["outcome"] if isinstance(roles.outcome, Log) else []
     may_lack = [MAY_LACK[choice] for choice in missing]
     selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, logged)
-    used, rows, weights, weightless, warnings = selection
+    used, rows, weights, counts, warnings, notes = selection
     outcome = logarithm(columns["outcome"][used]) if logged else columns["outcome"][used]
     amounts = "outcome" in {*logged, *read.verbatim}
     strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
@@ -153,13 +153,6 @@ def build_design(
     if len(basis.owners) <= fittable(int(observed.sum())):
         among = slice(None) if observed.all() else observed
         refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
-    counts = {
-        "In the table": len(used),
-        "Of weight zero": weightless,
-        "Dropped for missing values": len(used) - weightless - len(rows),
-        "Used": len(rows),
-    }
-    notes = [f"Left out {weightless} rows of weight zero."] if weightless else []
     filled, terms = candidates.filled, [block.name for block in blocks]
     return Design(
         sample, variables, codes, filled, blocks, terms, forced, basis, counts, warnings, notes

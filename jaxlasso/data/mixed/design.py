@@ -76,7 +76,7 @@ def build_longitudinal(
     own = Covariates(pd.DataFrame(others, range(len(table.rows))), verbatim=verbatim)
     covariates = [own, *acting.values()]
     remedy = "Leave those columns out, or impute them."
-    used, index, _, _, warnings = read.select_rows(covariates, remedy)
+    used, index, _, _, warnings, _ = read.select_rows(covariates, remedy)
 
     columns |= {str(name): column for part in covariates for name, column in part.frame.items()}
     frame = pd.DataFrame(columns)

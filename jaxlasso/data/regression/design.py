@@ -66,7 +66,7 @@ def build_regression(
     candidates = read_covariates(table, covariates, read.given, optional="group" in roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
-    used, index, weights, _, warnings = read.select_rows([candidates], TOO_MANY_MISSING)
+    used, index, weights, _, warnings, notes = read.select_rows([candidates], TOO_MANY_MISSING)
     columns = {role: column[used] for role, column in read.columns.items()}
     outcome = OUTCOME_CODERS[family](columns["outcome"], weights, event)
 
@@ -88,6 +88,7 @@ def build_regression(
     if terms and not usable.any():
         raise ValueError(f"Every covariate is constant in the rows used: {listing(constant)}.")
     dropped = {"constant": constant, "repeats": repeated}
+    notes += [f"Dropped as {why}: {listing(names)}." for why, names in dropped.items() if names]
     return RegressionDesign(
         index=index,
         used=used,
@@ -98,7 +99,7 @@ def build_regression(
         scaled=scaled,
         forced=forced & usable,
         usable=usable,
-        notes=[f"Dropped as {why}: {listing(names)}." for why, names in dropped.items() if names],
+        notes=notes,
         warnings=warnings,
     )
 
