@@ -149,6 +149,5 @@ def hamiltonian_gibbs(
         return jax.tree.map(partial(jnp.where, uniform < odds), moved, state)
 
     draw_noise = partial(prior.draw_noise, normals=columns + 1, uniforms=5)
-    return exact_gibbs(family, problem, quadratic, prior)._replace(
-        draw_noise=draw_noise, advance=advance
-    )
+    metropolis = exact_gibbs(family, problem, quadratic, prior)
+    return Kernel(metropolis.init, draw_noise, advance, metropolis.resume)

@@ -95,6 +95,12 @@ def inverse_root(matrices: Array) -> Array:
     return jnp.concatenate(rows, axis=-2)
 
 
+def invert(matrix: Array) -> Array:
+    """Invert one tiny positive definite matrix."""
+    root = inverse_root(matrix)
+    return times(root.T[None], root.T)
+
+
 def times(matrices: Array, vectors: Array) -> Array:
     """Multiply tiny matrices by vectors, in a form that fuses with what surrounds it."""
     return reduce(

@@ -153,9 +153,8 @@ def linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
         penalty, variance = _update_prior(prior, noise[0], state)
         precision, prior_score = prior_precision(gram, variance), data.anchor / variance
         # The factor's last row is the whitened score, then the root of the sum of squares.
-        border = jnp.append(
-            score - prior_score, squares_at_anchor + jnp.sum(prior_score * data.anchor)
-        )
+        corner = squares_at_anchor + jnp.sum(prior_score * data.anchor)
+        border = jnp.append(score - prior_score, corner)
         factor = factorise(_bordered(gram + jnp.diag(precision), border))
         squares = factor[-1, -1] ** 2
         noise_variance = _draw_noise_variance(squares, data, noise[1], state)

@@ -125,7 +125,7 @@ def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
     blend = jnp.where(seen < expected / 10, 0.9 * expected / (expected - seen), 1)
     change = blend * change + (1 - blend) * predicted
     # Far out, an exponential loss has a curvature that would stop all later steps.
-    usable = (expected > 0) & (seen < MAX_CURVATURE_RATIO * expected)
+    usable = (expected > 0) & (jnp.abs(seen) < MAX_CURVATURE_RATIO * expected)
     gained = jnp.where(usable, change / jnp.sqrt(jnp.maximum(seen, expected / 10)), 0)
     lost = jnp.where(usable, predicted / jnp.sqrt(expected), 0)
     return curvature + jnp.outer(gained, gained) - jnp.outer(lost, lost)

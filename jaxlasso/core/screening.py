@@ -55,9 +55,8 @@ def forward_selection(
         left = terms.total(state.unexplained)
         statistic = (size - state.filled) * terms.total(gain) * terms.sizes / left
         eligible = ~state.chosen & (left > COLLINEARITY_TOLERANCE * terms.total(squares))
-        eligible &= (
-            terms.sizes <= jnp.minimum(capacity, limit) - state.filled
-        ) & ~state.pending.any()
+        fits = terms.sizes <= jnp.minimum(capacity, limit) - state.filled
+        eligible &= fits & ~state.pending.any()
         excess = jnp.where(eligible & (statistic > thresholds), statistic - thresholds, 0)
         best = (jnp.arange(len(excess)) == jnp.argmax(excess)) & (excess > 0)
         pending = state.pending | terms.to_columns(best)
@@ -68,9 +67,8 @@ def forward_selection(
         values = regressors.take(column)
         values -= (state.directions @ (weights * values)) @ state.directions
         length = weights @ values**2
-        direction = jnp.where(
-            length > COLLINEARITY_TOLERANCE * squares[column], values / length**0.5, 0
-        )
+        independent = length > COLLINEARITY_TOLERANCE * squares[column]
+        direction = jnp.where(independent, values / length**0.5, 0)
         loadings, explained = regressors.correlate(weights * direction), weighted @ direction
         entered = _Entered(
             filled=state.filled + 1,

@@ -42,9 +42,8 @@ def select_forward(
         explained = np.bincount(owners, np.sum((residuals @ columns) ** 2 / variances, axis=0))
         left = np.bincount(owners, unexplained)
         independent = left > COLLINEARITY_TOLERANCE * np.bincount(owners, squares)
-        excess = np.where(
-            independent, explained * sizes / np.where(independent, left, 1) - thresholds, 0
-        )
+        statistics = explained * sizes / np.where(independent, left, 1)
+        excess = np.where(independent, statistics - thresholds, 0)
         if not excess.max() > 0:
             break
         terms.append(int(excess.argmax()))

@@ -33,10 +33,8 @@ def arm_means(
     if outcome.event is not None:
         draws = intervals.with_prior_events(draws, cells, request.seed)
     if sample.clusters is None:
-        rows, augmented = (
-            int(np.count_nonzero(sample.observed_weights)),
-            request.estimator == "aipw",
-        )
+        rows = int(np.count_nonzero(sample.observed_weights))
+        augmented = request.estimator == "aipw"
         factor = intervals.small_sample_factor(fit, rows, design.basis.sizes, augmented=augmented)
         # A plain resample may lose a heavy row, as a jackknife does, and so needs no t interval.
         of_groups, quantiles = [np.inf] * len(cells.groups), fit.dirichlet

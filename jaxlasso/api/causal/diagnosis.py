@@ -16,10 +16,12 @@ from jaxlasso.results.causal.baseline import Variable, describe
 
 CLEAR_IMBALANCE = 3.5  # standard errors
 
+Shown = tuple[Floats, pd.MultiIndex]  # columns, and the name and term of each
 
-def balance_tables(design: Design, weighting: Weighting) -> list[pd.DataFrame]:
+
+def balance_tables(design: Design, shown: Shown, weighting: Weighting) -> list[pd.DataFrame]:
     """Tabulate the terms' balance overall, and then in each subgroup."""
-    values, index = _shown_columns(design)
+    values, index = shown
     groups: list[Any] = [slice(None), *design.sample.subgroups.values()]
     return [balance_table(values[rows], index, weighting.among(rows)) for rows in groups]
 
@@ -40,11 +42,13 @@ def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
     return describe(variables, weighting)
 
 
-def follow_up_warnings(design: Design, weighting: Weighting, scores: pd.Series) -> list[str]:
+def follow_up_warnings(
+    design: Design, shown: Shown, weighting: Weighting, scores: pd.Series
+) -> list[str]:
     """Warn if the rows with an outcome cannot stand for all, whose weights are those ``before``."""
     if not np.isnan(design.sample.outcome.values).any():
         return []
-    values, index = _shown_columns(design)
+    values, index = shown
     _, mean, variance = moments(values, weighting)
     sd = np.sqrt(np.where(variance[0] > 1e-12 * mean[0] ** 2, variance[0], np.inf))
     drift = np.abs(mean[1] - mean[0]) / sd
@@ -80,7 +84,8 @@ def subgroup_warnings(
     return []
 
 
-def _shown_columns(design: Design) -> tuple[Floats, pd.MultiIndex]:
+def shown_columns(design: Design) -> Shown:
+    """Line up the columns whose balance is judged, without the values that were filled in."""
     gaps = design.variables.drop(columns=list(design.filled)).isna()
     gaps = gaps.loc[:, gaps.any()]
     values = np.hstack([_as_observed(block, gaps) for block in design.blocks])

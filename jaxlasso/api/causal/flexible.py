@@ -106,9 +106,8 @@ def _regression(design: Design, columns: Any) -> OutcomeRegression:
     rows.sort()
     matrix, outcome = design.basis.matrix[rows][:, columns], sample.outcome.values[rows]
     clusters = None if sample.clusters is None else sample.clusters.of_row[rows]
-    return OutcomeRegression(
-        rows, matrix, treated[rows], outcome, weights[rows], sample.outcome.glm, clusters
-    )
+    glm = sample.outcome.glm
+    return OutcomeRegression(rows, matrix, treated[rows], outcome, weights[rows], glm, clusters)
 
 
 def _owners(design: Design) -> dict[str, Block]:

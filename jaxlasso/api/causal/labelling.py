@@ -10,6 +10,7 @@ from jaxlasso.api.causal.diagnosis import (
     balance_tables,
     baseline,
     follow_up_warnings,
+    shown_columns,
     subgroup_warnings,
 )
 from jaxlasso.api.causal.flexible import curvature_warnings
@@ -64,9 +65,11 @@ def label(
     coef, posterior = _coefficients(design, fit)
     treated = sample.treatment.values == 1
     weighting = Weighting(treated, sample.weights, weights, population.arms)
-    balance, uncapped = balance_tables(design, weighting), weighting._replace(after=final.uncapped)
+    shown, uncapped = shown_columns(design), weighting._replace(after=final.uncapped)
+    balance = balance_tables(design, shown, weighting)
+    uncensored = weighting._replace(before=final.uncensored)
     warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], scores)
-    warnings += follow_up_warnings(design, weighting._replace(before=final.uncensored), scores)
+    warnings += follow_up_warnings(design, shown, uncensored, scores)
     warnings += subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
     if not request.flexible:

@@ -62,9 +62,8 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
     outcome, origin = design.rows[design.outcome].to_numpy(), inputs.constants.get("origin", 0)
     atoms, curve, shown = pd.Series(dtype=float), None, None
     if table is not None and state.shape is not None:
-        curve = _fitted_curve(
-            state.shape.curve, curves, np.append(c, table.argument), form.periodic
-        )
+        arguments = np.append(c, table.argument)
+        curve = _fitted_curve(state.shape.curve, curves, arguments, form.periodic)
         shown = curve._replace(values=curve.values + origin, draws=curves + origin)
         atoms = pd.Series(state.shape.selected.coef / table.sizes, table.names)
         atoms = atoms[atoms != 0].add(origin * (atoms[atoms != 0].index == "constant"))
@@ -72,9 +71,8 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
         warnings += [] if exact else faint_warnings(fitted - a, state.noise_variance, len(means))
     warnings += undetermined_warnings(unknown, errors)
     trace = np.asarray(fit.run.trace)[: fit.run.iterations]
-    warnings += drift_warnings(
-        trace[:, -1], float(fit.run.change) if exact else None, request.iterations
-    )
+    change = float(fit.run.change) if exact else None
+    warnings += drift_warnings(trace[:, -1], change, request.iterations)
 
     kind = "Shape-invariant mixed model" if request.model is None else "Semiparametric mixed model"
     algorithm = "exact EM" if exact else "SAEM"
@@ -121,9 +119,7 @@ def _fitted_curve(curve: Curve, draws: Floats, arguments: Floats, periodic: bool
 def _trace_table(trace: Floats, reported: pd.DataFrame, random: list[str]) -> pd.DataFrame:
     coef, variances = np.hsplit(trace[:, :-1], [reported.shape[1]])
     names = [*reported.index, *(f"SD of {name}" for name in [*random, "the noise"])]
-    return pd.DataFrame(
-        np.hstack([coef @ reported.to_numpy().T, np.sqrt(variances)]), columns=names
-    )
+    return pd.DataFrame(np.c_[coef @ reported.to_numpy().T, np.sqrt(variances)], columns=names)
 
 
 def _reported_coefficients(setup: MixedSetup) -> pd.DataFrame:

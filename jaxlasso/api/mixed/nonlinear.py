@@ -8,7 +8,7 @@ import numpy as np
 from jaxlasso.api.mixed.labelling import MixedSetup, label
 from jaxlasso.api.mixed.prediction import Inputs
 from jaxlasso.api.mixed.request import MixedRequest
-from jaxlasso.data.mixed.design import Longitudinal, build_longitudinal
+from jaxlasso.data.mixed.design import Longitudinal
 from jaxlasso.methods.mixed import nonlinear
 from jaxlasso.methods.mixed.form import Form
 from jaxlasso.methods.mixed.model import SHAPE_PARAMETERS, Column, Model, shape_invariant
@@ -29,9 +29,8 @@ class _Setup(NamedTuple):
 
 def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
     """Fit the built-in model or the user's; also return the warnings."""
-    design, model, random, inputs = (
-        _own(request, request.model) if request.model else _built_in(request)
-    )
+    setup = _own(request, request.model) if request.model else _built_in(request)
+    design, model, random, inputs = setup
     names = (*random, *(name for name in model.start if name not in random))
     form = Form(model.a, model.b, model.c, names, len(random), request.period is not None)
     outcome = design.rows[design.outcome].to_numpy()
@@ -68,21 +67,15 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
 
 
 def _built_in(request: MixedRequest) -> _Setup:
-    random, fixed = (
-        request.random_among(SHAPE_PARAMETERS, SHAPE_PARAMETERS[:3]),
-        request.fixed or {},
-    )
-    design = build_longitudinal(
-        request.data, request.outcome, request.group, request.time, (), fixed
-    )
+    random = request.random_among(SHAPE_PARAMETERS, SHAPE_PARAMETERS[:3])
+    design = request.longitudinal(())
     outcome, time = design.rows[design.outcome].mean(), design.rows[design.time].mean()
-    names = [*random, *fixed, *(["level"] if request.period else [])]
+    names = [*random, *design.fixed, *(["level"] if request.period else [])]
     model = shape_invariant(names, outcome if request.period else None)
     # Where subjects have levels, amplitudes act about the mean, so that the origin does not matter.
     origin = outcome if "level" in names and not request.period else 0.0
-    return _Setup(
-        design, model, random, Inputs({"time": str(design.time)}, {"origin": origin, "pivot": time})
-    )
+    inputs = Inputs({"time": str(design.time)}, {"origin": origin, "pivot": time})
+    return _Setup(design, model, random, inputs)
 
 
 def _own(request: MixedRequest, model: Model) -> _Setup:
@@ -92,9 +85,7 @@ def _own(request: MixedRequest, model: Model) -> _Setup:
         raise ValueError("The curve needs an argument. Give `time`, or the model's `c`.")
     random = request.random_among(model.start, model.start)
     used = columns_used([part for part in (model.a, model.b, model.c) if part], [*model.start])
-    design = build_longitudinal(
-        request.data, request.outcome, request.group, request.time, used, request.fixed or {}
-    )
+    design = request.longitudinal(used)
     if design.time and model.b and not model.c:
         model, used = replace(model, c=Column(design.time)), [*used, design.time]
     return _Setup(design, model, random, Inputs({name: name for name in used}, {}))

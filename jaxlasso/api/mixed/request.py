@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxlasso.api.running import request_draws
 from jaxlasso.data.covariates import as_list
+from jaxlasso.data.mixed.design import Longitudinal, build_longitudinal
 from jaxlasso.inputs import Data, Names, Variable
 from jaxlasso.methods.dictionaries import Dictionary
 from jaxlasso.methods.draws import Draws
@@ -100,6 +101,12 @@ class MixedRequest:
         threshold = self.threshold or (UNIVERSAL_THRESHOLD if refit else 1 / 3)
         penalty = np.nan if self.penalty is None else self.penalty * outcome_unit
         return PenaltyChoice(np.float64(threshold), np.float64(penalty), np.bool_(refit))
+
+    def longitudinal(self, inputs: Collection[str]) -> Longitudinal:
+        """Check and encode the table, for a nonlinear model that also reads these columns."""
+        roles = {"outcome": self.outcome, "group": self.group}
+        roles |= {} if self.time is None else {"time": self.time}
+        return build_longitudinal(self.data, roles, inputs, self.fixed or {})
 
     def resamples(self) -> Draws:
         """Give the key, and the size of the bootstrap."""

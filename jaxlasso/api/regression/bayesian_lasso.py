@@ -163,10 +163,8 @@ def _label(
     draws = {"coef": coef, "intercept": intercept}
     if found.noise_variance is not None:
         draws["noise_variance"] = found.noise_variance * design.outcome.unit**2
-    noise_prior = found.noise_prior and (
-        found.noise_prior.degrees,
-        found.noise_prior.scale * design.outcome.unit**2,
-    )
+    prior = found.noise_prior
+    noise_prior = prior and (prior.degrees, prior.scale * design.outcome.unit**2)
     draws["penalty"] = found.penalty if adaptive else found.penalty[..., 0]
     terms = np.array(list(design.encoded.terms), object)[sample.penalised[1:]]
     sampler = "NUTS" if settings.nuts else "Gibbs"

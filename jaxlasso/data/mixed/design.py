@@ -1,6 +1,6 @@
 """From a long table to the checked design of a nonlinear mixed model."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,18 +51,12 @@ class Longitudinal:
 
 
 def build_longitudinal(
-    data: Data,
-    outcome: Variable,
-    group: Variable,
-    time: Variable | None,
-    inputs: Iterable[Hashable],
-    fixed: Mapping[str, Names],
+    data: Data, roles: dict[str, Variable], inputs: Collection[str], fixed: Mapping[str, Names]
 ) -> Longitudinal:
     """Check a table; ``inputs`` are the other columns that the model reads."""
     table = as_table(data)
     if len(table.rows) > MAX_ROWS:
         raise ValueError(f"The table has more than the limit of {MAX_ROWS:,} rows.")
-    roles = {"outcome": outcome, "group": group} | ({} if time is None else {"time": time})
     read = read_roles(table, roles)
     names = {role: str(column.name) for role, column in read.columns.items()}
     if len(set(names.values())) < len(names):

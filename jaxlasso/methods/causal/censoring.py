@@ -33,6 +33,5 @@ def follow_up_weights(study: Study, censoring: Array | None) -> Array | float:
 
 
 def _rows_of_models(study: Study) -> Array:
-    return (
-        study.sample.arms if len(study.solver.censoring_start) == 2 else jnp.ones((1, study.rows))
-    )
+    by_arm = len(study.solver.censoring_start) == 2
+    return study.sample.arms if by_arm else jnp.ones((1, study.rows))

@@ -31,9 +31,8 @@ WAMD_ERROR_FACTOR = 10
 def penalties(study: Study, strength: Array) -> Array:
     """Compute ``n^d s^-γ`` with ``γ = 2 (3 - d)``, for every d and term."""
     exponent = jnp.array(EXPONENTS)[:, None]
-    logarithm = (
-        exponent * jnp.log(study.sample.size) - 2 * (3 - exponent) * jnp.log(strength)[None, :]
-    )
+    gamma = 2 * (3 - exponent)
+    logarithm = exponent * jnp.log(study.sample.size) - gamma * jnp.log(strength)[None, :]
     return jnp.where(study.free[None, :], 0, jnp.exp(logarithm))
 
 
@@ -114,9 +113,8 @@ def _shortlist(
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
     logit, columns = study.covariates.predict(coef), study.with_treatment.matrix
-    differences = mean_differences(
-        weights, study.sample.treated, logit, columns, study.estimand.target
-    )
+    treated, target = study.sample.treated, study.estimand.target
+    differences = mean_differences(weights, treated, logit, columns, target)
     return study.terms.norms(differences[:-1]) @ strength
 
 
@@ -138,9 +136,8 @@ def fit(study: Study, draws: Draws) -> CausalFit:
     resampler = study.resampler(replicate, Partial(bootstrap, n_rows=study.sample.n_rows))
     _, model = whole_sample(resampler, (study.for_whole_sample(), shortlisting), draws.key)
     data = study.for_replicates(censoring=model.censoring), shortlisting
-    return CausalFit(
-        model, study.logit(model.coef), refitted(draws, resampler, data), dirichlet=False
-    )
+    replicates = refitted(draws, resampler, data)
+    return CausalFit(model, study.logit(model.coef), replicates, dirichlet=False)
 
 
 def _variance_inflations(study: Study) -> Floats:

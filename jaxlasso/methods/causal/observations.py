@@ -31,9 +31,8 @@ class Observations(NamedTuple):
         observed, rows = ~np.isnan(outcome), padded_rows(len(treated))
         size = np.float64(effective_size(weights))
         columns = treated, np.nan_to_num(outcome), None if observed.all() else 1.0 * observed
-        padded = jax.tree.map(
-            lambda values: pad(values, rows), (*columns, weights * (size / weights.sum()))
-        )
+        scaled = weights * (size / weights.sum())
+        padded = jax.tree.map(lambda values: pad(values, rows), (*columns, scaled))
         return cls(*jax.device_put((*padded, survey, np.array(len(treated)), size)))
 
     @property

@@ -29,19 +29,16 @@ CAPACITY_STEP = 16
 
 def with_screen(study: Study, limit: int) -> Study:
     """Set the thresholds, and screen the whole sample into at most ``limit`` columns."""
-    sizes, is_index, size = jax.device_get(
-        (study.terms.sizes, study.index.flags, study.sample.size)
-    )
+    sizes, size = jax.device_get((study.terms.sizes, study.sample.size))
     terms = len(np.unique(np.asarray(study.terms.of_column)[study.candidates]))  # but no padding
     tail = min(size / ROWS_PER_FALSE_ENTRY, MOST_FALSE_ENTRIES, terms / 2) / terms
-    thresholds = jax.device_put(np.where(is_index, np.inf, chdtri(2 * sizes, tail)))
+    thresholds = jax.device_put(np.where(study.index.flags, np.inf, chdtri(2 * sizes, tail)))
     passed = _screen_sample(study, thresholds, np.ones(study.rows), padded_rows(limit), limit)
     passed = np.asarray(passed)
     passed = passed[passed < study.covariates.width]
     # A replicate may pass more. Rounding up lets similar tables share a compilation.
-    capacity = CAPACITY_STEP * int(
-        np.ceil((DRAW_CAPACITY * len(passed) + sizes.max()) / CAPACITY_STEP)
-    )
+    wanted = DRAW_CAPACITY * len(passed) + sizes.max()
+    capacity = CAPACITY_STEP * int(np.ceil(wanted / CAPACITY_STEP))
     padded = np.pad(passed, (0, capacity - len(passed)), constant_values=study.covariates.width)
     return replace(study, screen=Screen(thresholds, jax.device_put(padded)))
 

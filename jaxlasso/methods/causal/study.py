@@ -114,9 +114,8 @@ class Study:
             ),
         }
         regressors = Regressors.prepare(with_treatment)
-        return cls(
-            sample, regressors, terms=terms, glm=glm, augmented=augmented, **jax.device_put(parts)
-        )
+        placed = jax.device_put(parts)
+        return cls(sample, regressors, terms=terms, glm=glm, augmented=augmented, **placed)
 
     @property
     def rows(self) -> int:
@@ -165,14 +164,10 @@ class Study:
 
     def for_replicates(self, start: Array | None = None, censoring: Array | None = None) -> Self:
         """Relax the tolerance, and start the propensity and censoring fits from these points."""
-        points = {
-            "start": start,
-            "censoring_start": censoring,
-            "tolerance": np.array(REPLICATE_TOLERANCE),
-        }
-        return self.with_solver(
-            **jax.device_put({k: v for k, v in points.items() if v is not None})
-        )
+        start = self.solver.start if start is None else start
+        censoring = self.solver.censoring_start if censoring is None else censoring
+        solver = SolverSettings(start, censoring, np.array(REPLICATE_TOLERANCE))
+        return replace(self, solver=jax.device_put(solver))
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits the models. A survey has its own scheme."""

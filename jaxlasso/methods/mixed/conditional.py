@@ -1,6 +1,7 @@
 """The law of each subject's random parameters, given its rows: sampled, or exact if normal."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,7 +11,7 @@ from jax import Array
 from jaxlasso.core import Kernel
 from jaxlasso.core.chains import continue_chain
 from jaxlasso.core.conditionals import uniform_noise
-from jaxlasso.core.linalg import inverse_root, times
+from jaxlasso.core.linalg import inverse_root, invert, times
 from jaxlasso.methods.mixed.form import Linearised
 
 JUMPS = 2
@@ -27,8 +28,7 @@ class Distributions(NamedTuple):
     @property
     def precision(self) -> Array:
         """The inverse of the covariance."""
-        whitener = inverse_root(self.covariance)
-        return times(whitener.T[None], whitener.T)
+        return invert(self.covariance)
 
 
 class Normal(NamedTuple):
@@ -109,10 +109,7 @@ def random_walk(law: Distributions, squares: Callable[[Array], Array], roots: Ar
     def advance(noise: tuple[Array, Array], state: ChainState) -> tuple[ChainState, Array]:
         trial = init(state.position + noise[0])
         accepted = noise[1] < jnp.exp(state.energy - trial.energy)  # never, if the model gives NaN
-        pick = jax.vmap(jnp.where)
-        return ChainState(
-            *(pick(accepted, *pair) for pair in zip(trial, state, strict=True))
-        ), accepted
+        return jax.tree.map(partial(jax.vmap(jnp.where), accepted), trial, state), accepted
 
     return Kernel(init, draw_noise, advance)
 

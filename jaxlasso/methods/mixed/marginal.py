@@ -113,9 +113,8 @@ def _move(state: State, change: Array, shift: Array, curve_change: Array, length
     shape = state.shape
     if shape is not None:
         curve = shape.curve._replace(values=shape.curve.values + length * curve_change)
-        shape = shape._replace(
-            curve=curve, sums=shape.sums.at[1].add(shape.sums[0] * length * curve_change)
-        )
+        sums = shape.sums.at[1].add(shape.sums[0] * length * curve_change)
+        shape = shape._replace(curve=curve, sums=sums)
     return state._replace(
         coef=state.coef + length * change,
         shape=shape,

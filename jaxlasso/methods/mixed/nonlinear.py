@@ -99,10 +99,8 @@ def _best_run(
     def attempt(capacity: int) -> tuple[tuple[Method, NonlinearFit], bool]:
         method = Method(form, exact, capacity)
         run = partial(_fit, method, data, start, schedule, key)
-        found = max(
-            map_in_threads(lambda number: jax.device_get(run(number)), numbers),
-            key=_log_likelihood_of,
-        )
+        runs = map_in_threads(lambda number: jax.device_get(run(number)), numbers)
+        found = max(runs, key=_log_likelihood_of)
         return (method, found), _solved(found.run.state)
 
     return with_enough_capacity(attempt, _count(data.atoms))
@@ -151,9 +149,8 @@ class _Replicate:
         data, start, schedule = inputs
         state = iterate(self.method, data, weights, start, schedule, key).state
         values = jnp.zeros(0) if state.curve is None else state.curve.values
-        return jnp.where(
-            _solved(state), jnp.append(values, state.coef[data.population.active]), jnp.nan
-        ), None
+        estimates = jnp.append(values, state.coef[data.population.active])
+        return jnp.where(_solved(state), estimates, jnp.nan), None
 
 
 def _solved(state: State) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core.linalg import AnyArray, inverse_root, solve_within
+from jaxlasso.core.linalg import AnyArray, invert, solve_within
 
 # Keeps the covariance invertible where the subjects are too few to fill it.
 JITTER = 1e-8
@@ -47,8 +47,7 @@ def maximise(
     design, size, shares = population.design, len(covariance), weights / weights.sum()
     coef = (shares @ statistics.mean)[None]
     if design.shape[1] > 1:
-        whitener = inverse_root(covariance)
-        precision, weighted = whitener.T @ whitener, design.T * shares[None]
+        precision, weighted = invert(covariance), design.T * shares[None]
         system = jnp.kron(weighted @ design, precision)
         score = weighted @ statistics.mean @ precision
         acts = jnp.zeros(score.shape, bool).at[population.active].set(True, mode="drop")

@@ -66,9 +66,8 @@ def fit_unpenalised(sample: RegressionArrays, terms: Flags) -> Unpenalised:
     free = Penalty(Terms.of_sizes([1] * rank), zeros, zeros)
     coef[columns] = whitening @ solve(sample.family, problem, free, zeros[:1], zeros, 1e-11).coef[0]
     fitted = sample.glm.mean(sample.matrix @ coef)
-    information = by_moments(
-        basis, fitted, sample.weights * sample.glm.variance(fitted) / rows
-    ).gram
+    variance = sample.glm.variance(fitted)
+    information = by_moments(basis, fitted, sample.weights * variance / rows).gram
     sizes, directions = np.linalg.eigh(information)
     if sizes[0] > SEPARATED * sample.glm.variance(score[0]):
         return Unpenalised(coef, basis)

@@ -57,9 +57,8 @@ def compare_arms(
         centre = np.tensordot(coefficients, link.apply(means.centre), 2)
         std_error = means.sd_factor * draws.std(axis=0, ddof=1)
         degrees = means.degrees(coefficients * link.slope(means.centre))
-        return Estimates(
-            labels, centre, std_error, draws, degrees, means.quantiles, link.logarithmic
-        )
+        quantiles = means.quantiles
+        return Estimates(labels, centre, std_error, draws, degrees, quantiles, link.logarithmic)
 
     cells = np.eye(means.centre.size).reshape(-1, *means.centre.shape)
     effects = cells[1::2] - cells[::2]

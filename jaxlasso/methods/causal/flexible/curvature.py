@@ -30,14 +30,14 @@ def find_curvature(
     scores = np.triu(fit.product_scores(columns, fit.residual[None]))
     left, right = np.unravel_index(np.argsort(-scores, axis=None)[:SHORTLIST], scores.shape)
     products = columns[:, left] * columns[:, right]
-    residualised = fit.residualise(products)
-    fits = residualised * fit.residual[:, None]
+    added = fit.residualise(products)
+    fits = added * fit.residual[:, None]
     threshold = 2 * np.log(scores.size / 2 / FALSE_ALARMS)
     clear = fits.sum(axis=0) ** 2 > threshold * (fits**2).sum(axis=0) + 1e-12
     if not clear.any():
         return None
-    residualised, products = residualised[:, clear], fit.root[:, None] * products[:, clear]
-    slopes = np.linalg.lstsq(residualised.T @ products, fit.residual @ residualised)[0]
+    added, products = added[:, clear], fit.root[:, None] * products[:, clear]
+    slopes = np.linalg.lstsq(added.T @ products, fit.residual @ added)[0]
     # The linear model adjusts for its share of them, but what goes with the treatment is bias.
     linear = fit.root[:, None] * regression.columns
     products -= linear @ np.linalg.lstsq(linear, products)[0]

@@ -49,13 +49,13 @@ class ResidualFit(NamedTuple):
         usable &= length**2 > LEAST_SUPPORT * np.einsum("ij,ij->j", squares, squares)
         return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
 
-    def robust_scores(self, residualised: Floats, rows: Flags, clusters: Ints | None) -> Floats:
+    def robust_scores(self, added: Floats, rows: Flags, clusters: Ints | None) -> Floats:
         """Give each column's χ² among some rows, safe from outliers and uneven noise.
 
         Its variance is the larger of the usual one and the jackknife's (HC3), which leaves out each
         row or each of the ``clusters``.
         """
-        parts, squares = residualised[rows] * self.residual[rows, None], residualised[rows] ** 2
+        parts, squares = added[rows] * self.residual[rows, None], added[rows] ** 2
         scores, lengths = parts.sum(axis=0), squares.sum(axis=0) + 1e-12
         if clusters is not None:
             _, own = np.unique(clusters[rows], return_inverse=True)
@@ -91,6 +91,7 @@ class ResidualFit(NamedTuple):
 
 
 def _fitted_means(columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -> Floats:
+    """Take plain Newton steps. The one solver would add a compilation for each set of columns."""
     coef, ridge = np.zeros(columns.shape[1]), glm.ridge * np.eye(columns.shape[1])
     for _ in range(7):
         mean = glm.mean(columns @ coef)

@@ -224,24 +224,16 @@ def _choose(
     for the treatment.
     """
     candidates, arms = regression.standardised(features), regression.arms
-    threshold, residualised = (
-        2 * np.log(max(tried, 1) / FALSE_ENTRIES),
-        fit.residualise(candidates),
-    )
+    threshold, added = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), fit.residualise(candidates)
     residuals = arms * fit.residual
-    rough = np.sum(
-        (residuals @ residualised) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0
-    )
+    rough = np.sum((residuals @ added) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0)
     shortlist = np.flatnonzero(rough > threshold / 2)
     for_treatment = (treatment.residual @ treatment.residualise(candidates[:, shortlist])) ** 2
     thresholds = np.maximum(threshold - for_treatment, threshold / 2)
-    scores = [
-        fit.robust_scores(residualised[:, shortlist], arm > 0, regression.clusters) for arm in arms
-    ]
+    scores = [fit.robust_scores(added[:, shortlist], arm > 0, regression.clusters) for arm in arms]
     clear = np.sum(scores, axis=0) > thresholds
     if not np.any(clear):
         return []
     passed, owners = shortlist[clear], np.arange(np.sum(clear))
-    return passed[
-        select_forward(residualised[:, passed], owners, residuals, thresholds[clear], fit.degrees)
-    ].tolist()
+    chosen = select_forward(added[:, passed], owners, residuals, thresholds[clear], fit.degrees)
+    return passed[chosen].tolist()

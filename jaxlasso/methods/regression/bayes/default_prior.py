@@ -86,6 +86,5 @@ def _raise_scale(
 ) -> Reduced:
     now = noise_prior_in(data, plain) or refit
     wanted = now.scale * refit.scale / np.median(states.noise_variance)
-    return _add(
-        plain, refit._replace(scale=np.clip(wanted, refit.scale, MAX_SCALE_FACTOR * refit.scale))
-    )
+    scale = np.clip(wanted, refit.scale, MAX_SCALE_FACTOR * refit.scale)
+    return _add(plain, refit._replace(scale=scale))

@@ -47,10 +47,8 @@ def sample_sites(
         model, data = models.quadratic_lasso, (quadratic,)
     positive, count = {"noise_variance", "penalty_squared", "penalty_rate"}, len(starts["coef"])
     starts = {site: np.log(v) if site in positive else v for site, v in starts.items()}
-    nuts, shared = (
-        _Nuts(model, adaptive, random_rate, warmup, draws, thin),
-        on_every_device((data, options, key)),
-    )
+    nuts = _Nuts(model, adaptive, random_rate, warmup, draws, thin)
+    shared = on_every_device((data, options, key))
 
     def work(chains: Ints) -> Any:
         return jax.device_get(sharded(nuts, shared, (chains, take_items(starts, chains))))

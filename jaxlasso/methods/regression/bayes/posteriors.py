@@ -104,9 +104,8 @@ def quadratic(sample: RegressionArrays) -> PosteriorSetup:
     """Expand the likelihood around its maximum, as in section 4.1 of the thesis."""
     coef = fit_unpenalised(sample, sample.ranks > 0).required('Use `likelihood="exact"`.').coef
     start = GibbsState(coef, np.ones(1), np.zeros(()))
-    return PosteriorSetup(
-        quadratic_gibbs, _expand(sample, coef[None]), sample.sizes, sample.free, start, 100
-    )
+    data = _expand(sample, coef[None])
+    return PosteriorSetup(quadratic_gibbs, data, sample.sizes, sample.free, start, segment=100)
 
 
 class Hamiltonian(NamedTuple):
@@ -124,22 +123,13 @@ def exact(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     coef = _mode(sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, sd / 10)))
     data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), steps=1)
     start = GibbsState(coef, np.ones(1), np.zeros(()))
-    return PosteriorSetup(
-        _hamiltonian(sample.family),
-        data,
-        sample.sizes,
-        sample.free,
-        start,
-        50,
-        partial(_tune, sample),
-    )
+    kernel, tune = _hamiltonian(sample.family), partial(_tune, sample)
+    return PosteriorSetup(kernel, data, sample.sizes, sample.free, start, segment=50, tune=tune)
 
 
 @cache  # the same function each time, so that nothing compiles again
 def _hamiltonian(family: Family) -> Callable[[Hamiltonian, Prior], Kernel]:
-    return lambda data, prior: hamiltonian_gibbs(
-        family, data.problem, data.quadratic, prior, data.steps
-    )
+    return lambda data, prior: hamiltonian_gibbs(family, *data[:2], prior, data.steps)
 
 
 def _tune(
@@ -158,9 +148,8 @@ def _tune(
 def _expand(sample: RegressionArrays, positions: Floats) -> Quadratic:
     """Match the log-likelihood's mean gradient and mean Hessian over the ``positions``."""
     fitted = sample.glm.mean(positions @ sample.matrix.T)
-    information = by_moments(
-        sample.matrix, sample.response, sample.glm.variance(fitted).mean(axis=0)
-    ).gram
+    variance = sample.glm.variance(fitted).mean(axis=0)
+    information = by_moments(sample.matrix, sample.response, variance).gram
     slope = (sample.response - fitted.mean(axis=0)) @ sample.matrix
     return Quadratic(information, information @ positions.mean(axis=0) + slope)
 

@@ -28,9 +28,8 @@ def penalty_grid(training_set: TrainingSet, gradient: Floats, gamma: float, dept
         ends.append(10 * ratio / ridge.max())
     if gamma:
         # Adaptive weights spread out the levels at which terms enter. Let three quarters in.
-        entries = (training_set.pilot / np.where(penalised, training_set.pilot_scale, 1))[
-            penalised
-        ] / factor
+        pilot = training_set.pilot[penalised] / training_set.pilot_scale[penalised]
+        entries = pilot / factor
         ends.append(
             top * ratio ** ((1 + gamma) / 2)
             if sample.wide
