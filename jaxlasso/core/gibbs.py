@@ -54,7 +54,7 @@ class GibbsState(NamedTuple):
         The coefficients.
     penalty : (terms,), or (1,) if shared
         Each λ.
-    remainder : ()
+    remainder : scalar
         The exact log-likelihood less the quadratic one, cached for the Metropolis step.
 
     Examples
@@ -80,7 +80,7 @@ class GibbsInfo(NamedTuple):
     ----------
     conditional_mean : (columns,)
         The coefficients' mean given τ², under the quadratic likelihood.
-    is_accepted : ()
+    is_accepted : scalar
         Whether they moved.
 
     Examples

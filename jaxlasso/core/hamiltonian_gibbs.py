@@ -23,7 +23,7 @@ class HamiltonianInfo(NamedTuple):
 
     Attributes
     ----------
-    acceptance_rate, is_accepted : ()
+    acceptance_rate, is_accepted : scalar
         The proposal's probability of acceptance, and whether it was accepted.
 
     Examples
@@ -66,7 +66,7 @@ def hamiltonian_gibbs(
         An approximation, which only shapes the proposals. The expansion at the mode is best.
     prior
         The prior on the same columns.
-    num_integration_steps : ()
+    num_integration_steps : scalar
         The steps in a quarter turn. More raise the acceptance rate. It need not be static.
 
     Returns

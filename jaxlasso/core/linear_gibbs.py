@@ -34,7 +34,7 @@ class Reduced(NamedTuple):
         The design, or the R of its QR decomposition.
     response : (rank,)
         The response, rotated alike.
-    leftover, rows : ()
+    leftover, rows : scalar
         The sum of squares that the rotation leaves out, and the number of rows before it.
     anchor : (columns,), optional
         The least-squares fit. Give it if the residuals are nearly zero, to keep their precision.
@@ -66,7 +66,7 @@ class LinearState(NamedTuple):
         The coefficients.
     penalty : (terms,), or (1,) if shared
         Each λ.
-    noise_variance : ()
+    noise_variance : scalar
         σ².
 
     Examples
@@ -90,7 +90,7 @@ class LinearInfo(NamedTuple):
 
     Attributes
     ----------
-    sum_of_squares : ()
+    sum_of_squares : scalar
         The least penalised sum of squares given τ². σ² is this over a χ² on the rows.
 
     Examples

@@ -30,7 +30,7 @@ class Prior:
         The blocks of columns.
     penalty : (terms,)
         Each term's λ. One of 0 gives the term the prior ``N(0, free_variance)``.
-    shape : () or (terms,), optional
+    shape : scalar or (terms,), optional
         Makes λ² random: gamma of this shape, and of mean ``penalty²``.
     free_variance
         The prior variance of an unpenalised coefficient.

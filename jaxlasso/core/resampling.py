@@ -29,7 +29,7 @@ def bootstrap(key: Array, rows: int, n_rows: ArrayLike | None = None) -> Array:
     ----------
     key, rows
         The noise, and the static length of the result.
-    n_rows : (), optional
+    n_rows : scalar, optional
         Sample only so many of the first rows, where the others are padding.
 
     Examples

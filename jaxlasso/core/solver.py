@@ -32,7 +32,7 @@ class Problem(NamedTuple):
         The (rows, columns) design.
     response, weights : (rows,)
         A bootstrap replicate differs only in its weights.
-    ridge : () or (columns,)
+    ridge : scalar or (columns,)
         The multiplier of each squared coefficient.
 
     Examples
@@ -71,7 +71,7 @@ class Solution(NamedTuple):
         The coefficients, with exact zeros.
     gap, converged : (path,)
         The KKT violation per unit of row weight, and whether it is within the tolerance.
-    iterations : ()
+    iterations : scalar
         The steps taken in all.
 
     Examples

@@ -17,10 +17,10 @@ class Target(NamedTuple):
 
     Attributes
     ----------
-    control, treated : ()
+    control, treated : scalar
         Whether a row's tilt, by which it counts, has the factor ``1 - e`` and the factor ``e``, for
         the propensity e. One gives the ATC or the ATT, and both give overlap weights.
-    least, most : ()
+    least, most : scalar
         The range of logits that trimming keeps.
 
     Examples
