@@ -13,7 +13,7 @@ from scipy.special import expit
 
 import jaxlasso as jl
 from jaxlasso.methods.mixed import nonlinear
-from jaxlasso.methods.mixed.state import Data, State
+from jaxlasso.methods.mixed.state import ModelData, State
 
 
 class Case(NamedTuple):
@@ -78,7 +78,7 @@ def three_visits(seed: int) -> Case:
     options = {"time": "age", "random": ["level", "shift"]}
     fit = nonlinear.fit
 
-    def start_at_truth(form: Any, data: Data, start: State, **settings: Any) -> Any:
+    def start_at_truth(form: Any, data: ModelData, start: State, **settings: Any) -> Any:
         curve, noise = start.curve, np.float64(0.25)
         grid = curve.low + np.linspace(0, curve.span, len(curve.values))
         start = start._replace(

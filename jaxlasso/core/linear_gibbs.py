@@ -227,8 +227,8 @@ def wide_linear_gibbs(data: Reduced, prior: Prior) -> Kernel:
             return jax.tree.map(partial(jnp.where, accepted), new, old), None
 
         # Each λ's own prior opposes the move, unless their rate moves with them.
-        free_scales = 1 if prior.random_rate else len(penalty)
-        steps = noise.normal[:moves] * np.array(PROPOSAL_SDS) / free_scales**0.5
+        n_penalties = 1 if prior.random_rate else len(penalty)
+        steps = noise.normal[:moves] * np.array(PROPOSAL_SDS) / n_penalties**0.5
         return jax.lax.scan(move, start, (steps, noise.uniform))[0]
 
     def advance(noise: tuple[Noise, Noise], state: LinearState) -> tuple[LinearState, LinearInfo]:

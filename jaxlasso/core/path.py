@@ -53,7 +53,7 @@ def trace_path(
     known: Solution,
     tolerance: ArrayLike,
 ) -> Solution:
-    """Solve for each of the falling ``levels``, except where ``known`` has converged.
+    """Solve for each of the decreasing penalty ``levels``, except where ``known`` has converged.
 
     The first batch starts from ``known.coef``, and each later one on the line through the
     solutions before it. The number of levels must be a multiple of the batch.
@@ -97,11 +97,11 @@ def unsolved(starts: AnyArray) -> Solution:
 
 
 class _Batch(NamedTuple):
-    """One problem under several penalties, each a row of ``bounds``, ``ridges`` and ``starts``."""
+    """One problem under several penalties, each a row of the last three fields."""
 
     problem: Any
     terms: Terms
-    bounds: Array
+    l1_weights: Array
     ridges: Array
     starts: Array
 
@@ -112,8 +112,8 @@ class _Batch(NamedTuple):
         summed = problem.weights.sum() * levels
         # Even a level of 0 leaves an excluded term excluded.
         excluded = jnp.isinf(penalty.factor)[None]
-        bounds = jnp.where(excluded, jnp.inf, jnp.outer(summed, penalty.factor))
-        return cls(problem, penalty.terms, bounds, jnp.outer(summed, penalty.ridge), starts)
+        l1_weights = jnp.where(excluded, jnp.inf, jnp.outer(summed, penalty.factor))
+        return cls(problem, penalty.terms, l1_weights, jnp.outer(summed, penalty.ridge), starts)
 
 
 def _solve_whole(
@@ -121,12 +121,12 @@ def _solve_whole(
 ) -> tuple[Solution, Array]:
     method = solve_path if strategy.newton else descend
 
-    def solve(bound: Array, ridge: Array, start: Array) -> Solution:
+    def solve(l1_weight: Array, ridge: Array, start: Array) -> Solution:
         problem = batch.problem._replace(ridge=ridge)
-        fit = method(family, problem, batch.terms, bound[None], start, tolerance=tolerance)
+        fit = method(family, problem, batch.terms, l1_weight[None], start, tolerance=tolerance)
         return Solution(fit.coef[0], fit.gap[0], fit.converged[0], fit.iterations)
 
-    return jax.vmap(solve)(batch.bounds, batch.ridges, batch.starts), slope
+    return jax.vmap(solve)(batch.l1_weights, batch.ridges, batch.starts), slope
 
 
 def _solve_on_working_sets(
@@ -136,12 +136,14 @@ def _solve_on_working_sets(
 
     ``slope`` is the gradient at some point nearby; the last solution's is returned.
     """
-    problem, terms, bounds, ridges, starts = batch
+    problem, terms, l1_weights, ridges, starts = batch
     total_weight = problem.weights.sum()
 
     def choose(coefs: Array, slopes: Array) -> Array:
-        active = (terms.norms(jnp.abs(coefs).max(axis=0)) > 0) | (bounds[-1] == 0)
-        priority = jnp.where(active, jnp.inf, terms.norms(jnp.abs(slopes).max(axis=0)) / bounds[-1])
+        active = (terms.norms(jnp.abs(coefs).max(axis=0)) > 0) | (l1_weights[-1] == 0)
+        priority = jnp.where(
+            active, jnp.inf, terms.norms(jnp.abs(slopes).max(axis=0)) / l1_weights[-1]
+        )
         # XLA's fast top-k is for single precision. It keeps ties in order, so terms stay together.
         return jax.lax.top_k(terms.to_columns(priority).astype(jnp.float32), strategy.capacity)[1]
 
@@ -153,7 +155,7 @@ def _solve_on_working_sets(
         part = _Batch(
             problem._replace(regressors=Regressors(transposed.T, transposed)),
             chosen,
-            jnp.where(whole[None], bounds[:, origin], jnp.inf),
+            jnp.where(whole[None], l1_weights[:, origin], jnp.inf),
             ridges[:, columns],
             solution.coef[:, columns],
         )
@@ -161,7 +163,9 @@ def _solve_on_working_sets(
         coefs = jnp.zeros_like(starts).at[:, columns].set(fit.coef)
         per_row = jax.vmap(partial(row_slopes, family, part.problem))(fit.coef)
         slopes = problem.regressors.correlate(per_row) + ridges * coefs
-        gap = jax.vmap(partial(kkt_violation, terms=terms))(coefs, slopes, bounds) / total_weight
+        gap = (
+            jax.vmap(partial(kkt_violation, terms=terms))(coefs, slopes, l1_weights) / total_weight
+        )
         solution = Solution(coefs, gap, gap <= tolerance, solution.iterations + fit.iterations)
         return jnp.where(fit.converged.all(), attempts + 1, MAX_WORKING_SETS), solution, slopes
 

@@ -10,16 +10,16 @@ from jax.typing import ArrayLike
 from jaxlasso.core.proximal import kkt_violation, on_pytrees
 from jaxlasso.core.terms import Terms
 
-RECORD_FADE = 1.2
+VIOLATION_SLACK = 1.2
 
 
 class GradientState(NamedTuple):
-    """The last point, its gradient, the step size that left it, and the KKT violation to beat."""
+    """The last point, its gradient and step size, and the lowest recent KKT violation."""
 
     coef: Array
     gradient: Array
     step_size: Array
-    record: Array
+    least_violation: Array
 
 
 def proximal_gradient(
@@ -79,14 +79,14 @@ def proximal_gradient(
         # A long step swells the gradient along correlated columns. Terms let in on that evidence
         # would all have to leave again, so let them in only when the violation is at a low.
         violation = extra.get("violation", kkt_violation(coef, gradient, penalty, terms))
-        record = jnp.minimum(RECORD_FADE * state.record, violation)
-        movable = (terms.norms(coef) > 0) | (violation <= record)
+        least_violation = jnp.minimum(VIOLATION_SLACK * state.least_violation, violation)
+        movable = (terms.norms(coef) > 0) | (violation <= least_violation)
         target = coef - size * gradient
         kept = jnp.maximum(terms.norms(target) - size * penalty, 0)
         move = terms.to_columns(jnp.where(movable, kept, 0)) * terms.directions(target) - coef
         # Where a loss is flat, the secant is far too long.
-        limit = max_move or 1 + jnp.abs(coef).sum() / 2
+        limit = 1 + jnp.abs(coef).sum() / 2 if max_move is None else max_move
         move /= jnp.maximum(jnp.abs(move).sum() / limit, 1)
-        return move, GradientState(coef, gradient, size, record)
+        return move, GradientState(coef, gradient, size, least_violation)
 
     return on_pytrees(start, step, terms, penalty)

@@ -109,23 +109,24 @@ def _absorb_trial(
     # Start gently, and no higher than the curvature along the step, which may be far below average.
     least = jnp.fmin(1e-3 * jnp.diagonal(state.curvature).mean(), 3 * jnp.abs(initial) / length)
     raised = jnp.maximum(10 * state.damping, least)
+    # Far beyond the minimum, an exponential loss has a curvature that would stop all later steps.
+    max_ratio = jnp.where(accepted, jnp.inf, MAX_CURVATURE_RATIO).astype(step.dtype)
     return NewtonState(
         coef=jnp.where(accepted, trial, state.coef),
         gradient=jnp.where(accepted, gradient, state.gradient),
-        curvature=_bfgs(state.curvature, step, gradient - state.gradient),
+        curvature=_bfgs(state.curvature, step, gradient - state.gradient, max_ratio),
         damping=jnp.where(accepted, lowered, raised),
         held_at_zero=state.held_at_zero & accepted,
     )
 
 
-def _bfgs(curvature: Array, step: Array, change: Array) -> Array:
+def _bfgs(curvature: Array, step: Array, change: Array, max_ratio: Array) -> Array:
     predicted = curvature @ step
     seen, expected = step @ change, step @ predicted
     # Powell's blend keeps the curvature positive where the loss is flat.
     blend = jnp.where(seen < expected / 10, 0.9 * expected / (expected - seen), 1)
     change = blend * change + (1 - blend) * predicted
-    # Far out, an exponential loss has a curvature that would stop all later steps.
-    usable = (expected > 0) & (jnp.abs(seen) < MAX_CURVATURE_RATIO * expected)
+    usable = (expected > 0) & (jnp.abs(seen) < max_ratio * expected)
     gained = jnp.where(usable, change / jnp.sqrt(jnp.maximum(seen, expected / 10)), 0)
     lost = jnp.where(usable, predicted / jnp.sqrt(expected), 0)
     return curvature + jnp.outer(gained, gained) - jnp.outer(lost, lost)

@@ -21,7 +21,7 @@ class _Entered(NamedTuple):
     directions: Array  # (capacity, rows): orthonormal under the weights
     unexplained: Array  # each column's sum of squares beyond the directions
     scores: Array  # (2, columns): products with the responses' residuals
-    covariance: Array  # (2, 2): products of those residuals
+    cross_products: Array  # (2, 2): products of those residuals
     pending: Array  # the columns of chosen terms that have yet to enter
     chosen: Array  # per term
 
@@ -49,7 +49,7 @@ def forward_selection(
     weighted = responses * weights[None]
 
     def choose(state: _Entered) -> _Entered:
-        (aa, ay), (_, yy) = state.covariance
+        (aa, ay), (_, yy) = state.cross_products
         first, second = state.scores
         gain = first**2 / aa + (second - ay / aa * first) ** 2 / (yy - ay**2 / aa + 1e-12 * yy)
         left = terms.total(state.unexplained)
@@ -76,7 +76,7 @@ def forward_selection(
             directions=state.directions.at[state.filled].set(direction),
             unexplained=state.unexplained - loadings**2,
             scores=state.scores - jnp.outer(explained, loadings),
-            covariance=state.covariance - jnp.outer(explained, explained),
+            cross_products=state.cross_products - jnp.outer(explained, explained),
             pending=state.pending.at[column].set(False),
             chosen=state.chosen,
         )
@@ -88,7 +88,7 @@ def forward_selection(
         directions=jnp.zeros((capacity, rows)),
         unexplained=squares,
         scores=regressors.correlate(weighted),
-        covariance=weighted @ responses.T,
+        cross_products=weighted @ responses.T,
         pending=terms.to_columns(thresholds == 0),
         chosen=thresholds == 0,
     )

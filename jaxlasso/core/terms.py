@@ -47,7 +47,8 @@ class Terms(NamedTuple):
         The ``step`` is 2 or more.
         """
         filled = np.pad(sizes, (0, -sum(sizes) % step), constant_values=1)
-        # Spare terms have no column. One past a multiple, the count never says `all_single`.
+        # Spare terms have no column. Their count ends one past a multiple, so that it never
+        # equals the count of columns, which would mean `all_single`.
         spare = 0 if filled.max() == 1 else (1 - len(filled)) % step
         of_column = np.repeat(np.arange(len(filled)), filled)
         return cls(*jax.device_put((of_column, np.pad(filled, (0, spare), constant_values=1))))

@@ -10,7 +10,6 @@ import pandas as pd
 from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import clean_frame, factor_names, require_few_levels
 from jaxlasso.data.formula import read_formula, variables
-from jaxlasso.data.leakage import refuse_source_column
 from jaxlasso.data.levels import label
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.table import Table, is_name
@@ -103,7 +102,6 @@ def read_covariates(
     """
     named = {str(given): role for role, given in roles.items() if is_name(given)}
     if covariates is None:
-        refuse_source_column(table, roles["outcome"])
         covariates = [name for name in table.names if str(name) not in named]
     if isinstance(covariates, str) and covariates not in table.names:
         is_empty = covariates.strip("~ ") == "1"

@@ -95,11 +95,11 @@ def _is_transformation(outcome: Floats, values: Floats) -> bool:
     if not (len(cuts) and ordered):
         return False
     middle = np.abs(cuts - len(fine) / 2).argmin()
-    return _is_crowded(*np.split(fine, [cuts[middle]]))
+    return _is_dense_at_threshold(*np.split(fine, [cuts[middle]]))
 
 
-def _is_crowded(below: Floats, above: Floats) -> bool:
-    """Tell a cut through the rows from the empty space between two groups that really differ."""
+def _is_dense_at_threshold(below: Floats, above: Floats) -> bool:
+    """Say whether many rows lie near the threshold; two groups that really differ leave a gap."""
     reach = np.concatenate([below - below.mean(), above - above.mean()]).std() / 2
     near = min(np.sum(below >= below[-1] - reach), np.sum(above <= above[0] + reach))
     return bool(near >= max(LEAST_AT_CUT, min(len(below), len(above)) / 10))

@@ -46,7 +46,7 @@ class _Tail(NamedTuple):
 
     @property
     def is_code(self) -> bool:
-        """Whether it is an isolated heap on a field's largest number, or a clear heap on another.
+        """Whether it is an isolated code of all nines, or another outlying value that repeats.
 
         The levels of a design, such as weeks 0, 1, 2 and 12, may be as isolated, but are not rare.
         """

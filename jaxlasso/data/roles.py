@@ -50,8 +50,7 @@ class RoleColumns(NamedTuple):
         The ``logged`` roles get no warning of a large value.
         """
         columns, eligible = self.columns, np.ones(len(self.table.rows), bool)
-        if "weights" in columns and len(eligible):
-            known = columns["weights"].notna().to_numpy()
+        if "weights" in columns and (known := columns["weights"].notna().to_numpy()).any():
             eligible = (row_weights(columns["weights"], known) > 0) | ~known
         needed = [column.to_frame() for role, column in columns.items() if role not in may_lack]
         if "covariates" not in may_lack:

@@ -37,24 +37,26 @@ def varies(centre: Floats, sd: Floats) -> Flags:
     return sd > 1e-13 * np.abs(centre)
 
 
-def orthonormal(geometry: Floats, mix: Floats) -> Floats:
+def orthonormal(r_factor: Floats, mix: Floats) -> Floats:
     """Remix the combinations of columns in ``mix`` to be uncorrelated, with unit variance."""
-    _, lengths, rotation = np.linalg.svd(geometry @ mix, full_matrices=False)
+    _, lengths, rotation = np.linalg.svd(r_factor @ mix, full_matrices=False)
     usable = lengths > RANK_TOLERANCE
     return mix @ rotation[usable].T / lengths[usable]
 
 
-def find_repeats(matrix: Floats, firsts: Ints, sizes: Ints) -> dict[int, int]:
+def find_repeats(matrix: Floats, firsts: Ints, sizes: Ints, window: float) -> dict[int, int]:
     """Map each term that spans just what an earlier one does to the earliest such term.
 
     Term ``t`` has ``sizes[t]`` orthonormal columns from ``firsts[t]``, or one standardised column.
+    Equal spans take equal shares of a random vector, so only terms whose shares lie within the
+    ``window`` are compared. It should be well below one over the number of terms.
     """
-    # Equal spans take equal shares of a random vector, so only neighbours in that share can match.
     projection = np.random.default_rng(0).normal(size=len(matrix)) @ matrix
-    sums = np.append(0, np.cumsum(projection**2))
-    shares = np.sqrt((sums[firsts + sizes] - sums[firsts]) / np.mean(projection**2))
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    columns = np.arange(len(owners)) + (firsts + sizes - np.cumsum(sizes))[owners]
+    shares = np.sqrt(np.bincount(owners, projection[columns] ** 2) / np.mean(projection**2))
     order = np.argsort(shares)
-    close = np.flatnonzero(np.diff(shares[order]) < 10 * RANK_TOLERANCE)
+    close = np.flatnonzero(np.diff(shares[order]) < window)
 
     def is_repeat(*pair: int) -> bool:
         first, later = (matrix[:, firsts[term] : firsts[term] + sizes[term]] for term in pair)

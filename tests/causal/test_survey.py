@@ -95,7 +95,7 @@ def test_dropped_rows_leave_the_design_whole():
         ({"weight": -TABLE.weight}, "`weight` must hold numbers that are not negative"),
         ({"weight": "heavy"}, "`weight` must hold numbers"),
         ({"weight": 0}, "`weight` is zero in every row"),
-        ({"weight": np.r_[1e9, np.ones(899)]}, "uneven weights are worth only 1"),
+        ({"weight": np.r_[1e9, np.ones(899)]}, "effective sample size of 1"),
         ({"a": (TABLE.stratum == 0) & (TABLE.cluster == 0)}, "`a` is 1 in one cluster only"),
     ],
 )
@@ -112,3 +112,10 @@ def test_intervals_cover(method):
     assert abs(runs.covered.mean() - 0.8) < 3 * np.sqrt(0.8 * 0.2 / sets)
     assert abs(runs.error.mean()) < 3.5 * runs.error.sem()
     assert runs.std_error.mean() == pytest.approx(runs.error.std(), rel=3.5 / np.sqrt(2 * sets))
+
+
+def test_a_vectors_own_column_is_no_default_covariate():
+    table = TABLE[["a", *COVARIATES]].assign(cluster=np.arange(len(TABLE)) % 40)
+    roles = {"treatment": "a", "cluster": table["cluster"].to_numpy()}
+    effect = jl.ipw(table, TABLE.y.to_numpy(), **roles, flexible=False, draws=10)
+    assert effect.selected == COVARIATES

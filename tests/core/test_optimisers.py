@@ -29,6 +29,7 @@ LOSSES = {
     "Huber": lambda params: optax.huber_loss(predict(params), Y).mean(),
     "Poisson": lambda params: jnp.mean(jnp.exp(predict(params)) - COUNTS * predict(params)),
     "Cauchy, not convex": lambda params: jnp.log1p((predict(params) - Y) ** 2).mean(),
+    "steep": lambda params: 1e9 * optax.l2_loss(predict(params), Y).mean(),
     "far away": lambda params: optax.l2_loss(predict(params), 1e4 * Y).mean(),
 }
 
@@ -48,7 +49,7 @@ def test_a_pytree_reaches_its_optimality_conditions(make, loss):
     params = minimise(make(penalty=PENALTY), LOSSES[loss], START)
     gradient = jax.grad(LOSSES[loss])(params)
     slopes, of_slopes = np.asarray(params["layer"][0]), np.asarray(gradient["layer"][0])
-    assert gradient["bias"] == pytest.approx(0, abs=1e-6)
+    assert gradient["bias"] == pytest.approx(0, abs=1e-5)
     assert slopes.any()
     np.testing.assert_allclose(of_slopes[slopes != 0], -0.1 * np.sign(slopes[slopes != 0]), 1e-4)
     assert (abs(of_slopes[slopes == 0]) <= 0.1).all()

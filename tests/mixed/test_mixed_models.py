@@ -213,7 +213,7 @@ def test_cortisol(outside, kind):
 def test_cushings_flat_signal_is_named_whatever_the_seed(outside):
     data = outside.read("cortisol").query("type == 'cushing'")
     for seed in range(8):
-        with pytest.warns(UserWarning, match="curve is (flat|faint)|cannot show|still moving"):
+        with pytest.warns(UserWarning, match="curve is (flat|faint)|do not identify|still moving"):
             mix = jl.mixed_lasso(data, "conc", time="time", group="id", period=1, seed=seed)
         assert "curve is" in mix.notes[0]
 

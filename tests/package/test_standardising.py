@@ -25,4 +25,4 @@ def test_a_term_repeats_the_first_with_its_span(seed, spans):
     turns = [np.linalg.qr(rng.normal(size=(size, size)))[0] for size in sizes]
     matrix = np.hstack([bases[span] @ turn for span, turn in zip(spans, turns, strict=True)])
     expected = {t: spans.index(span) for t, span in enumerate(spans) if spans.index(span) < t}
-    assert find_repeats(matrix, np.cumsum(sizes) - sizes, sizes) == expected
+    assert find_repeats(matrix, np.cumsum(sizes) - sizes, sizes, 1e-8) == expected

@@ -9,15 +9,19 @@ import jaxlasso as jl
 from jaxlasso.core.families import FAMILIES, Family
 from jaxlasso.data.outcome import Outcome
 from jaxlasso.data.regression.design import OUTCOME_CODERS
-from jaxlasso.glms import LOGISTIC
+from jaxlasso.glms import Glm
 
-POISSON = LOGISTIC._replace(
+POISSON = Glm(
     family="poisson",
     title="Poisson",
     link=lambda mean: mean.__array_namespace__().log(mean),
     mean=np.exp,
     variance=lambda mean: mean,
     deviance=lambda count, predictor: 2 * (np.exp(predictor) - count * predictor),
+    deviance_name="Poisson deviance, less a constant",
+    has_dispersion=False,
+    ridge=0.1,
+    columns_per_row=lambda mean: min(mean, 1) / 5,
 )
 
 
@@ -38,3 +42,5 @@ def test_a_poisson_lasso_matches_statsmodels(penalty, monkeypatch):
     np.testing.assert_allclose(fit.predict(x), model.predict(peer.params), rtol=1e-3)
     if not penalty:
         np.testing.assert_allclose(fit.std_error, peer.bse[1:], rtol=1e-4)
+    chosen = jl.lasso(x, y, family="poisson", adaptive=True, rule="1se")
+    assert chosen.selected == ["x0"]

@@ -24,7 +24,7 @@ def usable_draws(design: Design, fit: CausalFit, request: Request) -> Flags:
     return np.asarray(usable.all(axis=(1, 2)))
 
 
-def arm_means(
+def collect_means(
     design: Design, fit: CausalFit, request: Request, weights: Floats, usable: Flags
 ) -> ArmMeans:
     """Collect all that an interval on any scale needs."""

@@ -12,7 +12,7 @@ from jaxlasso.data.causal.missing import MISSING
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.levels import label
 from jaxlasso.results.causal.balance import Weighting, balance_table, moments
-from jaxlasso.results.causal.baseline import Variable, describe
+from jaxlasso.results.causal.baseline import Characteristic, describe
 
 CLEAR_IMBALANCE = 3.5  # standard errors
 
@@ -34,18 +34,18 @@ def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
         if column.dtype != float or name in design.codes or _is_binary(values[~gaps]):
             codes, levels = pd.factorize(column, sort=True)
             indicators = np.where(gaps[:, None], np.nan, codes[:, None] == range(len(levels)))
-            variables.append(Variable(str(name), [*map(label, levels)], indicators))
+            variables.append(Characteristic(str(name), [*map(label, levels)], indicators))
         else:
-            variables.append(Variable(str(name), [""], values[:, None]))
+            variables.append(Characteristic(str(name), [""], values[:, None]))
         if gaps.any():
-            variables.append(Variable(str(name), [MISSING], gaps[:, None].astype(float)))
+            variables.append(Characteristic(str(name), [MISSING], gaps[:, None].astype(float)))
     return describe(variables, weighting)
 
 
 def follow_up_warnings(
     design: Design, shown: Shown, weighting: Weighting, scores: pd.Series
 ) -> list[str]:
-    """Warn if the rows with an outcome cannot stand for all, whose weights are those ``before``."""
+    """Warn if censoring weights leave the observed rows unlike all rows, weighted as ``before``."""
     if not np.isnan(design.sample.outcome.values).any():
         return []
     values, index = shown

@@ -5,7 +5,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.causal.arm_means import arm_means, usable_draws
+from jaxlasso.api.causal.arm_means import collect_means, usable_draws
 from jaxlasso.api.causal.diagnosis import (
     balance_tables,
     baseline,
@@ -57,7 +57,7 @@ def label(
     usable = usable_draws(design, fit, request)
     needs_events = request.scale == "ratio" and sample.outcome.event is None
     warnings += failure_warnings(usable, "an arm or its events" if needs_events else "an arm")
-    means = arm_means(design, fit, request, weights, usable)
+    means = collect_means(design, fit, request, weights, usable)
     estimates = compare_arms(means, request.scale, sample.treatment.labels, list(sample.subgroups))
 
     terms = _terms(design, fit, usable)

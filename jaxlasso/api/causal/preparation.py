@@ -41,7 +41,7 @@ def prepare(request: Request, *, selects: bool) -> Prepared:
         job = f"{request.draws:,} draws of {terms:,} terms"
         require_memory(BYTES_PER_KEPT * request.draws * terms, job, "Lower `draws`.")
         if request.flexible:
-            columns = _clear_columns(design) if selects and _is_wide(design) else slice(None)
+            columns = _significant_columns(design) if selects and _is_wide(design) else slice(None)
             design = expand(design, request.population().arms, columns)
         index = find_index(_candidates(design), design.sample.weights) if selects else None
         if index is not None and not request.flexible:
@@ -100,7 +100,7 @@ def _is_wide(design: Design) -> bool:
     return design.basis.matrix.shape[1] - 1 > most
 
 
-def _clear_columns(design: Design) -> Flags:
+def _significant_columns(design: Design) -> Flags:
     """Flag the outcome's clear predictors, for a table that no regression could hold whole."""
     candidates = _candidates(design)
     observed = candidates.among(design.sample.observed_weights > 0)

@@ -26,7 +26,7 @@ class TargetPopulation(NamedTuple):
 
     name: str
     target: Target
-    arms: tuple[int, ...]  # the arms that the effect is averaged over
+    arms: tuple[int, ...]  # those whose positivity is checked
 
 
 POPULATIONS = {

@@ -44,11 +44,11 @@ def undetermined_warnings(random: list[str], std_errors: pd.Series) -> list[str]
     """Name the variances and the fixed effects of which the data say nothing."""
     fixed = [name for name in std_errors.index[std_errors.isna()] if name not in random]
     remedies = {
-        "how subjects differ in {}. Narrow `random`.": random,
+        "the variance of {}. Narrow `random`.": random,
         "the value of {}. Check the model, its `start` and its `centred`.": fixed,
     }
     return [
-        "The data cannot show " + remedy.format(listing([f"`{name}`" for name in names]))
+        "The data do not identify " + remedy.format(listing([f"`{name}`" for name in names]))
         for remedy, names in remedies.items()
         if names
     ]

@@ -18,7 +18,7 @@ from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.mixed.design import Longitudinal
 from jaxlasso.methods.mixed.form import Curve, Form
 from jaxlasso.methods.mixed.nonlinear import NonlinearFit
-from jaxlasso.methods.mixed.state import Data
+from jaxlasso.methods.mixed.state import ModelData
 from jaxlasso.methods.mixed.tabulation import Tabulated
 from jaxlasso.results.mixed.fit import FittedCurve
 from jaxlasso.results.mixed.result import Mixed
@@ -30,7 +30,7 @@ class MixedSetup(NamedTuple):
     design: Longitudinal
     inputs: Inputs
     form: Form
-    data: Data
+    data: ModelData
     table: Tabulated | None
     exact: bool
 

@@ -15,7 +15,7 @@ from jaxlasso.methods.mixed.model import SHAPE_PARAMETERS, Column, Model, shape_
 from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.methods.mixed.population import Population
 from jaxlasso.methods.mixed.probing import columns_used, probe
-from jaxlasso.methods.mixed.state import Data
+from jaxlasso.methods.mixed.state import ModelData
 from jaxlasso.methods.mixed.tabulation import tabulate
 from jaxlasso.results.mixed.result import Mixed
 
@@ -52,7 +52,7 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
         )
     anchor = np.where(np.isin(names, [*(model.centred or ())]), start, np.nan)
     population = _population(design, names, anchor, request.covariance == "full")
-    data = Data(panel, population, table and table.atoms)
+    data = ModelData(panel, population, table and table.atoms)
     exact = found.normal and request.algorithm != "saem"
     fit = nonlinear.fit(
         form,

@@ -148,7 +148,7 @@ def lasso(
         roles: dict[str, Any] = {"outcome": outcome}
         if weights is not None:
             roles["weights"] = weights
-        if not (counted or is_pairs(folds)):
+        if not (folds is None or counted or is_pairs(folds)):
             roles["folds"] = folds
         design = build_regression(
             data,

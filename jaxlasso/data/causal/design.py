@@ -14,7 +14,12 @@ from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
 from jaxlasso.data.causal.subgroups import split, with_modifier
 from jaxlasso.data.covariates import Block, Covariates, forced_terms, read_covariates
-from jaxlasso.data.leakage import refuse_copies, refuse_sums, refuse_transformations
+from jaxlasso.data.leakage import (
+    refuse_copies,
+    refuse_source_column,
+    refuse_sums,
+    refuse_transformations,
+)
 from jaxlasso.data.levels import Indicator, code_treatment
 from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
 from jaxlasso.data.roles import RoleColumns, read_roles
@@ -109,7 +114,7 @@ def build_design(
 ) -> Design:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used.
 
-    ``target_arms`` are those that the effect is averaged over. A method that ``selects`` terms
+    ``target_arms`` are those whose positivity is checked. A method that ``selects`` terms
     may be given more columns than one regression could fit.
     """
     read, candidates = _read_variables(data, roles, covariates)
@@ -169,14 +174,16 @@ def _read_variables(data: Data, roles: Roles, covariates: Names) -> tuple[RoleCo
     for role, column in read.columns.items():
         if (first := first_roles.setdefault(column.name, role)) != role and first in main:
             raise ValueError(f"`{column.name}` is both the {first} and the {role}.")
-    if covariates is None and is_name(read.given["outcome"]):
-        raise ValueError(
-            "List the `covariates`. Adjusting for every column would take in identifiers, "
-            "and variables measured after the treatment."
-        )
-    # A design's columns are no covariates by default, but may be listed as such.
-    excluded = main if covariates is not None else read.given.keys() - {"by"}
-    return read, read_covariates(read.table, covariates, {r: read.given[r] for r in excluded})
+    if covariates is None:
+        if is_name(outcome):
+            raise ValueError(
+                "List the `covariates`. Adjusting for every column would take in identifiers, "
+                "and variables measured after the treatment."
+            )
+        refuse_source_column(read.table, outcome)
+        taken = {column.name for role, column in read.columns.items() if role != "by"}
+        covariates = [name for name in read.table.names if str(name) not in taken]
+    return read, read_covariates(read.table, covariates, {role: read.given[role] for role in main})
 
 
 def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats) -> None:

@@ -22,7 +22,7 @@ def check_rows(arm: str, weights: Floats) -> list[str]:
     size = round(effective_size(weights)) if len(weights) else 0
     finding = f"{arm} in only {len(weights)} of the rows used"
     if size < len(weights):
-        finding = f"{arm} in {len(weights)} rows, whose uneven weights are worth only {size}"
+        finding = f"{arm} in {len(weights)} rows, with an effective sample size of {size}"
     if size < MIN_ARM_ROWS:
         raise ValueError(f"{finding}. Each arm needs at least {MIN_ARM_ROWS}.")
     return [f"{finding}, {NARROW}"] if size < FEW_ROWS else []

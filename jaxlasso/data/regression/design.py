@@ -10,7 +10,7 @@ from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import listing
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
-from jaxlasso.data.leakage import refuse_copies, refuse_transformations
+from jaxlasso.data.leakage import refuse_copies, refuse_source_column, refuse_transformations
 from jaxlasso.data.outcome import Outcome, code_binary, code_measurement
 from jaxlasso.data.regression.scaling import Scaled, scale_terms
 from jaxlasso.data.roles import read_roles
@@ -63,6 +63,8 @@ def build_regression(
     """
     table = as_table(data)
     read = read_roles(table, roles)
+    if covariates is None:
+        refuse_source_column(table, read.given["outcome"])
     candidates = read_covariates(table, covariates, read.given, optional="group" in roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
@@ -133,5 +135,6 @@ def _repeated_terms(
     terms = np.flatnonzero((encoded.sizes == 1) & (scaled.ranks > 0))
     cost = np.where(forced, 0, 1 if standardize else scaled.units)
     terms = terms[np.argsort(cost[terms], kind="stable")]
-    repeats = find_repeats(scaled.matrix, np.cumsum(encoded.sizes)[terms], encoded.sizes[terms])
+    columns = np.cumsum(encoded.sizes)[terms]
+    repeats = find_repeats(scaled.matrix, columns, encoded.sizes[terms], window=1e-8)
     return dict(sorted(terms[np.array([*repeats.items()], int)].tolist()))

@@ -48,8 +48,8 @@ def scale_terms(encoded: Encoded, weights: Floats, *, rotate: bool) -> Scaled:
     ranks[single], units[single] = usable[ends[single] - 1], scale[ends[single] - 1]
     for term in np.flatnonzero(encoded.sizes > 1):
         span = slice(ends[term] - encoded.sizes[term], ends[term])
-        geometry = np.asarray(np.linalg.qr(roots * columns[:, span], mode="r"))
-        mix = orthonormal(geometry, np.eye(encoded.sizes[term]))
+        r_factor = np.asarray(np.linalg.qr(roots * columns[:, span], mode="r"))
+        mix = orthonormal(r_factor, np.eye(encoded.sizes[term]))
         ranks[term] = mix.shape[1]
         if rotate:
             mix = np.pad(mix, [(0, 0), (0, len(mix) - ranks[term])])

@@ -1,4 +1,4 @@
-"""The model of whose outcome is observed, and the weights that let those rows stand for all."""
+"""The censoring model, and its inverse probability weights."""
 
 import jax
 import jax.numpy as jnp

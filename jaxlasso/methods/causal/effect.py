@@ -68,7 +68,7 @@ def means(study: Study, weights: Array, rows: RowPredictions) -> Array:
     logit, fitted, follow_up = rows
     sample = weights, study.sample.treated, logit, study.sample.outcome
     # What a cap leaves unbalanced is safe only where an outcome model adjusts for it.
-    return arm_means(*sample, fitted, follow_up, *study.estimand, cap=study.augmented)
+    return arm_means(*sample, fitted, follow_up, *study.populations, cap=study.augmented)
 
 
 class FinalWeights(NamedTuple):
@@ -83,7 +83,7 @@ class FinalWeights(NamedTuple):
 @Program
 def final_weights(study: Study, logit: Array, censoring: Array | None) -> FinalWeights:
     """Weigh the whole sample."""
-    sample, target = study.sample, study.estimand.target
+    sample, target = study.sample, study.populations.target
     inverse = partial(inverse_probability, sample.weights, sample.treated, logit, target)
     follow_up, scale = follow_up_weights(study, censoring), sample.n_rows / sample.size
     uncensored, uncapped = scale * inverse(cap=study.augmented), scale * inverse()

@@ -53,7 +53,7 @@ def with_prior_events(risks: Floats, cells: Cells, seed: int) -> Floats:
 def small_sample_factor(fit: CausalFit, rows: int, sizes: list[int], *, augmented: bool) -> float:
     """Correct the draws' SD for the number of coefficients fitted, in terms of these ``sizes``."""
     if fit.dirichlet:
-        # A fit absorbs part of the residuals, which weights that drop no row cannot see.
+        # The Bayesian bootstrap needs the usual correction for degrees of freedom.
         return float(np.sqrt(rows / (rows - 1 - np.dot(fit.model.kept, sizes))))
     # A resample repeats rows, so each of its models overfits more than the sample's own does.
     models = 3 if augmented else 1  # the propensity's, and each arm's outcome's

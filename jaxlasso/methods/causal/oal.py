@@ -113,7 +113,7 @@ def _shortlist(
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
     logit, columns = study.covariates.predict(coef), study.with_treatment.matrix
-    treated, target = study.sample.treated, study.estimand.target
+    treated, target = study.sample.treated, study.populations.target
     differences = mean_differences(weights, treated, logit, columns, target)
     return study.terms.norms(differences[:-1]) @ strength
 

@@ -17,7 +17,7 @@ class Observations(NamedTuple):
 
     treated: Array
     outcome: Array
-    observed: Array | None  # whether each outcome is, if some are not
+    observed: Array | None  # 1 where the outcome is observed; None without censoring
     weights: Array  # the sampling weights
     survey: Scheme | None  # the way to resample its clusters, if it has them
     n_rows: Array  # before the padding

@@ -60,7 +60,7 @@ def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
 
 def _distance_to_target(study: Study, arm_rows: Array) -> Array:
     """Say how far the target population lies from each arm, as shares of the way between them."""
-    of_control, of_treated = map(jnp.asarray, study.estimand.target[:2])
+    of_control, of_treated = map(jnp.asarray, study.populations.target[:2])
     treated = jnp.where(of_control == of_treated, arm_rows[1] / arm_rows.sum(), of_treated)
     return jnp.stack([treated, 1 - treated])
 

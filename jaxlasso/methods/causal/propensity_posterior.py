@@ -27,7 +27,7 @@ from jaxlasso.tuning import GREATEST_STRENGTH, PRIOR_EXPONENT
 
 # A segment makes about this many multiplications a chain, so that it takes under a second.
 SEGMENT_WORK = 2**29
-FIRST_SEGMENT = 2**21  # the noise of those before it would be the replicates' too
+FIRST_SEGMENT = 2**21  # an offset, so that the keys differ from the replicates'
 AVERAGED, AT_ONCE = 2048, 16  # the draws whose probabilities are averaged
 
 

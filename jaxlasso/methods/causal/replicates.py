@@ -40,7 +40,7 @@ class CausalFit(NamedTuple):
         return self._replace(model=model, logit=self.logit[:rows], replicates=replicates)
 
     def with_index_expanded(self, slopes: Floats) -> CausalFit:
-        """Add the index's part to the coefficients of the columns that it sums, and follows."""
+        """Fold the index's coefficient, which comes last, into those of its members."""
         coef, chains = self.model.coef, self.chains
         model = self.model._replace(coef=coef[: len(slopes)] + coef[len(slopes)] * slopes)
         if chains is not None and len(slopes) in chains[0]:

@@ -34,7 +34,7 @@ class Screen(NamedTuple):
     passed: Array  # padded to the capacity of a replicate
 
 
-class Estimand(NamedTuple):
+class Populations(NamedTuple):
     """Whom the arms' means are averaged over."""
 
     target: Target
@@ -71,7 +71,7 @@ class Study:
     terms: Terms
     free: Array  # the terms never penalised: the intercept, and those forced in
     index: IndexTerm
-    estimand: Estimand
+    populations: Populations
     solver: SolverSettings
     glm: Glm = field(metadata={"static": True})  # of the outcome
     augmented: bool = field(metadata={"static": True})
@@ -108,7 +108,9 @@ class Study:
             "n_columns": np.array(n_columns),
             "free": pad(np.array(free), count),
             "index": IndexTerm(pad(np.array(flags), count), np.array(share), np.array(ridge)),
-            "estimand": Estimand(Target(*map(np.asarray, target)), pad(1.0 * groups.T, rows).T),
+            "populations": Populations(
+                Target(*map(np.asarray, target)), pad(1.0 * groups.T, rows).T
+            ),
             "solver": SolverSettings(
                 np.zeros(width), np.zeros((models, width + 1)), np.array(SAMPLE_TOLERANCE)
             ),

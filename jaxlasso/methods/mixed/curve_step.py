@@ -17,9 +17,9 @@ from jaxlasso.methods.mixed.form import Curve, Form, parts
 from jaxlasso.methods.mixed.panel import Panel
 from jaxlasso.methods.mixed.selection import Rule, Selected, select
 
-# The data must see this share of an atom's mean square. One that they only graze would take a huge
+# The rows must hold this share of an atom's mean square. An atom with less would take a huge
 # coefficient, and throw the curve far off between the observations.
-LEAST_VISIBLE = 0.05
+LEAST_SUPPORTED = 0.05
 # Where rows are much sparser than this share of the average, a refit stays near the lasso.
 REFIT_RIDGE = 0.05
 TOLERANCE = 1e-3  # in standard errors of a coefficient
@@ -37,7 +37,7 @@ def binned_sums(form: Form, panel: Panel, curve: Curve, draws: Array, weights: A
     """Average ``Σ b²`` and ``Σ b (y - a)`` over the draws, at each point of the grid."""
     a, b, c = jax.vmap(lambda parameters: parts(form, panel, parameters))(draws)
     point, share = curve.locate(c, form.periodic)
-    weighted = b * (panel.present * panel.to_cells(weights)[None])[None] / len(draws)
+    weighted = b * (panel.present * panel.to_blocks(weights)[None])[None] / len(draws)
     both = [weighted * b, weighted * (panel.outcome[None] - a)]
     moments = jnp.stack([*both, *(share * values for values in both)], axis=-1)
     sums = jnp.zeros((len(curve.values), 4)).at[point].add(moments, mode="promise_in_bounds")
@@ -56,12 +56,14 @@ def fit_curve(
     weights = jnp.maximum(sums[0], 0)
     response = sums[1] / jnp.where(weights > 0, weights, jnp.inf)
     squares, total = atoms.squared @ weights, weights.sum()
-    bounds = atoms.rule.bounds(noise_variance, squares)
-    bounds = jnp.where((squares < LEAST_VISIBLE * total) & (atoms.rule.factor > 0), jnp.inf, bounds)
+    l1_penalties = atoms.rule.l1_penalties(noise_variance, squares)
+    l1_penalties = jnp.where(
+        (squares < LEAST_SUPPORTED * total) & (atoms.rule.factor > 0), jnp.inf, l1_penalties
+    )
 
     unit = jnp.sqrt((weights @ response**2 + noise_variance) / total)  # the solver expects 1
     problem = Problem(Regressors(atoms.table.T, atoms.table), response / unit, weights)
     tolerance = TOLERANCE * jnp.sqrt(noise_variance / total) / unit
     settings = settled, capacity, tolerance, REFIT_RIDGE * weights.mean()
-    fit = select(problem, atoms.rule, bounds / unit, start / unit, *settings)
+    fit = select(problem, atoms.rule, l1_penalties / unit, start / unit, *settings)
     return Selected(unit * fit.shrunk, unit * fit.coef, fit.converged)

@@ -70,7 +70,7 @@ def parts(form: Form, panel: Panel, parameters: Array) -> tuple[Array, Array, Ar
         return a, b, c
 
     over_cells = jax.vmap(jax.vmap(row), (None, 0), axis_size=len(panel.present))
-    return over_cells(panel.to_cells(parameters), panel.columns)
+    return over_cells(panel.to_blocks(parameters), panel.columns)
 
 
 def predict(form: Form, panel: Panel, curve: Curve | None, parameters: Array) -> Array:

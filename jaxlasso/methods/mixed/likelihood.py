@@ -13,13 +13,13 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core.linalg import inverse_root
 from jaxlasso.methods.mixed import conditional
 from jaxlasso.methods.mixed.form import Form, linearise, squares
-from jaxlasso.methods.mixed.state import Data, Method, State
+from jaxlasso.methods.mixed.state import Method, ModelData, State
 
 NODES, NODES_AT_ONCE = 1024, 16
 WIDENING = 1.5
 
 
-def log_likelihood(method: Method, data: Data, state: State) -> Array:
+def log_likelihood(method: Method, data: ModelData, state: State) -> Array:
     """Integrate each subject's parameters out."""
     form, mean = method.form, state.statistics.mean
     expansion = linearise(form, data.panel, state.curve, state.complete(data, mean))
@@ -34,7 +34,7 @@ def log_likelihood(method: Method, data: Data, state: State) -> Array:
 
 
 def _integrate(
-    form: Form, data: Data, state: State, proposal: conditional.Normal, nodes: Floats
+    form: Form, data: ModelData, state: State, proposal: conditional.Normal, nodes: Floats
 ) -> Array:
     """Sum over the subjects, by a rule that is exact where the ``proposal`` is the posterior."""
     law = state.law(data)

@@ -103,7 +103,7 @@ def alternate(capacity: int, linear: Linear, weights: Array, start: LinearFit) -
     row_weights = jnp.append(weights[linear.subject], weights.repeat(gram.shape[1]))
 
     def step(fit: LinearFit) -> LinearFit:
-        # A column's residual from its predicted effects, above those effects, is whitened.
+        # Whiten each column by stacking its BLUP residuals on its standardised random effects.
         factor = fit.variances.factor
         root = _posterior_root(gram, factor)
         standard = (root.mT @ root @ factor.T) @ cross
@@ -111,10 +111,12 @@ def alternate(capacity: int, linear: Linear, weights: Array, start: LinearFit) -
         rows = jnp.concatenate([both - predicted, standard.reshape(-1, both.shape[1])])
         matrix = rows[:, :-1]
         problem = Problem(Regressors(matrix, matrix.T), rows[:, -1], row_weights)
-        bounds = linear.rule.bounds(fit.variances.noise_variance, row_weights @ matrix**2)
+        l1_penalties = linear.rule.l1_penalties(
+            fit.variances.noise_variance, row_weights @ matrix**2
+        )
         settled, accuracy = fit.lassos > SETTLED_AFTER, 1e-9 * fit.variances.noise_variance**0.5
         chosen = select(
-            problem, linear.rule, bounds, fit.selected.shrunk, settled, capacity, accuracy
+            problem, linear.rule, l1_penalties, fit.selected.shrunk, settled, capacity, accuracy
         )
 
         contrast = jnp.append(-chosen.coef, 1)

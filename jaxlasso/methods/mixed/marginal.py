@@ -16,7 +16,7 @@ from jaxlasso.core.linalg import inverse_root, solve_within, times
 from jaxlasso.methods.mixed import conditional
 from jaxlasso.methods.mixed.curve_step import REFIT_RIDGE, binned_sums
 from jaxlasso.methods.mixed.form import Form, differentiate, parts, squares
-from jaxlasso.methods.mixed.state import Data, State
+from jaxlasso.methods.mixed.state import ModelData, State
 
 # The largest atoms are the broad ones, which a subject's parameters can mimic.
 STEPPED_ATOMS = 16
@@ -27,10 +27,12 @@ class Marginal(NamedTuple):
     """The model linearised in the flat coefficients, and then in some atoms."""
 
     information: Array
-    response: Array  # (subjects, random, unknowns): how far each posterior falls behind
+    sensitivity: Array  # (subjects, random, unknowns): minus each conditional mean's slope
 
 
-def largest_atoms(data: Data, state: State, count: int, penalised: Array | bool = True) -> Array:
+def largest_atoms(
+    data: ModelData, state: State, count: int, penalised: Array | bool = True
+) -> Array:
     """Tabulate the free atoms and the largest others in use; the spare rows are zero."""
     if state.shape is None or data.atoms is None:
         return jnp.zeros((0, 0))
@@ -39,12 +41,12 @@ def largest_atoms(data: Data, state: State, count: int, penalised: Array | bool 
     return data.atoms.table[rows] * (sizes > 0)[:, None]
 
 
-def marginal(form: Form, data: Data, weights: Array, state: State, atoms: Array) -> Marginal:
+def marginal(form: Form, data: ModelData, weights: Array, state: State, atoms: Array) -> Marginal:
     """Linearise at the subjects' means, and integrate their parameters out."""
     panel, law, point = data.panel, state.law(data), state.complete(data, state.statistics.mean)
     slopes, _ = differentiate(form, panel, state.curve, point, slice(None))
     column, owner = data.population.active
-    regressors = slopes[owner] * panel.to_cells(data.population.design).T[column, None]
+    regressors = slopes[owner] * panel.to_blocks(data.population.design).T[column, None]
     if (curve := state.curve) is not None:
         _, b, c = parts(form, panel, point)
         waves = jax.vmap(lambda atom: b * curve._replace(values=atom).at(c, form.periodic))(atoms)
@@ -53,19 +55,19 @@ def marginal(form: Form, data: Data, weights: Array, state: State, atoms: Array)
     own = slopes[: form.random]
     root = conditional.posterior_root(law, panel.products(own, own))
     explained = root @ panel.products(own, regressors) / law.noise_variance
-    shares = jnp.sqrt(panel.present * panel.to_cells(weights)[None] / law.noise_variance)
+    shares = jnp.sqrt(panel.present * panel.to_blocks(weights)[None] / law.noise_variance)
     weighted = (regressors * shares[None]).reshape(len(regressors), -1)
     missing = jnp.tensordot(explained * weights[:, None, None], explained, ((0, 1), (0, 1)))
     return Marginal(jnp.inner(weighted, weighted) - missing, root.mT @ explained)
 
 
 def marginal_step(
-    form: Form, data: Data, weights: Array, state: State, gain: Array, atoms: Array
+    form: Form, data: ModelData, weights: Array, state: State, gain: Array, atoms: Array
 ) -> State:
     """Take ``gain`` times the best of a few lengths of the Gauss-Newton step."""
-    information, response = marginal(form, data, weights, state, atoms)
+    information, sensitivity = marginal(form, data, weights, state, atoms)
     score, slopes = _scores(form, data, weights, state, atoms)
-    score -= jnp.tensordot(slopes * weights[:, None], response, 2)
+    score -= jnp.tensordot(slopes * weights[:, None], sensitivity, 2)
 
     column, owner = data.population.active
     centred = ~jnp.isnan(data.population.anchor)
@@ -79,9 +81,9 @@ def marginal_step(
     step = jnp.nan_to_num(solve_within(information, score, free))
 
     change = jnp.zeros_like(state.coef).at[column, owner].set(step[: len(owner)])
-    lag = response @ step
+    lag = sensitivity @ step
     shift = data.population.design @ change[:, : form.random] - lag
-    # A centred mean must follow its draws, for the centring to see that they have moved.
+    # Shift the population mean with the draws, so that the centring step can undo it.
     change = change.at[0, : form.random].add(-weights @ lag / weights.sum())
     move = partial(_move, state, change, shift, step[len(owner) :] @ atoms)
     lengths = jnp.array(STEP_LENGTHS)
@@ -90,7 +92,7 @@ def marginal_step(
 
 
 def _scores(
-    form: Form, data: Data, weights: Array, state: State, atoms: Array
+    form: Form, data: ModelData, weights: Array, state: State, atoms: Array
 ) -> tuple[Array, Array]:
     """Average the log density's slopes over the draws: in the unknowns, and in the draws."""
     law, draws = state.law(data), jax.vmap(partial(state.complete, data))(state.draws)
@@ -123,7 +125,7 @@ def _move(state: State, change: Array, shift: Array, curve_change: Array, length
     )
 
 
-def _energy(form: Form, data: Data, weights: Array, state: State) -> Array:
+def _energy(form: Form, data: ModelData, weights: Array, state: State) -> Array:
     law, whitener = state.law(data), inverse_root(state.covariance)
 
     def of_draw(random: Array) -> Array:

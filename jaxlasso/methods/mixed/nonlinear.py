@@ -25,7 +25,7 @@ from jaxlasso.methods.mixed.probing import probe
 from jaxlasso.methods.mixed.saem import Run, fit_levels, iterate
 from jaxlasso.methods.mixed.schedules import Plan, Schedule
 from jaxlasso.methods.mixed.selection import Selected, with_enough_capacity
-from jaxlasso.methods.mixed.state import Data, Method, Shape, State
+from jaxlasso.methods.mixed.state import Method, ModelData, Shape, State
 
 Algorithm = Literal["auto", "saem", "em", "alternate"]
 
@@ -47,7 +47,7 @@ class NonlinearFit(NamedTuple):
     replicates: AnyArray  # the curve's values and then the flat coefficients; NaN if one failed
 
 
-def first_state(data: Data, start: Floats, sd: Floats, curve: Curve | None) -> State:
+def first_state(data: ModelData, start: Floats, sd: Floats, curve: Curve | None) -> State:
     """Put every subject at the ``start``, with generous variances."""
     subjects, size = len(data.panel.counts), len(sd)
     noise, mean = data.panel.within_variance(), np.tile(start[:size], (subjects, 1))
@@ -65,7 +65,7 @@ def first_state(data: Data, start: Floats, sd: Floats, curve: Curve | None) -> S
 
 def fit(
     form: Form,
-    data: Data,
+    data: ModelData,
     start: State,
     *,
     exact: bool,
@@ -88,7 +88,7 @@ def fit(
 
 
 def _best_run(
-    form: Form, data: Data, exact: bool, schedule: Schedule, key: Array, start: State
+    form: Form, data: ModelData, exact: bool, schedule: Schedule, key: Array, start: State
 ) -> tuple[Method, NonlinearFit]:
     """Run the schedule once, or several times where chance can decide the mode."""
     if exact:
@@ -106,7 +106,7 @@ def _best_run(
     return with_enough_capacity(attempt, _count(data.atoms))
 
 
-def _nearer_start(form: Form, data: Data, start: State, found: NonlinearFit) -> State | None:
+def _nearer_start(form: Form, data: ModelData, start: State, found: NonlinearFit) -> State | None:
     """Start again from the estimates, if the first variances were far from those they call for.
 
     The model's slopes at the start set those variances, and one that starts too small stays so.
@@ -125,7 +125,7 @@ def _log_likelihood_of(fit: NonlinearFit) -> float:
 
 @partial(Program, static=[0])
 def _fit(
-    method: Method, data: Data, start: State, schedule: Schedule, key: Array, number: int
+    method: Method, data: ModelData, start: State, schedule: Schedule, key: Array, number: int
 ) -> NonlinearFit:
     start = start if start.shape is None else fit_levels(method.form, data, start)
     form, weights = method.form, jnp.ones(len(data.panel.counts))
@@ -144,7 +144,7 @@ class _Replicate:
     method: Method
 
     def __call__(
-        self, inputs: tuple[Data, State, Schedule], weights: Array, key: Array
+        self, inputs: tuple[ModelData, State, Schedule], weights: Array, key: Array
     ) -> tuple[Array, None]:
         data, start, schedule = inputs
         state = iterate(self.method, data, weights, start, schedule, key).state

@@ -46,7 +46,7 @@ class Panel(NamedTuple):
         means = np.add.reduceat(outcome, counts.cumsum() - counts) / counts
         return np.square(outcome - means.repeat(counts)).sum() / (counts - 1).sum()
 
-    def to_cells(self, per_subject: Array) -> Array:
+    def to_blocks(self, per_subject: Array) -> Array:
         """Give each block its subject's value."""
         return per_subject if len(self.owner) == len(self.counts) else per_subject[self.owner]
 

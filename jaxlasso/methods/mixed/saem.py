@@ -13,7 +13,7 @@ from jaxlasso.methods.mixed.form import Form, linearise, squares
 from jaxlasso.methods.mixed.marginal import STEPPED_ATOMS, largest_atoms, marginal_step
 from jaxlasso.methods.mixed.population import maximise
 from jaxlasso.methods.mixed.schedules import Schedule
-from jaxlasso.methods.mixed.state import Data, Method, Shape, State
+from jaxlasso.methods.mixed.state import Method, ModelData, Shape, State
 
 EXACT_TOLERANCE = 1e-12  # of the log-likelihood, per row
 
@@ -22,14 +22,14 @@ class Run(NamedTuple):
     """A state, and how it was reached."""
 
     state: State
-    trace: Array  # at each iteration: the flat coefficients, the variances, and the next
+    trace: Array  # at each iteration: the flat coefficients, the variances, and the log-likelihood
     iterations: Array
     log_likelihood: Array  # of the linearised model, up to a constant
     change: Array  # in that, between the last two fits of the curve
 
 
 def iterate(
-    method: Method, data: Data, weights: Array, start: State, schedule: Schedule, key: Array
+    method: Method, data: ModelData, weights: Array, start: State, schedule: Schedule, key: Array
 ) -> Run:
     """Follow the schedule, with a weight for each subject. Exact steps stop once they converge."""
     rows = weights @ data.panel.counts
@@ -60,8 +60,8 @@ def iterate(
     return jax.lax.while_loop(unfinished, step, Run(start, trace, jnp.array(0), far, far))
 
 
-def fit_levels(form: Form, data: Data, state: State) -> State:
-    """Let each subject find its level while the curve is still flat, lest an amplitude stand in."""
+def fit_levels(form: Form, data: ModelData, state: State) -> State:
+    """Fit the subjects' levels first, so that their amplitudes do not absorb them."""
     model, old = (form, data.panel, state.curve), state.statistics.mean
     expansion = linearise(*model, state.complete(data, old))
     new = conditional.approximate(state.law(data), old, expansion)[0].mean
@@ -71,19 +71,23 @@ def fit_levels(form: Form, data: Data, state: State) -> State:
     return state._replace(statistics=state.statistics._replace(mean=mean), draws=draws)
 
 
-def _traced(data: Data, state: State, log_likelihood: Array) -> Array:
+def _traced(data: ModelData, state: State, log_likelihood: Array) -> Array:
     variances = jnp.diagonal(state.covariance), state.noise_variance
     return jnp.hstack([state.coef[data.population.active], *variances, log_likelihood])
 
 
-def _marginal_step(form: Form, data: Data, weights: Array, now: Schedule, state: State) -> State:
-    """Move the curve too if it is about to be replaced, but undo no shrinkage that is meant."""
+def _marginal_step(
+    form: Form, data: ModelData, weights: Array, now: Schedule, state: State
+) -> State:
+    """Move the curve too before it is refitted; but its penalised atoms only under `refit`."""
     refit = data.atoms is not None and data.atoms.rule.penalty_choice.refit
     atoms = largest_atoms(data, state, STEPPED_ATOMS, refit) * (now.curve_gain == 1)
     return marginal_step(form, data, weights, state, now.marginal_gain, atoms)
 
 
-def _fit_shape(method: Method, data: Data, weights: Array, now: Schedule, state: State) -> State:
+def _fit_shape(
+    method: Method, data: ModelData, weights: Array, now: Schedule, state: State
+) -> State:
     """Fit the curve to centred draws, so that it takes over the means that it could mimic."""
     assert state.shape is not None
     assert data.atoms is not None
@@ -106,7 +110,7 @@ def _fit_shape(method: Method, data: Data, weights: Array, now: Schedule, state:
 
 
 def _expect(
-    method: Method, data: Data, weights: Array, now: Schedule, key: Array, state: State
+    method: Method, data: ModelData, weights: Array, now: Schedule, key: Array, state: State
 ) -> tuple[State, Array]:
     """Renew the draws, and blend their statistics into the old."""
     law, mean = state.law(data), state.statistics.mean
@@ -132,7 +136,7 @@ def _expect(
     return state._replace(statistics=statistics, draws=draws, step_size=step_size), log_likelihood
 
 
-def _maximise(data: Data, weights: Array, state: State) -> State:
+def _maximise(data: ModelData, weights: Array, state: State) -> State:
     coef, covariance = maximise(data.population, weights, state.statistics, state.covariance)
     return state._replace(
         coef=state.coef.at[:, : len(covariance)].set(coef),

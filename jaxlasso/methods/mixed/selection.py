@@ -40,7 +40,7 @@ class Rule(NamedTuple):
     factor: AnyArray
     penalty_choice: PenaltyChoice
 
-    def bounds(self, noise_variance: Array, column_squares: Array) -> Array:
+    def l1_penalties(self, noise_variance: Array, column_squares: Array) -> Array:
         """Give each term's penalty on half the sum of squares."""
         sizes, penalised = self.terms.sizes, (self.factor > 0) & (self.factor < jnp.inf)
         threshold, penalty, _ = self.penalty_choice
@@ -62,7 +62,7 @@ class Selected(NamedTuple):
 def select(
     problem: Problem,
     rule: Rule,
-    bounds: Array,
+    l1_penalties: Array,
     start: Array,
     settled: ArrayLike,
     capacity: int,
@@ -72,17 +72,19 @@ def select(
     """Solve the lasso on at most ``capacity`` columns at once.
 
     A refit can make a term enter and leave in turn, so once ``settled`` it keeps to ``start``'s.
-    Every row also holds it to the lasso's own fit, with the weight ``ridge``.
+    The ``ridge`` shrinks the refit towards the lasso's fit.
     """
     refit = rule.penalty_choice.refit
-    same_terms = jnp.where((rule.terms.norms(start) > 0) | (bounds == 0), bounds / 1e3, jnp.inf)
-    bounds = jnp.where(settled & refit, same_terms, bounds)
-    penalty = Penalty(rule.terms, bounds / problem.weights.sum(), jnp.zeros_like(start))
+    same_terms = jnp.where(
+        (rule.terms.norms(start) > 0) | (l1_penalties == 0), l1_penalties / 1e3, jnp.inf
+    )
+    l1_penalties = jnp.where(settled & refit, same_terms, l1_penalties)
+    penalty = Penalty(rule.terms, l1_penalties / problem.weights.sum(), jnp.zeros_like(start))
     strategy = Strategy(batch=1, capacity=capacity, newton=True)
     fit = trace_path(
         GAUSSIAN, strategy, problem, penalty, jnp.ones(1), unsolved(start[None]), tolerance
     )
-    kept = rule.terms.to_columns((rule.terms.norms(fit.coef[0]) > 0) | (bounds == 0))
+    kept = rule.terms.to_columns((rule.terms.norms(fit.coef[0]) > 0) | (l1_penalties == 0))
     refitted = _least_squares(problem, kept, fit.coef[0], capacity, ridge)
     return Selected(fit.coef[0], jnp.where(refit, refitted, fit.coef[0]), fit.converged[0])
 

@@ -22,7 +22,7 @@ class Method(NamedTuple):
     capacity: int  # the atoms that the lasso works on at once
 
 
-class Data(NamedTuple):
+class ModelData(NamedTuple):
     """What stays the same throughout a fit."""
 
     panel: Panel
@@ -54,11 +54,11 @@ class State(NamedTuple):
         """The curve, if the model has one."""
         return self.shape and self.shape.curve
 
-    def law(self, data: Data) -> Distributions:
+    def law(self, data: ModelData) -> Distributions:
         """Give the subjects' prior, and the noise."""
         mean = data.population.design @ self.coef[:, : len(self.covariance)]
         return Distributions(mean, self.covariance, self.noise_variance)
 
-    def complete(self, data: Data, random: Array) -> Array:
+    def complete(self, data: ModelData, random: Array) -> Array:
         """Append the parameters that have no random effect."""
         return jnp.hstack([random, data.population.design @ self.coef[:, random.shape[1] :]])

@@ -37,7 +37,7 @@ def solve(
     start: Floats,
     tolerance: float,
 ) -> Path:
-    """Solve for each of the falling ``levels``."""
+    """Solve for each of the decreasing penalty ``levels``."""
     count, columns = len(levels), len(start)
     levels = np.concatenate([levels, np.full(-count % PATH_LENGTH, levels[-1])])
     retry = unsolved(np.tile(start, (len(levels), 1)))

@@ -20,7 +20,7 @@ ARMS = ["control", "treated"]
 TOTALS = ["Sum of weights", "Effective size"]
 
 
-class Variable(NamedTuple):
+class Characteristic(NamedTuple):
     """A number, whose one level is blank, or a factor's indicators."""
 
     name: str
@@ -28,7 +28,7 @@ class Variable(NamedTuple):
     values: Floats
 
 
-def describe(variables: list[Variable], weighting: Weighting) -> pd.DataFrame:
+def describe(variables: list[Characteristic], weighting: Weighting) -> pd.DataFrame:
     """Give each arm a ``value`` and a ``detail``: a mean and SD, or a count and percentage."""
     summary = moments(np.hstack([variable.values for variable in variables]), weighting)
     differences = standardised_differences(summary, weighting.arms)

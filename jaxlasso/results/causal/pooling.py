@@ -87,6 +87,7 @@ def _require_alike(fits: list[Effect]) -> None:
             "number of rows": fit.n == first.n,
             "survey design": fit.survey == first.survey,
             "weights": fit.settings.get("weights") == first.settings.get("weights"),
+            "`flexible`": fit.settings["flexible"] == first.settings["flexible"],
             "subgroups": fit.subgroup_sizes.index.identical(first.subgroup_sizes.index),
             "covariates": fit._given_terms == first._given_terms,
         }

@@ -82,13 +82,13 @@ def _links(means: ArmMeans, scale: str) -> tuple[Link, Link]:
     """Choose the scale of the arms' means, and that on which they are compared."""
     origin, unit = means.origin, means.unit
     natural = Link(lambda m: origin + unit * m, lambda m: unit + 0 * m, scale == "geometric_ratio")
-    if scale == "ratio":
-        return natural, Link(
-            lambda m: np.log(origin / unit + m), lambda m: 1 / (origin / unit + m), True
-        )
-    if scale == "odds_ratio":
-        return natural, Link(lambda m: np.log(m / (1 - m)), lambda m: 1 / (m * (1 - m)), True)
-    return natural, natural._replace(apply=lambda m: unit * m)
+    difference, offset = natural._replace(apply=lambda m: unit * m), origin / unit
+    return natural, {
+        "difference": difference,
+        "geometric_ratio": difference,  # of logarithms
+        "ratio": Link(lambda m: np.log(offset + m), lambda m: 1 / (offset + m), True),
+        "odds_ratio": Link(lambda m: np.log(m / (1 - m)), lambda m: 1 / (m * (1 - m)), True),
+    }[scale]
 
 
 def _risk_link(means: ArmMeans) -> Link:

@@ -19,7 +19,7 @@ def category_p_value(codes: Ints, outcome: ResidualFit, treatment: ResidualFit) 
     return max(together, _roughness_p_value(codes, [outcome]) ** 2)
 
 
-def arms_meet(codes: Ints, treated: Floats) -> bool:
+def has_overlap(codes: Ints, treated: Floats) -> bool:
     """Say whether most rows share their level with the other arm.
 
     They do not if whole sites were treated, and then indicators would only separate the arms.
@@ -41,12 +41,12 @@ def _roughness_p_value(codes: Ints, fits: list[ResidualFit]) -> float:
     scores = [_without_largest(_level_scores(codes, fit)) for fit in fits]
     degrees = len(fits) * (int(codes.max()) - 2)  # less the line's two, and the largest
     chi_square = sum(score @ score for score in scores)
-    likeness = sum(score[1:] @ score[:-1] for score in scores)
+    lag_product = sum(score[1:] @ score[:-1] for score in scores)
     # In a smooth curve, neighbours share all that is beyond chance; in categories, none of it.
-    if likeness > (chi_square - degrees) / 2:
+    if lag_product > (chi_square - degrees) / 2:
         return 1.0
     # What they do not share has, by chance alone, 3 / 2 times the variance of a χ².
-    return float(chdtrc(degrees * 2 / 3, (chi_square - max(likeness, 0)) * 2 / 3))
+    return float(chdtrc(degrees * 2 / 3, (chi_square - max(lag_product, 0)) * 2 / 3))
 
 
 def _level_scores(codes: Ints, fit: ResidualFit) -> Floats:

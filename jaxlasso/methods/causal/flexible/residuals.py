@@ -82,12 +82,12 @@ class ResidualFit(NamedTuple):
         moments = weights * (values - self.root**2 @ columns / total)
         below = weights.cumsum(axis=0)
         # What is left of each step's sum of squares, beyond the line that is already fitted.
-        sd = below * (1 - below / total)
-        sd -= moments.cumsum(axis=0) ** 2 / (np.sum(moments * values, axis=0) + 1e-9)
+        squares = below * (1 - below / total)
+        squares -= moments.cumsum(axis=0) ** 2 / (np.sum(moments * values, axis=0) + 1e-9)
         fits = sum((self.root * residual)[order].cumsum(axis=0) ** 2 for residual in residuals)
         rises = np.diff(values, axis=0, append=values[-1:]) > 0
         rises[: LEAST_SUPPORT - 1] = rises[-LEAST_SUPPORT:] = False
-        return np.max(rises * fits / np.maximum(sd, 1e-6 * total), axis=0)
+        return np.max(rises * fits / np.maximum(squares, 1e-6 * total), axis=0)
 
 
 def _fitted_means(columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -> Floats:

@@ -11,9 +11,9 @@ from jaxlasso.glms import LINEAR, LOGISTIC, Glm
 from jaxlasso.methods.causal.flexible.categories import (
     LEAST_LEVELS,
     MOST_LEVELS,
-    arms_meet,
     category_p_value,
     determines,
+    has_overlap,
 )
 from jaxlasso.methods.causal.flexible.residuals import ResidualFit
 from jaxlasso.methods.dictionaries import Domain, splines, steps
@@ -170,7 +170,7 @@ def _find_levels(
         inner = np.unique(number.at(regression.rows))[1:-1]  # the line fits the two ends
         # At this threshold, chance adds as few columns here as it does atoms.
         clear = p_values[j] < FALSE_ENTRIES / len(possible) / len(inner)
-        usable = len(indicators) + len(inner) <= room and arms_meet(codes[j], regression.treated)
+        usable = len(indicators) + len(inner) <= room and has_overlap(codes[j], regression.treated)
         if clear and usable and not any(determines(codes[k], codes[j]) for k in taken):
             taken.append(j)
             indicators += [_of(number, f"{at:.12g}", partial(np.equal, at)) for at in inner]

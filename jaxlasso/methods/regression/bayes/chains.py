@@ -23,7 +23,7 @@ class Hyperprior(NamedTuple):
 
 
 class Chains:
-    """Several chains on one setup. Chain ``i`` depends on the key and ``i`` alone, once tuned."""
+    """Chains on one posterior. Chain ``i`` depends on the key and ``i`` alone, once tuned."""
 
     def __init__(
         self, setup: PosteriorSetup, hyperprior: Hyperprior, key: Array, count: int

@@ -40,7 +40,7 @@ def default_hyperprior(
 
 
 def with_noise_prior(setup: PosteriorSetup, sample: RegressionArrays) -> PosteriorSetup:
-    """Tell a wide linear model what noise a refit of its clear terms leaves.
+    """Set a wide linear model's prior on σ² from a refit of its forward-selected terms.
 
     Laplace tails that reach a few large coefficients are too wide for all the others, which then
     absorb the noise. So warm-up raises the prior's scale until σ² is no lower than the refit's.

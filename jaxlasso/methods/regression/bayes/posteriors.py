@@ -119,8 +119,10 @@ class Hamiltonian(NamedTuple):
 def exact(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     """Start at the mode under a normal prior as wide as the Laplace of rate ``penalty``."""
     free = sample.free.repeat(sample.sizes)
-    sd = (sample.matrix**2).mean(axis=0)
-    coef = _mode(sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, sd / 10)))
+    mean_square = (sample.matrix**2).mean(axis=0)
+    coef = _mode(
+        sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, mean_square / 10))
+    )
     data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), steps=1)
     start = GibbsState(coef, np.ones(1), np.zeros(()))
     kernel, tune = _hamiltonian(sample.family), partial(_tune, sample)

@@ -31,7 +31,7 @@ class LassoSettings(NamedTuple):
     level: float | None
     bound: float | None
     folds: list[Split]
-    grid: Floats | None  # the user's falling levels, for cross-validation
+    grid: Floats | None  # the user's decreasing penalties, for cross-validation
     one_std_error: bool
     tolerance: float | None
 

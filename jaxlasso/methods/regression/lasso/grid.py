@@ -10,7 +10,7 @@ DEEPEST = 1e-24
 
 
 def penalty_grid(training_set: TrainingSet, gradient: Floats, gamma: float, depth: float) -> Floats:
-    """Fall from the least level that keeps no penalised term to one that barely shrinks any.
+    """List penalties from the least that keeps no term down to one that barely shrinks any.
 
     ``gradient`` is the size of each term's gradient in the null model. The end is glmnet's, unless
     some penalty is far heavier than the rest; ``depth`` multiplies it.

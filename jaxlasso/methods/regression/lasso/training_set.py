@@ -51,7 +51,7 @@ class TrainingSet:
         return Penalty(self.pilot_penalty.terms, factor, ridge)
 
     def solve(self, penalty: Penalty, levels: Any, start: Floats, tolerance: float) -> Path:
-        """Solve for each of the falling ``levels``."""
+        """Solve for each of the decreasing penalty ``levels``."""
         levels = np.asarray(levels, float)
         return solve(self.sample.family, self.problem, penalty, levels, start, tolerance)
 
