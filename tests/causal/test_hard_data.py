@@ -240,7 +240,8 @@ def test_flexible_on_ihdp(outside):
     assert np.sqrt(np.mean(np.square(errors))) < 0.2
 
 
-def test_the_calibration_study_resumes(tmp_path):
+def test_the_calibration_study_resumes(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")  # for its workers
     cells = [calibration.Cell("scenario 2", 200, 8, data_sets=100)]
     first = calibration.run(cells, tmp_path, draws=100)
     kept, lost = sorted(tmp_path.glob("*.csv"))

@@ -69,7 +69,7 @@ def test_an_untidy_table_gives_the_tidy_ones_result():
 def test_a_flat_signal_is_named():
     table = jl.datasets.rhythms().data
     flat = table.assign(y=table.id % 5 + np.random.default_rng(0).normal(size=len(table)))
-    with pytest.warns(UserWarning, match="curve is flat|differ in `amplitude`, `shift`"):
+    with pytest.warns(UserWarning, match="curve is flat|variance of `amplitude`, `shift`"):
         mix = fit(flat)
     assert len(mix.notes) == 2
     assert not mix.curve(GRID).any()

@@ -1,3 +1,5 @@
+"""Settings for the tests, and for the examples in the docstrings."""
+
 import jax
 import matplotlib
 import pytest
