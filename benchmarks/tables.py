@@ -1,6 +1,5 @@
 """Writing a benchmark's table as Markdown, and into the performance page."""
 
-import os
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import jaxlasso as jl
+from jaxlasso.machine import core_count
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -38,7 +38,7 @@ def publish(name: str, table: pd.DataFrame) -> None:
     before, rest = page.read_text("utf-8").split(marker)
     source = (
         f"`python -m benchmarks {name}`: jaxlasso {jl.__version__}, JAX {jax.__version__}, "
-        f"{os.process_cpu_count()} CPU cores."
+        f"{core_count()} CPU cores."
     )
     after = rest.split("<!-- end -->", maxsplit=1)[1]
     page.write_text(

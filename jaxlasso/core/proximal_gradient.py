@@ -70,7 +70,8 @@ def proximal_gradient(
         gradient: Array,
         coef: Array,
         state: GradientState,
-        **extra: Any,
+        violation: Array | None = None,
+        **unused: Any,
     ) -> tuple[Array, GradientState]:
         last_move = coef - state.coef
         change = jnp.where(last_move != 0, gradient - state.gradient, 0)
@@ -78,7 +79,8 @@ def proximal_gradient(
         size = jnp.where((secant > 0) & (secant < jnp.inf), secant, state.step_size)
         # A long step swells the gradient along correlated columns. Terms let in on that evidence
         # would all have to leave again, so let them in only when the violation is at a low.
-        violation = extra.get("violation", kkt_violation(coef, gradient, penalty, terms))
+        if violation is None:
+            violation = kkt_violation(coef, gradient, penalty, terms)
         least_violation = jnp.minimum(VIOLATION_SLACK * state.least_violation, violation)
         movable = (terms.norms(coef) > 0) | (violation <= least_violation)
         target = coef - size * gradient

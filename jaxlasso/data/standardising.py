@@ -73,4 +73,4 @@ def find_repeats(matrix: Floats, firsts: Ints, sizes: Ints, window: float) -> di
                 originals.append(term)
             else:
                 repeats[term] = original
-    return dict(sorted(repeats.items()))
+    return repeats

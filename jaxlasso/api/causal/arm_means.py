@@ -29,21 +29,23 @@ def collect_means(
 ) -> ArmMeans:
     """Collect all that an interval on any scale needs."""
     sample, outcome, draws = design.sample, design.sample.outcome, fit.replicates.estimates
-    cells = intervals.Cells(sample.groups, sample.treatment.values, weights)
+    cells = intervals.Cells.of_rows(sample.groups, sample.treatment.values, weights)
     if outcome.event is not None:
-        draws = intervals.with_prior_events(draws, cells, request.seed)
+        swap = bool(sample.treatment.values[0])  # so that relabelled arms only swap their draws
+        draws = intervals.with_prior_events(draws, cells, request.seed, swap=swap)
+    draws = draws[usable]
     if sample.clusters is None:
         rows = int(np.count_nonzero(sample.observed_weights))
         augmented = request.estimator == "aipw"
         factor = intervals.small_sample_factor(fit, rows, design.basis.sizes, augmented=augmented)
         # A plain resample may lose a heavy row, as a jackknife does, and so needs no t interval.
-        of_groups, quantiles = [np.inf] * len(cells.groups), fit.dirichlet
+        of_groups, quantiles = [np.inf] * len(cells.totals), fit.dirichlet
     else:
         factor, quantiles = 1.0, False
-        of_groups = [sample.clusters.degrees(group) for group in cells.groups]
+        of_groups = [sample.clusters.degrees(group) for group in sample.groups]
     return ArmMeans(
-        centre=draws[usable].mean(axis=0) if fit.means is None else fit.means,
-        draws=draws[usable],
+        centre=draws.mean(axis=0) if fit.means is None else fit.means,
+        draws=draws,
         sd_factor=factor,
         degrees=cells.satterthwaite if quantiles else partial(intervals.design_degrees, of_groups),
         quantiles=quantiles,

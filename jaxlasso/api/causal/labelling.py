@@ -5,14 +5,8 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from jaxlasso.api.causal import diagnosis
 from jaxlasso.api.causal.arm_means import collect_means, usable_draws
-from jaxlasso.api.causal.diagnosis import (
-    balance_tables,
-    baseline,
-    follow_up_warnings,
-    shown_columns,
-    subgroup_warnings,
-)
 from jaxlasso.api.causal.flexible import curvature_warnings
 from jaxlasso.api.causal.overlap import leading_term, overlap_warnings, refuse_separation
 from jaxlasso.api.causal.request import Request
@@ -65,12 +59,13 @@ def label(
     coef, posterior = _coefficients(design, fit)
     treated = sample.treatment.values == 1
     weighting = Weighting(treated, sample.weights, weights, population.arms)
-    shown, uncapped = shown_columns(design), weighting._replace(after=final.uncapped)
-    balance = balance_tables(design, shown, weighting)
+    shown, uncapped = diagnosis.shown_columns(design), weighting._replace(after=final.uncapped)
+    balance = diagnosis.balance_tables(design, shown, weighting)
     uncensored = weighting._replace(before=final.uncensored)
     warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], scores)
-    warnings += follow_up_warnings(design, shown, uncensored, scores)
-    warnings += subgroup_warnings(sample, weighting, balance)
+    warnings += diagnosis.follow_up_warnings(design, shown, uncensored, scores)
+    del shown  # as large as the table
+    warnings += diagnosis.subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
     if not request.flexible:
         std_error = estimates.difference.std_error[0]
@@ -116,7 +111,7 @@ def label(
         _terms=terms[["strength", "score", "penalty"]],
         _given_terms=design.given_terms,
         _balance=balance,
-        _baseline=baseline(design, weighting),
+        _baseline=diagnosis.baseline(design, weighting),
     )
     return effect, warnings
 

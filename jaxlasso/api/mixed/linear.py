@@ -9,7 +9,7 @@ from jaxlasso.api.mixed.prediction import LinearPredictor
 from jaxlasso.api.mixed.request import MixedRequest
 from jaxlasso.api.regression.shared import as_sample
 from jaxlasso.api.running import failure_warnings
-from jaxlasso.arrays import Floats
+from jaxlasso.arrays import Floats, triangle
 from jaxlasso.core import Terms
 from jaxlasso.data.mixed.subjects import Subjects, number_subjects
 from jaxlasso.data.regression.design import RegressionDesign, build_regression
@@ -64,12 +64,12 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
 
 def _conditioning(columns: Floats, names: list[str], correlated: bool) -> Floats:
     """Find a map to columns of unit size, and orthogonal too if the covariance may change so."""
-    triangle = np.asarray(np.linalg.qr(columns, mode="r")) / np.sqrt(len(columns))
-    sizes = np.linalg.norm(triangle, axis=0)
-    if (redundant := np.abs(np.diagonal(triangle)) <= 1e-9 * sizes).any():
+    factor = triangle(columns, np.full(len(columns), 1 / len(columns)))
+    sizes = np.linalg.norm(factor, axis=0)
+    if (redundant := np.abs(np.diagonal(factor)) <= 1e-9 * sizes).any():
         name = names[redundant.argmax()]
         raise ValueError(f"`{name}` is constant or redundant. Take it out of `random`.")
-    return np.linalg.inv(triangle) if correlated else np.diag(1 / sizes)
+    return np.linalg.inv(factor) if correlated else np.diag(1 / sizes)
 
 
 def _label(

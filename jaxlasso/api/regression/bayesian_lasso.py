@@ -1,12 +1,12 @@
 """The Bayesian lasso and the Bayesian adaptive lasso."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from jaxlasso import options
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model, describe
 from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
@@ -17,13 +17,6 @@ from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.bayes.fit import PosteriorDraws, SamplerSettings, fit
 from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
-from jaxlasso.options import (
-    MAX_DRAWS,
-    require_chains_fit,
-    require_choice,
-    require_count,
-    require_number,
-)
 from jaxlasso.results.regression.bayesian_lasso import Posterior
 
 MAX_MATRIX_SIDE = 2000
@@ -89,12 +82,12 @@ def bayesian_lasso(
     (4, 1000, 21)
     """
     check_model(family, adaptive, standardize)
-    require_choice("likelihood", likelihood, "exact", "quadratic")
-    require_choice("sampler", sampler, "gibbs", "nuts")
-    require_count("chains", chains, 1, 1024)
-    require_count("warmup", warmup, 20 if sampler == "nuts" else 0, MAX_DRAWS)
-    require_count("draws", draws, 10, MAX_DRAWS)
-    require_count("thin", thin, 1, 10 * MAX_DRAWS // draws)
+    options.require_choice("likelihood", likelihood, "exact", "quadratic")
+    options.require_choice("sampler", sampler, "gibbs", "nuts")
+    options.require_count("chains", chains, 1, 1024)
+    options.require_count("warmup", warmup, 20 if sampler == "nuts" else 0, options.MAX_DRAWS)
+    options.require_count("draws", draws, 10, options.MAX_DRAWS)
+    options.require_count("thin", thin, 1, 10 * options.MAX_DRAWS // draws)
     if likelihood == "quadratic" and family == "gaussian":
         raise ValueError('`likelihood="quadratic"` is for `family="binomial"`. Leave it out.')
     hyperprior, empirical = _read_prior(penalty, penalty_prior, adaptive)
@@ -117,25 +110,26 @@ def bayesian_lasso(
         result = _label(design, sample, settings, found)
         warnings = [*_sampling_warnings(sample, settings, found), *result._mixing_warnings()]
     warn([*design.warnings, *warnings])
-    return replace(result, notes=[*result.notes, *warnings])
+    result.notes.extend(warnings)
+    return result
 
 
 def _read_prior(penalty: Any, penalty_prior: Any, adaptive: bool) -> tuple[Hyperprior | None, bool]:
     empirical = isinstance(penalty, str)
     if empirical:
-        require_choice("penalty", penalty, "empirical")
+        options.require_choice("penalty", penalty, "empirical")
     if penalty is None or (empirical and adaptive):
         if penalty_prior is None:
             return None, empirical
         if np.shape(penalty_prior) != (2,):
             raise ValueError(f"`penalty_prior` is {penalty_prior!r}. Give a shape and a rate.")
-        shape, rate = (require_number("penalty_prior", value) for value in penalty_prior)
+        shape, rate = (options.require_number("penalty_prior", value) for value in penalty_prior)
         return Hyperprior((shape / rate) ** 0.5, shape, adaptive), empirical
     if adaptive:
         raise ValueError("With `adaptive=True` each λ is random, so `penalty` cannot fix it.")
     if penalty_prior is not None:
         raise ValueError("`penalty` fixes λ, so it has no `penalty_prior`. Give one of the two.")
-    centre = 1.0 if empirical else require_number("penalty", penalty)
+    centre = 1.0 if empirical else options.require_number("penalty", penalty)
     return Hyperprior(centre, None, False), empirical
 
 
@@ -149,7 +143,7 @@ def _check_size(sample: RegressionArrays, settings: SamplerSettings) -> None:
             f"{MAX_MATRIX_SIDE:,} columns, or in the linear model as many rows. Screen them first."
         )
     steps = settings.draws * (settings.thin if settings.nuts else 1)
-    require_chains_fit(settings.chains, steps, columns, "Lower `chains` or `draws`.")
+    options.require_chains_fit(settings.chains, steps, columns, "Lower `chains` or `draws`.")
 
 
 def _label(

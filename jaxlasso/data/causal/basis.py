@@ -7,13 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from jaxlasso.arrays import Floats, Ints
+from jaxlasso.arrays import Floats, Ints, triangle
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.standardising import RANK_TOLERANCE, find_repeats, orthonormal, standardise
 from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
 
 MAX_FITTED = 1000
-BLOCK_ROWS = 4096
 
 
 class Basis(NamedTuple):
@@ -50,7 +49,7 @@ def build_basis(blocks: list[Block], forced: Collection[str], weights: Floats) -
     raw = np.hstack([block.model.values for block in blocks])
     scaled, centre, _, scale = standardise(raw, weights)
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    r_factor = _triangle(scaled[:, 1:], np.sqrt(weights / weights.sum()))
+    r_factor = triangle(scaled[:, 1:], weights / weights.sum())
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     own = {
@@ -91,15 +90,6 @@ def fittable(rows: int) -> int:
     return min(rows // LEAST_ROWS_PER_COLUMN, MAX_FITTED)
 
 
-def _triangle(matrix: Floats, roots: Floats) -> Floats:
-    """Find the R of a weighted QR decomposition, a cache-sized block of rows at a time."""
-    triangle, step = matrix[:0], max(BLOCK_ROWS, 8 * matrix.shape[1])
-    for rows in (slice(first, first + step) for first in range(0, len(matrix), step)):
-        stacked = np.vstack([triangle, matrix[rows] * roots[rows, None]])
-        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
-    return np.asfortranarray(triangle)
-
-
 def _residualise(r_factor: Floats, mix: _Mix, parents: list[_Mix]) -> _Mix:
     """Take an interaction's main effects out of it, and with them its reference levels."""
     if not parents:
@@ -119,7 +109,7 @@ def _repeated_terms(bases: dict[str, Floats]) -> dict[str, str]:
     repeats = find_repeats(
         np.hstack([*bases.values()]), np.cumsum(sizes) - sizes, sizes, window=1e-5
     )
-    return {names[t]: f"was dropped: it repeats `{names[first]}`" for t, first in repeats.items()}
+    return {names[t]: f"was dropped: it repeats `{names[repeats[t]]}`" for t in sorted(repeats)}
 
 
 def _drop_redundant(

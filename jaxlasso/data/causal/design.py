@@ -8,18 +8,13 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Flags, Floats
+from jaxlasso.data import leakage
 from jaxlasso.data.causal.basis import Basis, build_basis, fittable
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
 from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
 from jaxlasso.data.causal.subgroups import split, with_modifier
 from jaxlasso.data.covariates import Block, Covariates, forced_terms, read_covariates
-from jaxlasso.data.leakage import (
-    refuse_copies,
-    refuse_source_column,
-    refuse_sums,
-    refuse_transformations,
-)
 from jaxlasso.data.levels import Indicator, code_treatment
 from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
 from jaxlasso.data.roles import RoleColumns, read_roles
@@ -32,7 +27,7 @@ TOO_MANY_MISSING = (
     'keep rows that lack a covariate, and `missing="censor"` for those that lack the outcome. '
     "Rows outside a survey's subsample need a weight of 0."
 )
-MAY_LACK = {"drop": "", "indicator": "covariates", "censor": "outcome"}
+MAY_LACK = {"indicator": "covariates", "censor": "outcome"}
 
 
 class Roles(NamedTuple):
@@ -119,7 +114,7 @@ def build_design(
     """
     read, candidates = _read_variables(data, roles, covariates)
     columns, logged = read.columns, ["outcome"] if isinstance(roles.outcome, Log) else []
-    may_lack = [MAY_LACK[choice] for choice in missing]
+    may_lack = [MAY_LACK[choice] for choice in missing if choice != "drop"]
     selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, logged)
     used, rows, weights, counts, warnings, notes = selection
     outcome = logarithm(columns["outcome"][used]) if logged else columns["outcome"][used]
@@ -152,12 +147,12 @@ def build_design(
 
     warnings += sample.check_arms()
     _check_terms(blocks, forced if selects else None, sample.outcome.values)
-    refuse_transformations(sample.outcome.values, variables)
+    leakage.refuse_transformations(sample.outcome.values, variables)
     warnings += check_overlap(sample.treatment, blocks, target_arms)
     basis, observed = build_basis(blocks, forced, weights), sample.observed_weights > 0
     if len(basis.owners) <= fittable(int(observed.sum())):
         among = slice(None) if observed.all() else observed
-        refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
+        leakage.refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
     filled, terms = candidates.filled, [block.name for block in blocks]
     return Design(
         sample, variables, codes, filled, blocks, terms, forced, basis, counts, warnings, notes
@@ -180,7 +175,7 @@ def _read_variables(data: Data, roles: Roles, covariates: Names) -> tuple[RoleCo
                 "List the `covariates`. Adjusting for every column would take in identifiers, "
                 "and variables measured after the treatment."
             )
-        refuse_source_column(read.table, outcome)
+        leakage.refuse_source_column(read.table, outcome)
         taken = {column.name for role, column in read.columns.items() if role != "by"}
         covariates = [name for name in read.table.names if str(name) not in taken]
     return read, read_covariates(read.table, covariates, {role: read.given[role] for role in main})
@@ -197,4 +192,4 @@ def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats)
     check_width(blocks, fitted, int(observed.sum()), remedy)
     matrix = np.hstack([block.model.values for block in blocks])[observed]
     names = [block.name for block in blocks for _ in block.model.names]
-    refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), names)
+    leakage.refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), names)

@@ -63,7 +63,7 @@ def build_longitudinal(
         raise ValueError(f"The {', '.join(names)} must be different columns.")
     if names["outcome"] in [table.unwrap(name, "I") for name in inputs]:
         raise ValueError(f"`{names['outcome']}` is the outcome. The model must not use it.")
-    columns = {names[r]: c if r == "group" else numbers(c) for r, c in read.columns.items()}
+    columns = {names[r]: c if r == "group" else _as_numbers(c) for r, c in read.columns.items()}
     others = read_numbers(table, [name for name in inputs if name not in columns])
     verbatim = tuple(name for name in others if table.unwrap(name, "I") != name)
     acting = {name: read_covariates(table, terms, read.given) for name, terms in fixed.items()}
@@ -99,15 +99,15 @@ def read_numbers(table: Table, names: Iterable[Hashable]) -> dict[str, pd.Series
     """Fetch and clean columns that must be numbers."""
     known = {str(name): name for name in table.names}
     plain = {str(name): table.unwrap(str(name), "I") for name in names}
-    return {name: numbers(table.column(known.get(own, own))) for name, own in plain.items()}
+    return {
+        name: _as_numbers(clean(table.column(known.get(own, own)))) for name, own in plain.items()
+    }
 
 
-def numbers(column: pd.Series) -> pd.Series:
-    """Clean a column, and refuse a factor."""
-    cleaned = clean(column)
-    if cleaned.dtype != float:
+def _as_numbers(column: pd.Series) -> pd.Series:
+    if column.dtype != float:
         raise ValueError(f"`{column.name}` holds labels, and the model needs numbers there.")
-    return cleaned
+    return column
 
 
 def _first_rows(subject: Ints) -> Ints:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxlasso.arrays import Floats, Ints
+from jaxlasso.arrays import Floats, Ints, triangle
 from jaxlasso.data.encoding import Encoded
 from jaxlasso.data.standardising import orthonormal, standardise
 
@@ -41,15 +41,16 @@ def scale_terms(encoded: Encoded, weights: Floats, *, rotate: bool) -> Scaled:
     A term of several columns is made orthonormal if ``rotate``, and otherwise scaled as a whole.
     """
     matrix, centre, sd, scale = standardise(encoded.values, weights)
-    columns, usable, roots = matrix[:, 1:], scale > 0, np.sqrt(weights / weights.sum())[:, None]
+    columns, usable = matrix[:, 1:], scale > 0
     ends = np.cumsum(encoded.sizes)
     single = encoded.sizes == 1
     ranks, units, mixes = np.zeros(len(ends), int), np.zeros(len(ends)), []
     ranks[single], units[single] = usable[ends[single] - 1], scale[ends[single] - 1]
     for term in np.flatnonzero(encoded.sizes > 1):
         span = slice(ends[term] - encoded.sizes[term], ends[term])
-        r_factor = np.asarray(np.linalg.qr(roots * columns[:, span], mode="r"))
-        mix = orthonormal(r_factor, np.eye(encoded.sizes[term]))
+        mix = orthonormal(
+            triangle(columns[:, span], weights / weights.sum()), np.eye(encoded.sizes[term])
+        )
         ranks[term] = mix.shape[1]
         if rotate:
             mix = np.pad(mix, [(0, 0), (0, len(mix) - ranks[term])])

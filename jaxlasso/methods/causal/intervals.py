@@ -1,6 +1,6 @@
 """The rules that turn draws of the arms' means into standard errors and degrees of freedom."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,16 +10,17 @@ from jaxlasso.tuning import PRIOR_EVENTS
 
 
 class Cells(NamedTuple):
-    """Each row's groups, arm and final weight. The first group is everybody."""
+    """Sums of the final weights' powers, by (group, arm). The first group is everybody."""
 
-    groups: Flags  # (groups, rows)
-    treated: Floats
-    weights: Floats
+    totals: Floats
+    squares: Floats
+    fourth_powers: Floats
 
-    def sums(self, power: int) -> Floats:
-        """Sum a power of the weights by (group, arm)."""
-        by_arm = self.weights * (self.treated == np.arange(2)[:, None])
-        return self.groups @ by_arm.T**power
+    @classmethod
+    def of_rows(cls, groups: Flags, treated: Floats, weights: Floats) -> Self:
+        """Sum over the rows, given (groups, rows) indicators."""
+        by_arm = weights * (treated == np.arange(2)[:, None])
+        return cls(*(groups @ by_arm.T**power for power in (1, 2, 4)))
 
     def satterthwaite(self, gradients: Floats) -> Floats:
         """Count the degrees of freedom of quantities with (quantities, groups, 2) gradients.
@@ -27,9 +28,9 @@ class Cells(NamedTuple):
         Each is a weighted sum of rows of equal variance. That gives the number of rows if the
         weights are equal, and few if some dominate.
         """
-        shares = gradients / self.sums(1)
-        variance = np.tensordot(shares**2, self.sums(2), 2)
-        return variance**2 / np.tensordot(shares**4, self.sums(4), 2)
+        shares = gradients / self.totals
+        variance = np.tensordot(shares**2, self.squares, 2)
+        return variance**2 / np.tensordot(shares**4, self.fourth_powers, 2)
 
 
 def design_degrees(of_groups: list[float], gradients: Floats) -> Floats:
@@ -37,15 +38,15 @@ def design_degrees(of_groups: list[float], gradients: Floats) -> Floats:
     return np.where(gradients.any(axis=2), of_groups, np.inf).min(axis=1)
 
 
-def with_prior_events(risks: Floats, cells: Cells, seed: int) -> Floats:
+def with_prior_events(risks: Floats, cells: Cells, seed: int, *, swap: bool) -> Floats:
     """Add Jeffreys' prior to each draw of a risk, as half a row with the event and half without.
 
     Resampling alone never puts an event among heavy rows that had none. These two rows get
     Dirichlet weights too, and count as one of an arm's effective rows does.
     """
-    sizes = cells.sums(1) ** 2 / cells.sums(2)
+    sizes = cells.totals**2 / cells.squares
     prior = np.random.default_rng(seed).gamma(PRIOR_EVENTS, size=(*risks.shape, 2))
-    if cells.treated[0]:  # so that swapping the arms' labels only swaps their draws
+    if swap:
         prior = prior[:, :, ::-1]
     return (sizes * np.clip(risks, 0, 1) + prior[..., 0]) / (sizes + prior.sum(axis=-1))
 

@@ -7,17 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxlasso import core
 from jaxlasso.arrays import Floats
-from jaxlasso.core import (
-    BINOMIAL,
-    GibbsState,
-    Kernel,
-    Prior,
-    Quadratic,
-    Regressors,
-    exact_gibbs,
-    expand,
-)
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
 from jaxlasso.core.segments import Segment
@@ -31,11 +22,11 @@ FIRST_SEGMENT = 2**21  # an offset, so that the keys differ from the replicates'
 AVERAGED, AT_ONCE = 2048, 16  # the draws whose probabilities are averaged
 
 
-def prior(study: Study, strength: Array) -> Prior:
+def prior(study: Study, strength: Array) -> core.Prior:
     """Give λ² the gamma prior of shape ``r = (s⁻⁸ / n)²`` and rate ``n √r``."""
     weakness = jnp.minimum(strength, GREATEST_STRENGTH) ** -(PRIOR_EXPONENT // 2)
     penalty = jnp.where(study.free, 0, weakness / study.sample.size)
-    return Prior(study.terms, penalty, shape=(weakness**2 / study.sample.size) ** 2)
+    return core.Prior(study.terms, penalty, shape=(weakness**2 / study.sample.size) ** 2)
 
 
 class PropensityChains(NamedTuple):
@@ -66,7 +57,7 @@ class PropensityChains(NamedTuple):
         """List what ``sample`` will run, to be compiled ahead."""
         study = self.study
         mode, strength = np.zeros(study.covariates.width), np.zeros(len(study.free))
-        data = study, Quadratic(np.diag(mode), mode), strength
+        data = study, core.Quadratic(np.diag(mode), mode), strength
         return [
             self._segment.lower(data, self.key, self._starts(mode, strength)),
             _at_the_mode.lower(study, mode, strength),
@@ -79,25 +70,25 @@ class PropensityChains(NamedTuple):
         affordable = SEGMENT_WORK // (columns * (self.study.rows + columns**2))
         return Segment(_kernel, next((s for s in (500, 100, 20) if s <= affordable), 10))
 
-    def _starts(self, mode: Floats, penalty: Floats) -> GibbsState:
+    def _starts(self, mode: Floats, penalty: Floats) -> core.GibbsState:
         each = self.chains, 1
-        return GibbsState(np.tile(mode, each), np.tile(penalty, each), np.zeros(self.chains))
+        return core.GibbsState(np.tile(mode, each), np.tile(penalty, each), np.zeros(self.chains))
 
 
-def _kernel(data: tuple[Study, Quadratic, Array]) -> Kernel:
+def _kernel(data: tuple[Study, core.Quadratic, Array]) -> core.Kernel:
     study, quadratic, strength = data
     problem = propensity_problem(study, study.sample.weights)
-    return exact_gibbs(BINOMIAL, problem, quadratic, prior(study, strength))
+    return core.exact_gibbs(core.BINOMIAL, problem, quadratic, prior(study, strength))
 
 
 @Program
-def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[Quadratic, Array]:
+def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[core.Quadratic, Array]:
     problem = propensity_problem(study, study.sample.weights)
-    return expand(BINOMIAL, problem, mode), prior(study, strength).penalty
+    return core.expand(core.BINOMIAL, problem, mode), prior(study, strength).penalty
 
 
 @Program
-def _mean_probability(covariates: Regressors, positions: Array) -> Array:
+def _mean_probability(covariates: core.Regressors, positions: Array) -> Array:
     def accumulate(total: Array, batch: Array) -> tuple[Array, None]:
         return total + jax.nn.sigmoid(covariates.predict(batch)), None
 

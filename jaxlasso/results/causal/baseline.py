@@ -6,14 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Floats, effective_size
-from jaxlasso.results.causal.balance import (
-    STAGES,
-    ArmMoments,
-    Weighting,
-    factor_differences,
-    moments,
-    standardised_differences,
-)
+from jaxlasso.results.causal import balance
 from jaxlasso.results.summary import precise_to
 
 ARMS = ["control", "treated"]
@@ -28,10 +21,10 @@ class Characteristic(NamedTuple):
     values: Floats
 
 
-def describe(variables: list[Characteristic], weighting: Weighting) -> pd.DataFrame:
+def describe(variables: list[Characteristic], weighting: balance.Weighting) -> pd.DataFrame:
     """Give each arm a ``value`` and a ``detail``: a mean and SD, or a count and percentage."""
-    summary = moments(np.hstack([variable.values for variable in variables]), weighting)
-    differences = standardised_differences(summary, weighting.arms)
+    summary = balance.moments(np.hstack([variable.values for variable in variables]), weighting)
+    differences = balance.standardised_differences(summary, weighting.arms)
     labels = [(variable.name, level) for variable in variables for level in variable.levels]
     number = np.array([level == "" for _, level in labels])
     value = np.where(number, summary.mean, summary.total * summary.mean)
@@ -41,12 +34,12 @@ def describe(variables: list[Characteristic], weighting: Weighting) -> pd.DataFr
         own = slice(start, start := start + len(levels))
         shown[own.start : own.start + (len(levels) == 2)] = False  # it mirrors the other
         if len(levels) > 2:
-            factor = ArmMoments(*(part[..., own] for part in summary))
+            factor = balance.ArmMoments(*(part[..., own] for part in summary))
             differences[:, own] = np.nan
-            differences[:, own.start] = factor_differences(factor, weighting.arms)
+            differences[:, own.start] = balance.factor_differences(factor, weighting.arms)
 
     columns = {}
-    for s, (stage, weights) in enumerate(zip(STAGES, weighting[1:3], strict=True)):
+    for s, (stage, weights) in enumerate(zip(balance.STAGES, weighting[1:3], strict=True)):
         for a, arm in enumerate(ARMS):
             own_weights = weights[weighting.treated == a]
             totals = own_weights.sum(), effective_size(own_weights)
@@ -63,7 +56,7 @@ def as_text(table: pd.DataFrame, arms: dict[str, str]) -> pd.DataFrame:
     sds = table.loc[:, table.columns.get_level_values(2) == "detail"].max(axis=1)
     decimals = [precise_to(sd) if mean else None for sd, mean in zip(sds, number, strict=True)]
     columns = {}
-    for stage in STAGES:
+    for stage in balance.STAGES:
         for arm, heading in arms.items():
             cells = zip(
                 table[stage, arm, "value"], table[stage, arm, "detail"], decimals, strict=True

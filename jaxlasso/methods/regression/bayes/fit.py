@@ -7,14 +7,8 @@ from jax import Array
 
 from jaxlasso.arrays import Floats
 from jaxlasso.glms import LINEAR
-from jaxlasso.methods.regression.bayes import posteriors
+from jaxlasso.methods.regression.bayes import default_prior, posteriors
 from jaxlasso.methods.regression.bayes.chains import Chains, Hyperprior
-from jaxlasso.methods.regression.bayes.default_prior import (
-    NoisePrior,
-    default_hyperprior,
-    noise_prior_in,
-    with_noise_prior,
-)
 from jaxlasso.methods.regression.bayes.empirical_bayes import maximise_evidence
 from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
@@ -42,7 +36,7 @@ class PosteriorDraws(NamedTuple):
     penalty: Floats  # its last axis has one λ, or one for each penalised term
     noise_variance: Floats | None
     hyperprior: Hyperprior
-    noise_prior: NoisePrior | None = None
+    noise_prior: default_prior.NoisePrior | None = None
     divergent: int = 0
     noiseless: bool = False
 
@@ -57,13 +51,13 @@ def fit(
     linear = model.glm == LINEAR
     wide_linear = linear and posteriors.is_wide(model)
     random_rate = wide_linear and settings.adaptive and not settings.empirical
-    hyperprior = settings.hyperprior or default_hyperprior(
+    hyperprior = settings.hyperprior or default_prior.default_hyperprior(
         model, adaptive=settings.adaptive, random_rate=random_rate
     )
     if linear:
         setup = plain = posteriors.linear(model)
         if settings.hyperprior is None and wide_linear:
-            setup = with_noise_prior(plain, model)
+            setup = default_prior.with_noise_prior(plain, model)
     elif settings.quadratic:
         setup = posteriors.quadratic(model)
     else:
@@ -76,7 +70,7 @@ def fit(
     penalty = states.penalty[..., ~setup.free] if chains.hyperprior.adaptive else states.penalty
     found = PosteriorDraws(setup.complete(states, rng), penalty, None, chains.hyperprior)
     if linear:
-        noise_prior = noise_prior_in(chains.data, plain.data)
+        noise_prior = default_prior.noise_prior_in(chains.data, plain.data)
         found = found._replace(noise_variance=states.noise_variance, noise_prior=noise_prior)
     if settings.nuts:
         found = _continue_by_nuts(

@@ -8,21 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
-from jaxlasso.arrays import Floats
-from jaxlasso.core import (
-    Family,
-    GibbsState,
-    HamiltonianInfo,
-    Kernel,
-    LinearState,
-    Prior,
-    Problem,
-    Quadratic,
-    Reduced,
-    Terms,
-    quadratic_gibbs,
-    wide_linear_gibbs,
-)
+from jaxlasso import core
+from jaxlasso.arrays import Floats, triangle
 from jaxlasso.core.hamiltonian_gibbs import hamiltonian_gibbs
 from jaxlasso.core.linear_gibbs import linear_gibbs
 from jaxlasso.core.path import Penalty
@@ -38,7 +25,7 @@ LEAST_NOISE = 1e-10  # in SDs of the outcome
 class PosteriorSetup(NamedTuple):
     """A posterior over some of a sample's terms, and how to run chains on it."""
 
-    kernel: Callable[[Any, Prior], Kernel]  # static, so that new data compiles nothing
+    kernel: Callable[[Any, core.Prior], core.Kernel]  # static, so that new data compiles nothing
     data: Any
     sizes: Any
     free: Any
@@ -63,8 +50,8 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
     count = int(free.sum())
     order = np.argsort(~free, kind="stable")
     ordered = np.column_stack([sample.matrix[:, order], sample.response])
-    triangle = np.asarray(np.linalg.qr(ordered, mode="r"))
-    matrix, response = triangle[count:, count:-1], triangle[count:, -1]
+    factor = triangle(ordered, sample.weights)
+    matrix, response = factor[count:, count:-1], factor[count:, -1]
     # Scaling the columns first makes the rank blind to their units.
     left, lengths, _ = np.linalg.svd(matrix / np.linalg.norm(ordered[:, count:-1], axis=0), False)
     basis = left[:, lengths > 1e-10]
@@ -73,27 +60,27 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
     # With no residual at all the posterior is improper; the floor is a prior on σ that mends it.
     noiseless = basis.shape[1] < rows and leftover < LEAST_NOISE**2 * rows
     leftover = np.array(LEAST_NOISE**2 * rows if noiseless else leftover)
-    data = Reduced(basis.T @ matrix, response @ basis, leftover, np.array(float(rows)))
+    data = core.Reduced(basis.T @ matrix, response @ basis, leftover, np.array(float(rows)))
     if leftover < 1e-6 * rows and not is_wide(sample):
         data = data._replace(anchor=np.linalg.lstsq(data.matrix, data.response)[0])
 
-    def complete(states: LinearState, rng: np.random.Generator) -> Floats:
+    def complete(states: core.LinearState, rng: np.random.Generator) -> Floats:
         """Draw the free coefficients, given the others and the noise variance."""
         position, sd = np.asarray(states.position), np.sqrt(states.noise_variance)[..., None]
         noise = sd * rng.standard_normal((*position.shape[:-1], count))
-        known = triangle[:count, -1] - position @ triangle[:count, count:-1].T + noise
-        drawn = known @ np.linalg.inv(triangle[:count, :count]).T
+        known = factor[:count, -1] - position @ factor[:count, count:-1].T + noise
+        drawn = known @ np.linalg.inv(factor[:count, :count]).T
         coef = np.concatenate([drawn, position], axis=-1)
         return coef if free[:count].all() else coef.take(np.argsort(order), axis=-1)
 
     # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
     slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)
     return PosteriorSetup(
-        kernel=wide_linear_gibbs if is_wide(sample) else linear_gibbs,
+        kernel=core.wide_linear_gibbs if is_wide(sample) else linear_gibbs,
         data=data,
         sizes=sample.sizes[~sample.free],
         free=sample.free[~sample.free],
-        start=LinearState(slopes, np.ones(1), np.ones(())),
+        start=core.LinearState(slopes, np.ones(1), np.ones(())),
         segment=500 if columns <= 40 else 100,
         complete=complete,
         noiseless=noiseless,
@@ -103,16 +90,16 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
 def quadratic(sample: RegressionArrays) -> PosteriorSetup:
     """Expand the likelihood around its maximum, as in section 4.1 of the thesis."""
     coef = fit_unpenalised(sample, sample.ranks > 0).required('Use `likelihood="exact"`.').coef
-    start = GibbsState(coef, np.ones(1), np.zeros(()))
+    start = core.GibbsState(coef, np.ones(1), np.zeros(()))
     data = _expand(sample, coef[None])
-    return PosteriorSetup(quadratic_gibbs, data, sample.sizes, sample.free, start, segment=100)
+    return PosteriorSetup(core.quadratic_gibbs, data, sample.sizes, sample.free, start, segment=100)
 
 
 class Hamiltonian(NamedTuple):
     """The exact kernel's data, and its two settings that warm-up tunes."""
 
-    problem: Problem
-    quadratic: Quadratic
+    problem: core.Problem
+    quadratic: core.Quadratic
     steps: Array | int
 
 
@@ -120,22 +107,21 @@ def exact(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     """Start at the mode under a normal prior as wide as the Laplace of rate ``penalty``."""
     free = sample.free.repeat(sample.sizes)
     mean_square = (sample.matrix**2).mean(axis=0)
-    coef = _mode(
-        sample, np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, mean_square / 10))
-    )
+    ridge = np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, mean_square / 10))
+    coef = _mode(sample, ridge, np.sqrt(mean_square))
     data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), steps=1)
-    start = GibbsState(coef, np.ones(1), np.zeros(()))
+    start = core.GibbsState(coef, np.ones(1), np.zeros(()))
     kernel, tune = _hamiltonian(sample.family), partial(_tune, sample)
     return PosteriorSetup(kernel, data, sample.sizes, sample.free, start, segment=50, tune=tune)
 
 
 @cache  # the same function each time, so that nothing compiles again
-def _hamiltonian(family: Family) -> Callable[[Hamiltonian, Prior], Kernel]:
+def _hamiltonian(family: core.Family) -> Callable[[Hamiltonian, core.Prior], core.Kernel]:
     return lambda data, prior: hamiltonian_gibbs(family, *data[:2], prior, data.steps)
 
 
 def _tune(
-    sample: RegressionArrays, data: Hamiltonian, states: GibbsState, info: HamiltonianInfo
+    sample: RegressionArrays, data: Hamiltonian, states: core.GibbsState, info: core.HamiltonianInfo
 ) -> Hamiltonian:
     """Expand the likelihood where the chains now are, and take more steps if few are accepted."""
     recent = np.asarray(states.position)[:, ::-5].reshape(-1, sample.matrix.shape[1])
@@ -147,20 +133,19 @@ def _tune(
     return Hamiltonian(data.problem, _expand(sample, recent), steps)
 
 
-def _expand(sample: RegressionArrays, positions: Floats) -> Quadratic:
+def _expand(sample: RegressionArrays, positions: Floats) -> core.Quadratic:
     """Match the log-likelihood's mean gradient and mean Hessian over the ``positions``."""
     fitted = sample.glm.mean(positions @ sample.matrix.T)
     variance = sample.glm.variance(fitted).mean(axis=0)
     information = by_moments(sample.matrix, sample.response, variance).gram
     slope = (sample.response - fitted.mean(axis=0)) @ sample.matrix
-    return Quadratic(information, information @ positions.mean(axis=0) + slope)
+    return core.Quadratic(information, information @ positions.mean(axis=0) + slope)
 
 
-def _mode(sample: RegressionArrays, ridge: Floats) -> Floats:
-    """Fit the model with a ridge on the summed loss."""
-    sd = np.sqrt((sample.matrix**2).mean(axis=0))
+def _mode(sample: RegressionArrays, ridge: Floats, sd: Floats) -> Floats:
+    """Fit the model with a ridge on the summed loss, given each column's root mean square."""
     problem = by_rows(sample._replace(matrix=sample.matrix / sd))
-    terms = Terms.of_sizes(np.ones(len(ridge), int))
+    terms = core.Terms.of_sizes(np.ones(len(ridge), int))
     penalty = Penalty(terms, np.zeros(len(ridge)), ridge / sd**2)
     level = np.array([1 / len(sample.response)])
     return solve(sample.family, problem, penalty, level, np.zeros(len(ridge)), 1e-6).coef[0] / sd
