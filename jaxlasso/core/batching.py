@@ -1,5 +1,6 @@
 """Host runtime: how many rows and replicates to compute at once, and on how many threads."""
 
+import operator
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -80,10 +81,10 @@ def map_in_threads[T](function: Callable[[Any], T], items: Sequence[Any]) -> Gen
 
 
 @contextmanager
-def compile_aside(*programs: jax.stages.Lowered) -> Iterator[None]:
+def compile_aside(*compilations: Callable[[], Any]) -> Iterator[None]:
     """Compile programs on another core, for later calls, while the block compiles its own."""
     with _threads(1) as pool:
-        compiled = pool.map(jax.stages.Lowered.compile, programs)
+        compiled = pool.map(operator.call, compilations)
         yield
         list(compiled)
 

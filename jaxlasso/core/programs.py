@@ -1,4 +1,4 @@
-"""Host runtime: compiled entry points that forget old shapes."""
+"""Host runtime: compiled entry points, kept in memory and on disk."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial, update_wrapper
@@ -6,9 +6,12 @@ from threading import Lock
 from typing import Any
 
 import jax
-import numpy as np
+from jax.sharding import NamedSharding
+from jax.stages import Compiled
 
-KEPT_SHAPES = 16
+from jaxlasso.core import program_files
+
+KEPT_SHAPES = 8
 # Delete an option once `python -m benchmarks causal` is no slower without it.
 OPTIONS = {
     # Our loops' operations are so small that splitting each, among cores or into a tree of partial
@@ -16,36 +19,61 @@ OPTIONS = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
     "xla_cpu_prefer_vector_width": 512,
 }
+# JAX's settings, but for those that only log or cache. Later imports add some that we never meet.
+SETTINGS = [name for name in jax.config.values if "_log" not in name and "cache" not in name]
+
+
+class _Slot:
+    """The place of one signature's code, which the first thread to need it fills."""
+
+    def __init__(self, signature: Hashable) -> None:
+        self.signature, self.lock = signature, Lock()
+        self.compiled: Compiled | None = None
 
 
 class Program:
     """``jax.jit`` for a function called from the host with positional arguments, some ``static``.
 
-    JAX would keep the code for every shape that it meets. On the CPU that is some 100 MB a shape,
-    and after about seventy a Linux process has no memory maps left.
+    A later process loads its code without tracing it. Only the latest shapes stay in memory: each
+    takes some 100 MB, and after about seventy a Linux process has no memory maps left.
     """
 
     def __init__(self, function: Callable[..., Any], static: Sequence[int] = ()) -> None:
-        def fresh(signature: Hashable) -> Any:
-            # JAX's caches hold a function weakly, so each signature gets its own.
-            return jax.jit(partial(function), static_argnums=static, compiler_options=OPTIONS)
-
-        self._static, self._jit_for, self._lock = static, lru_cache(KEPT_SHAPES)(fresh), Lock()
+        self._function, self._static = function, static
+        self._slot, self._lock = lru_cache(KEPT_SHAPES)(_Slot), Lock()
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
         """Run it, compiling first if the shapes are new."""
-        return self.jit(*arguments)(*arguments)
+        return self.compile(*arguments)(*self._traced(arguments))
 
-    def lower(self, *arguments: Any) -> jax.stages.Lowered:
-        """Trace it for these shapes. Once compiled, the result serves later calls."""
-        return self.jit(*arguments).lower(*arguments)
-
-    def jit(self, *arguments: Any) -> Any:
-        """Find the jitted function for these shapes."""
-        static = tuple(arguments[place] for place in self._static)
-        leaves, structure = jax.tree.flatten(
-            [value for place, value in enumerate(arguments) if place not in self._static]
-        )
+    def compile(self, *arguments: Any) -> Compiled:
+        """Find the code for these shapes: in memory, on disk, or by compiling it."""
+        leaves, structure = jax.tree.flatten((self._traced(arguments), {}))
+        static, settings = [arguments[place] for place in self._static], jax.config.values
+        signature = self._function, structure, *static, *map(_kind, leaves)
         with self._lock:
-            return self._jit_for((static, structure, *map(np.shape, leaves)))
+            slot = self._slot((*signature, *(settings[name] for name in SETTINGS)))
+        with slot.lock:
+            if slot.compiled is None:
+                file = program_files.find(slot.signature)
+                slot.compiled = program_files.load(file, structure)
+                if slot.compiled is None:
+                    slot.compiled = self.jit().lower(*arguments).compile()
+                    program_files.save(file, slot.compiled)
+            return slot.compiled
+
+    def jit(self) -> Any:
+        """Wrap the function afresh. JAX's caches hold it weakly, and so forget it."""
+        fresh = partial(self._function)
+        return jax.jit(fresh, static_argnums=self._static, compiler_options=OPTIONS)
+
+    def _traced(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(value for place, value in enumerate(arguments) if place not in self._static)
+
+
+def _kind(leaf: Any) -> Hashable:
+    """Give what compiled code assumes of an argument."""
+    kind = jax.typeof(leaf)
+    on_mesh = isinstance(getattr(leaf, "sharding", None), NamedSharding)
+    return kind.shape, kind.dtype, kind.weak_type, on_mesh

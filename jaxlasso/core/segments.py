@@ -49,12 +49,12 @@ class Segment:
         finally:
             stopped.set()
 
-    def lower(self, data: Any, key: Array, states: Any) -> jax.stages.Lowered:
-        """Prepare the program that ``run`` would compile for these shapes."""
+    def compile(self, data: Any, key: Array, states: Any) -> None:
+        """Prepare the program that ``run`` needs for these shapes."""
         count = even_share(len(jax.tree.leaves(states)[0])) * jax.local_device_count()
         chains = np.zeros(count, int)
         items = _stream(chains, 0), take_items(states, chains)
-        return sharded.lower(self, on_every_device((data, key)), items)
+        sharded.compile(self, on_every_device((data, key)), items)
 
     def __call__(self, shared: tuple[Any, Array], items: tuple[Array, Any]) -> tuple[Any, Any]:
         """Advance one device's chains."""

@@ -27,7 +27,7 @@ def analyse(title: str, method: CausalMethod, request: Request, prepared: Prepar
     with computing():
         if study.sample.observed is not None:
             censoring = np.zeros(study.solver.censoring_start.shape)
-        with compile_aside(final_weights.lower(study, np.zeros(study.rows), censoring)):
+        with compile_aside(lambda: final_weights.compile(study, np.zeros(study.rows), censoring)):
             fit = method(study, request_draws(request.draws, request.seed, request.progress))
         final = final_weights(study, fit.logit, fit.model.censoring)
         final = jax.tree.map(lambda values: np.asarray(values)[:rows], final)

@@ -46,7 +46,7 @@ def fit(
     resampler = study.resampler(replicate, bayesian_bootstrap)
     passed, restrict = narrow_sample(study)
     posterior = PropensityChains(passed, draws.key, chains)
-    with compile_aside(*posterior.programs()):
+    with compile_aside(posterior.compile):
         _, mode = whole_sample(resampler, study.for_whole_sample(), draws.key)
     narrow = restrict(mode)
     positions, logit = posterior.sample(narrow.coef, narrow.strengths, warmup, sweeps)

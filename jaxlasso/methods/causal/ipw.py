@@ -30,7 +30,7 @@ def _sample_strengths(study: Study) -> Array:
 def fit(study: Study, draws: Draws, *, refit: bool) -> CausalFit:
     """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
     resampler = study.resampler(replicate, bayesian_bootstrap)
-    with compile_aside(_sample_strengths.lower(study)):
+    with compile_aside(lambda: _sample_strengths.compile(study)):
         estimates, model = whole_sample(resampler, study.for_whole_sample(), draws.key)
     logit = study.logit(model.coef)
     if refit:

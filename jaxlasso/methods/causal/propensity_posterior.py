@@ -53,16 +53,14 @@ class PropensityChains(NamedTuple):
         with np.errstate(divide="ignore"):
             return positions, np.log(mean) - np.log1p(-mean)
 
-    def programs(self) -> list[jax.stages.Lowered]:
-        """List what ``sample`` will run, to be compiled ahead."""
+    def compile(self) -> None:
+        """Prepare the programs that ``sample`` needs."""
         study = self.study
         mode, strength = np.zeros(study.covariates.width), np.zeros(len(study.free))
         data = study, core.Quadratic(np.diag(mode), mode), strength
-        return [
-            self._segment.lower(data, self.key, self._starts(mode, strength)),
-            _at_the_mode.lower(study, mode, strength),
-            _mean_probability.lower(study.covariates, np.tile(mode, (AVERAGED, 1))),
-        ]
+        self._segment.compile(data, self.key, self._starts(mode, strength))
+        _at_the_mode.compile(study, mode, strength)
+        _mean_probability.compile(study.covariates, np.tile(mode, (AVERAGED, 1)))
 
     @property
     def _segment(self) -> Segment:
