@@ -55,3 +55,10 @@ LEAST_ROWS_PER_COLUMN = 2
 ROWS_PER_FALSE_ENTRY = 100
 # A draw's noise passes more terms than the sample does, so it has room for so many times as many.
 DRAW_CAPACITY = 1.25
+
+# `draws="auto"`
+
+# It stops once every estimate is as precise as so many plain draws would make it.
+PLAIN_DRAWS = 2000
+# Fewer could miss a rare change in the selection, and so understate their own error.
+FEWEST_DRAWS = 128

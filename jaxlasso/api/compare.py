@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
-from jaxlasso.api.causal.request import Estimator
+from jaxlasso.api.causal.request import DrawCount, Estimator
 from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.api.running import warn
@@ -17,6 +17,7 @@ from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.outcome import Log
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
+from jaxlasso.tuning import PLAIN_DRAWS
 
 
 class _Regression(NamedTuple):
@@ -38,7 +39,7 @@ def compare(
     event: Level | None = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
-    draws: int = 2000,
+    draws: DrawCount = "auto",
     seed: int = 0,
     progress: bool = True,
 ) -> Comparison:
@@ -50,7 +51,8 @@ def compare(
     finds is given to the regressions too, as more columns.
 
     The parameters are those of :func:`bayesian_oal` by the same names. ``draws`` also sets the
-    bootstrap that gives the lasso and the adaptive lasso their standard errors.
+    bootstrap that gives the lasso and the adaptive lasso their standard errors: ``"auto"`` makes
+    2,000 there.
 
     References
     ----------
@@ -67,14 +69,15 @@ def compare(
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
     causal |= {"flexible": flexible, "event": event}
+    plain = resampling | {"draws": PLAIN_DRAWS if draws == "auto" else draws}
     expanded = expand(design, target_arms=(0, 1)) if flexible else design
     linear, coded_treatment, added = _regression_arguments(design, expanded, covariates)
     methods: dict[str, Callable[[], Result]] = {
         "Weighting on all covariates": partial(ipw, **causal, **resampling),
         "Outcome-adaptive lasso": partial(oal, **causal, **resampling),
         "Bayesian outcome-adaptive lasso": partial(bayesian_oal, **causal, **resampling),
-        "Lasso": partial(lasso, **linear, **resampling),
-        "Adaptive lasso": partial(lasso, adaptive=True, **linear, **resampling),
+        "Lasso": partial(lasso, **linear, **plain),
+        "Adaptive lasso": partial(lasso, adaptive=True, **linear, **plain),
         "Bayesian lasso": partial(bayesian_lasso, seed=seed, **linear),
         "Bayesian adaptive lasso": partial(bayesian_lasso, adaptive=True, seed=seed, **linear),
     }

@@ -24,6 +24,11 @@ def padded_rows(rows: int) -> int:
     return rows + -rows % 2 ** max(rows.bit_length() - 5, 5)
 
 
+def padded_columns(columns: int) -> int:
+    """Round up, by at most a quarter or 7 columns, so that editing a model seldom compiles."""
+    return columns + -columns % 2 ** max(columns.bit_length() - 3, 3)
+
+
 def pad(values: Any, rows: int) -> Any:
     """Lengthen the first axis of a NumPy array with zeros."""
     return np.pad(values, [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1))
@@ -64,7 +69,8 @@ def screened_chunk_size(rows: int, columns: int) -> int:
 
 def _within_memory(wanted_on_cpu: int, replicate_bytes: int) -> int:
     wanted = wanted_on_cpu if on_cpu() else max(MOST_ON_ACCELERATORS // jax.device_count(), 128)
-    return max(min(wanted, chunk_bytes() // replicate_bytes), 1)
+    # A power of two, so that the usual counts of draws leave no chunk partly empty.
+    return 1 << max(min(wanted, chunk_bytes() // replicate_bytes), 1).bit_length() - 1
 
 
 def map_in_threads[T](function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T]:

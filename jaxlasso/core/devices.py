@@ -58,9 +58,14 @@ def take_items(items: Any, indices: Ints) -> Any:
     return jax.tree.map(lambda values: values[indices], items)
 
 
+def chunks_at_once() -> int:
+    """Count the chunks that keep every thread, device and host busy."""
+    return thread_count() * jax.device_count()
+
+
 def even_share(count: int) -> int:
-    """Choose the items per device that keep every thread, device and host busy just once."""
-    return -(-count // (thread_count() * jax.device_count()))
+    """Choose the items per device that keep them all busy just once."""
+    return -(-count // chunks_at_once())
 
 
 def map_chunks(work: Work, count: int, per_device: int, progress: Progress | None = None) -> Any:

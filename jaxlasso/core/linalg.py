@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce, wraps
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +18,8 @@ from numpy.typing import NDArray
 AnyArray = Any
 
 COPY_BUDGET_BYTES = 2**27
-PRODUCTS_BUDGET_BYTES = 2**29
-PRODUCTS_MAX_COLUMNS = 128
-BLOCK_ROWS = 512
+PRODUCTS_BUDGET_BYTES = 2**24
+BLOCK_ROWS, LEAST_BAND_COLUMNS, MAX_BANDS = 128, 16, 6  # what a weighted copy holds at once
 
 
 def with_full_products[F: Callable[..., Any]](function: F) -> F:
@@ -108,19 +108,32 @@ def times(matrices: Array, vectors: Array) -> Array:
     )
 
 
-def _direct_gram(matrix: Array, weights: Array) -> Array:
-    return (weights[:, None] * matrix).T @ matrix
+class Support(NamedTuple):
+    """Some of a design's rows: the first ``count`` of those listed in ``rows``."""
+
+    rows: AnyArray
+    count: AnyArray
 
 
-def _blocked_gram(matrix: Array, weights: Array) -> Array:
-    """Sum over blocks of rows, so that no weighted copy of the whole matrix is made."""
+def _blocked_gram(matrix: Array, weights: Array, support: Support) -> Array:
+    """Sum the lower triangle, in bands of columns, over blocks of rows that stay in cache."""
+    (length, width), weights = matrix.shape, jnp.asarray(weights)
+    band = max(LEAST_BAND_COLUMNS, -(-width // MAX_BANDS))
+    bands = list(pairwise([*range(0, width, band), width]))
 
-    def add(index: Array, total: Array) -> Array:
-        cut = (jax.lax.dynamic_slice_in_dim(a, index * BLOCK_ROWS, BLOCK_ROWS) for a in arrays)
-        return total + _direct_gram(*cut)
+    def add(index: Array, sums: list[Array]) -> list[Array]:
+        places = index * BLOCK_ROWS + jnp.arange(BLOCK_ROWS)
+        rows = jnp.asarray(support.rows)[jnp.minimum(places, length - 1)]
+        block, own = matrix[rows], jnp.where(places < support.count, weights[rows], 0)
+        return [
+            total + (block.T[first:last] * own[None]) @ block[:, :last]
+            for total, (first, last) in zip(sums, bands, strict=True)
+        ]
 
-    arrays, zeros = (matrix, weights), jnp.zeros(2 * matrix.shape[1:], matrix.dtype)
-    return jax.lax.fori_loop(0, len(matrix) // BLOCK_ROWS, add, zeros)
+    zeros = [jnp.zeros((last - first, last), matrix.dtype) for first, last in bands]
+    sums = jax.lax.fori_loop(0, -(-support.count // BLOCK_ROWS), add, zeros)
+    lower = jnp.concatenate([jnp.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in sums])
+    return jnp.where(jnp.tri(width, dtype=bool), lower, lower.T)
 
 
 @jax.tree_util.register_dataclass
@@ -161,8 +174,7 @@ class Regressors:
         if rows > columns and matrix.nbytes > COPY_BUDGET_BYTES:
             return cls(jax.device_put(matrix))
         transposed, products = matrix.T.copy(), None
-        affordable = matrix.nbytes * (columns + 1) / 2 <= PRODUCTS_BUDGET_BYTES
-        if affordable and columns <= PRODUCTS_MAX_COLUMNS:
+        if matrix.nbytes * (columns + 1) / 2 <= PRODUCTS_BUDGET_BYTES:
             triangle = [transposed[: j + 1] * transposed[j : j + 1] for j in range(columns)]
             products = matrix.__array_namespace__().concat(triangle)
         return cls(*jax.device_put((matrix, transposed, products)))
@@ -186,11 +198,10 @@ class Regressors:
         """Return ``Xᵀ values``."""
         return (values @ self.matrix)[..., : self.width]
 
-    def gram(self, weights: Array) -> Array:
-        """Return ``Xᵀ diag(weights) X``."""
+    def gram(self, weights: Array, support: Support | None = None) -> Array:
+        """Return ``Xᵀ diag(weights) X``. It is quicker given the rows that have a weight."""
         if self.products is not None:
             later, earlier = np.sort(np.indices(2 * [self.width]), axis=0)[::-1]
             return jnp.inner(self.products, weights)[later * (later + 1) // 2 + earlier]
-        blocks, rest = divmod(len(self.matrix), BLOCK_ROWS)
-        summed = _blocked_gram if blocks > 4 and not rest else _unbatched_on_cpu(_direct_gram)
-        return summed(self.matrix, weights)[: self.width, : self.width]
+        support = support or Support(jnp.arange(len(weights)), len(weights))
+        return _blocked_gram(self.matrix, weights, support)[: self.width, : self.width]

@@ -12,9 +12,17 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from jaxlasso.arrays import Floats, Ints
-from jaxlasso.core.batching import map_in_threads
+from jaxlasso.core.batching import map_in_threads, pad, padded_rows
 from jaxlasso.core.conditionals import dirichlet
-from jaxlasso.core.devices import PADDING, Progress, Work, map_chunks, on_every_device, sharded
+from jaxlasso.core.devices import (
+    PADDING,
+    Progress,
+    Work,
+    each,
+    map_chunks,
+    on_every_device,
+    sharded,
+)
 
 # (key, rows) -> row weights with mean 1. Bind arrays to one with `jax.tree_util.Partial`.
 Scheme = Callable[[Array, int], Array]
@@ -63,7 +71,7 @@ def bayesian_bootstrap(key: Array, rows: int) -> Array:
     return rows * dirichlet(key, rows)
 
 
-def survey_bootstrap(sizes: Ints, clusters: Ints) -> Scheme:
+def survey_bootstrap(sizes: Ints, clusters: Ints) -> RaoWu:
     """Make Rao and Wu's scheme, which draws n - 1 of a stratum's n clusters, and scales them up.
 
     Parameters
@@ -87,16 +95,33 @@ def survey_bootstrap(sizes: Ints, clusters: Ints) -> Scheme:
     >>> sorted(scheme(jax.random.key(0), 4).tolist())
     [0.0, 0.0, 2.0, 2.0]
     """
-    stratum = np.repeat(np.arange(len(sizes)), sizes - 1)  # of each draw
-    first, size = (np.cumsum(sizes) - sizes)[stratum], sizes[stratum]
-    return Partial(_rao_wu, *jax.device_put((np.zeros(sizes.sum()), first, size, clusters)))
+    strata = np.repeat(np.arange(len(sizes)), sizes)  # of each cluster
+    first, size = (np.cumsum(sizes) - sizes)[strata], sizes[strata]
+    # Each cluster but its stratum's first makes a draw. So does the padding, of no weight.
+    scale = np.where(np.arange(len(first)) == first, 0, size / (size - 1))
+    arrays = (pad(values, padded_rows(len(first))) for values in (first, size, scale))
+    return RaoWu(*jax.device_put((*arrays, clusters)))
 
 
-def _rao_wu(
-    zeros: Array, first: Array, size: Array, clusters: Array, key: Array, rows: int
-) -> Array:
-    picks = first + _pick(key, len(size), size)
-    return zeros.at[picks].add(size / (size - 1), mode="clip")[clusters]
+class RaoWu(NamedTuple):
+    """For each cluster, its stratum's first cluster and size, and the weight of its draw."""
+
+    first: Array
+    size: Array
+    scale: Array
+    clusters: Array  # per row
+
+    def __call__(self, key: Array, rows: int) -> Array:
+        """Draw the rows' weights."""
+        picks = self.first + _pick(key, len(self.size), self.size)
+        return jnp.zeros_like(self.scale).at[picks].add(self.scale, mode="clip")[self.clusters]
+
+    def by_cluster(self, values: Floats) -> Floats:
+        """Turn (sums, rows) values into terms whose squares add up to each weighted sum's variance."""
+        first, size, _, clusters = map(np.asarray, self)
+        totals = np.array([np.bincount(clusters, row, len(first)) for row in values])
+        means = np.array([np.bincount(first, row)[first] for row in totals]) / np.maximum(size, 1)
+        return (totals - means) * np.sqrt(size / np.maximum(size - 1, 1))
 
 
 def _pick(key: Array, count: int, among: Any) -> Array:
@@ -124,9 +149,7 @@ class Resampler(NamedTuple):
 
     def original(self, data: Any, key: Array) -> tuple[Any, Any]:
         """Evaluate the statistic on the sample itself, with the replicates' compiled program."""
-        # Padding has unit weights.
-        padding = np.full(self.chunk * jax.local_device_count(), PADDING)
-        (results,) = map_in_threads(self._bind(data, key), [padding])  # open to Ctrl-C
+        (results,) = map_in_threads(self._bind(data, key), [self._padding])  # open to Ctrl-C
         return jax.tree.map(lambda values: values[0], results)
 
     def run(
@@ -136,19 +159,37 @@ class Resampler(NamedTuple):
         count: int,
         progress: Progress | None = None,
         retain: Callable[[Any], Any] = lambda details: details,
+        first: int = 0,
     ) -> Replicates:
-        """Evaluate ``count`` replicates; ``retain`` picks the details to keep from each chunk's."""
-        work = self._bind(data, key, retain)
+        """Evaluate ``count`` replicates from the ``first``; ``retain`` picks the details to keep."""
+        work = self._bind(data, key, retain, first)
         return Replicates(*map_chunks(work, count, self.chunk, progress))
 
+    def compile(self, data: Any, key: Array) -> None:
+        """Prepare the program that ``run`` needs."""
+        sharded.compile(*self._arguments(data, key), self._padding)
+
+    @property
+    def _padding(self) -> Ints:
+        """A chunk of replicates that have unit weights."""
+        return np.full(self.chunk * jax.local_device_count(), PADDING)
+
+    def _arguments(self, data: Any, key: Array) -> tuple[_Chunk, Any]:
+        scheme = self.scheme if isinstance(self.scheme, Partial | RaoWu) else Partial(self.scheme)
+        return _Chunk(self.statistic, self.rows), on_every_device((scheme, data, key))
+
     def _bind(
-        self, data: Any, key: Array, retain: Callable[[Any], Any] = lambda details: details
+        self,
+        data: Any,
+        key: Array,
+        retain: Callable[[Any], Any] = lambda details: details,
+        first: int = 0,
     ) -> Work:
-        scheme = self.scheme if isinstance(self.scheme, Partial) else Partial(self.scheme)
-        chunk, shared = _Chunk(self.statistic, self.rows), on_every_device((scheme, data, key))
+        arguments = self._arguments(data, key)
 
         def work(indices: Ints) -> tuple[Any, Any]:
-            estimates, details = sharded(chunk, shared, indices)
+            numbers = np.where(indices == PADDING, PADDING, first + indices)
+            estimates, details = sharded(*arguments, numbers)
             return jax.device_get((estimates, retain(details)))
 
         return work
@@ -169,4 +210,4 @@ class _Chunk:
             weights = jnp.where(index == PADDING, 1, scheme(weight_key, self.rows))
             return self.statistic(data, weights, statistic_key)
 
-        return jax.vmap(replicate)(indices)
+        return each(replicate, indices)

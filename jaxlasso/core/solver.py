@@ -165,6 +165,7 @@ def solve_path(
     *,
     tolerance: ArrayLike = 1e-9,
     max_iterations: ArrayLike = MAX_STEPS,
+    curvature: ArrayLike = 0.0,
 ) -> Solution:
     """Minimise the problem plus ``Σ_t penalty[t] ‖coef_t‖`` for each row of ``penalties``.
 
@@ -183,6 +184,9 @@ def solve_path(
         The largest KKT violation accepted, per unit of row weight.
     max_iterations
         The budget of steps for each row of ``penalties``, pooled along the path.
+    curvature : (columns, columns), optional
+        A nearby problem's Hessian, for the first steps. Resamples can share the whole sample's,
+        and then seldom compute their own.
 
     Returns
     -------
@@ -206,11 +210,22 @@ def solve_path(
     run = _runner(optimiser, family, problem, terms, penalties, tolerance)
 
     def refresh_and_run(search: _Search) -> _Search:
-        state = search.state._replace(curvature=hessian(family, problem, search.state.coef))
+        stale = (search.solution.iterations > 0) | ~jnp.any(curvature)
+        stale &= _unfinished(budget, search)
+        # Under vmap `cond` would always compute it. A loop does only if some member needs it,
+        # provided that it depends on the loop's flag: XLA would otherwise move it out.
+        _, fresh = jax.lax.while_loop(
+            lambda pair: pair[0],
+            lambda pair: (False, hessian(family, problem, search.state.coef * pair[0])),
+            (stale, search.state.curvature),
+        )
+        state = search.state._replace(curvature=fresh)
         limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
         return run(search._replace(state=state), limit)
 
     search = _begin(optimiser, start, len(penalties))
+    given = jnp.broadcast_to(jnp.asarray(curvature, start.dtype), search.state.curvature.shape)
+    search = search._replace(state=search.state._replace(curvature=given))
     return jax.lax.while_loop(partial(_unfinished, budget), refresh_and_run, search).solution
 
 

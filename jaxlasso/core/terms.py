@@ -41,15 +41,11 @@ class Terms(NamedTuple):
         return cls(*jax.device_put((np.repeat(np.arange(len(sizes)), sizes), np.asarray(sizes))))
 
     @classmethod
-    def padded(cls, sizes: Sequence[int], step: int) -> Self:
-        """Add terms of one column up to a multiple of ``step`` columns, then round up the terms.
-
-        The ``step`` is 2 or more.
-        """
-        filled = np.pad(sizes, (0, -sum(sizes) % step), constant_values=1)
-        # Spare terms have no column. Their count ends one past a multiple, so that it never
-        # equals the count of columns, which would mean `all_single`.
-        spare = 0 if filled.max() == 1 else (1 - len(filled)) % step
+    def padded(cls, sizes: Sequence[int], columns: int) -> Self:
+        """Add terms of one column up to so many ``columns``, which then decide every shape."""
+        filled = np.pad(sizes, (0, columns - sum(sizes)), constant_values=1)
+        # Spare terms have no column. As many terms as columns would mean `all_single`.
+        spare = 0 if filled.max() == 1 else columns + 1 - len(filled)
         of_column = np.repeat(np.arange(len(filled)), filled)
         return cls(*jax.device_put((of_column, np.pad(filled, (0, spare), constant_values=1))))
 

@@ -8,6 +8,7 @@ import pandas as pd
 lazy from scipy.special import ndtri, stdtrit
 
 from jaxlasso.arrays import Floats
+from jaxlasso.results.monte_carlo import Moments, gamma_quantile, moments
 
 
 class Estimates(NamedTuple):
@@ -21,6 +22,7 @@ class Estimates(NamedTuple):
     quantiles: bool  # whether an interval has the draws' shape, or is symmetric
     logarithmic: bool = False
     limits: tuple[float, float] = (-math.inf, math.inf)  # of an interval
+    moments: Moments | None = None  # of the draws; by default their plain ones
 
     def natural(self, values: Floats) -> Floats:
         """Undo the logarithm, if there is one."""
@@ -33,9 +35,13 @@ class Estimates(NamedTuple):
         low, high = self.centre - margin, self.centre + margin
         if self.quantiles:
             # Stretch the draws as a normal law would have to be stretched, to give that margin.
-            middle, sd = self.draws.mean(axis=0), self.draws.std(axis=0, ddof=1)
-            ends = np.quantile(self.draws, [tail, 1 - tail], axis=0, method="weibull")
-            low, high = middle - (ends - middle) * margin / ndtri(tail) / (sd + (sd == 0))
+            middle, sd, skewness, *_ = self.moments or moments(self.draws, None, quantiles=True)
+            if skewness is None:
+                ends = np.quantile(self.draws, [tail, 1 - tail], axis=0, method="weibull")
+                scores = (ends - middle) / (sd + (sd == 0))
+            else:
+                scores = gamma_quantile(ndtri([[tail], [1 - tail]]), skewness)
+            low, high = middle - scores * margin / ndtri(tail)
         estimate, low, high = map(self.natural, (self.centre, *np.clip([low, high], *self.limits)))
         columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
         return pd.DataFrame(columns, self.labels)

@@ -26,9 +26,9 @@ def analyse(title: str, method: CausalMethod, request: Request, prepared: Prepar
     rows, censoring = len(design.sample.rows), None
     with computing():
         if study.sample.observed is not None:
-            censoring = np.zeros(study.solver.censoring_start.shape)
+            censoring = np.zeros(study.solver.censoring.coef.shape)
         with compile_aside(lambda: final_weights.compile(study, np.zeros(study.rows), censoring)):
-            fit = method(study, request_draws(request.draws, request.seed, request.progress))
+            fit = method(study, request_draws(request.most_draws, request.seed, request.progress))
         final = final_weights(study, fit.logit, fit.model.censoring)
         final = jax.tree.map(lambda values: np.asarray(values)[:rows], final)
         if request.refit is False:

@@ -5,7 +5,15 @@ from functools import partial
 
 from jaxlasso.api.causal.analysis import analyse
 from jaxlasso.api.causal.preparation import prepare
-from jaxlasso.api.causal.request import Estimand, Estimator, Missing, Request, Scale, Trim
+from jaxlasso.api.causal.request import (
+    DrawCount,
+    Estimand,
+    Estimator,
+    Missing,
+    Request,
+    Scale,
+    Trim,
+)
 from jaxlasso.data.outcome import Log
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.causal.bayesian_oal import fit as fit_bayesian_oal
@@ -35,7 +43,7 @@ def bayesian_oal(
     flexible: bool = True,
     estimator: Estimator = "aipw",
     refit: bool = True,
-    draws: int = 2000,
+    draws: DrawCount = "auto",
     chains: int = 4,
     warmup: int = 500,
     sweeps: int = 2000,
@@ -92,7 +100,8 @@ def bayesian_oal(
         Redo the selection in every draw. ``False`` holds the weights fixed, as the thesis does,
         which can make the interval too wide or too narrow.
     draws
-        The number of draws of the effect.
+        ``"auto"`` uses control variates, and stops once every estimate and interval is as precise
+        as 2,000 plain draws would make it. A number makes exactly so many plain draws.
     chains, warmup, sweeps
         The Gibbs chains on the whole sample, and the sweeps that each discards and keeps.
     seed
@@ -143,7 +152,7 @@ def oal(
     trim: Trim = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
-    draws: int = 2000,
+    draws: DrawCount = "auto",
     seed: int = 0,
     progress: bool = True,
 ) -> Effect:
@@ -151,7 +160,7 @@ def oal(
 
     The propensity model minimises the summed logistic loss plus ``n^d Σ_t s_t^-γ ‖coef_t‖``, with
     ``γ = 2 (3 - d)``. Of nine values of d, the one kept has the smallest weighted absolute mean
-    difference, ``Σ_t s_t |difference_t|``. Every step is repeated on ``draws`` bootstrap resamples.
+    difference, ``Σ_t s_t |difference_t|``. Every step is repeated on bootstrap resamples.
     The estimate is their mean, and its standard error their SD, less a little in small samples.
 
     The strengths s and the parameters are those of :func:`bayesian_oal`.
@@ -192,7 +201,7 @@ def ipw(
     flexible: bool = True,
     estimator: Estimator = "aipw",
     refit: bool = True,
-    draws: int = 2000,
+    draws: DrawCount = "auto",
     seed: int = 0,
     progress: bool = True,
 ) -> Effect:

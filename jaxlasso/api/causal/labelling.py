@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.api.causal import diagnosis
-from jaxlasso.api.causal.arm_means import collect_means, usable_draws
+from jaxlasso.api.causal.arm_means import resample
 from jaxlasso.api.causal.flexible import curvature_warnings
 from jaxlasso.api.causal.overlap import leading_term, overlap_warnings, refuse_separation
 from jaxlasso.api.causal.request import Request
-from jaxlasso.api.running import failure_warnings
-from jaxlasso.arrays import Flags
+from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.glms import LOGISTIC
 from jaxlasso.methods.causal.effect import FinalWeights
@@ -19,7 +18,6 @@ from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting
 from jaxlasso.results.causal.effect import Effect
-from jaxlasso.results.causal.scales import compare_arms
 from jaxlasso.results.chains import mixing_warnings, posterior_table
 from jaxlasso.tuning import EXPONENTS
 
@@ -48,13 +46,10 @@ def label(
     fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
-    usable = usable_draws(design, fit, request)
-    needs_events = request.scale == "ratio" and sample.outcome.event is None
-    warnings += failure_warnings(usable, "an arm or its events" if needs_events else "an arm")
-    means = collect_means(design, fit, request, weights, usable)
-    estimates = compare_arms(means, request.scale, sample.treatment.labels, list(sample.subgroups))
+    estimates, inclusion, failed, failures = resample(design, fit, request, weights)
+    warnings += failures
 
-    terms = _terms(design, fit, usable)
+    terms = _terms(design, fit, inclusion)
     fitted, scores = terms[terms["inclusion"].notna()], terms["score"]
     coef, posterior = _coefficients(design, fit)
     treated = sample.treatment.values == 1
@@ -89,7 +84,7 @@ def label(
         arms=sample.treatment.labels,
         survey=_describe_survey(sample),
         trim=request.bounds(),
-        failed=int((~usable).sum()),
+        failed=failed,
         selected=fitted.index[fitted["kept"] > 0].tolist(),
         forced=fitted.index.intersection(design.forced).tolist(),
         inclusion=fitted["inclusion"],
@@ -135,7 +130,7 @@ def _check_trimmed(sample: StudyRows, trimmed: Flags) -> list[str]:
     return [f"After trimming, {warning}" for warning in warnings if warning not in before]
 
 
-def _terms(design: Design, fit: CausalFit, usable: Flags) -> pd.DataFrame:
+def _terms(design: Design, fit: CausalFit, inclusion: Floats) -> pd.DataFrame:
     """Describe every term, in the user's order; those left out of the basis are NaN."""
     weights = design.sample.weights
     size = weights.sum() * design.sample.observed_weights.sum() / (weights @ weights)
@@ -143,7 +138,7 @@ def _terms(design: Design, fit: CausalFit, usable: Flags) -> pd.DataFrame:
         "kept": fit.model.kept,
         "strength": fit.model.strengths,
         "penalty": fit.model.penalty,
-        "inclusion": fit.replicates.details[usable].mean(axis=0),
+        "inclusion": inclusion,
     }
     values = {name: np.asarray(column, float)[1:] for name, column in columns.items()}
     table = pd.DataFrame(values, list(design.basis.terms))

@@ -38,8 +38,8 @@ def prepare(request: Request, *, selects: bool) -> Prepared:
     with computing():
         design = request.design(selects=selects)
         terms = len(design.blocks)
-        job = f"{request.draws:,} draws of {terms:,} terms"
-        require_memory(BYTES_PER_KEPT * request.draws * terms, job, "Lower `draws`.")
+        job = f"{request.most_draws:,} draws of {terms:,} terms"
+        require_memory(BYTES_PER_KEPT * request.most_draws * terms, job, "Lower `draws`.")
         if request.flexible:
             columns = _significant_columns(design) if selects and _is_wide(design) else slice(None)
             design = expand(design, request.population().arms, columns)
@@ -48,8 +48,9 @@ def prepare(request: Request, *, selects: bool) -> Prepared:
             design = replace(design, warnings=design.warnings + _unadjusted_warnings(index))
             index = None
         augmented, target = request.estimator == "aipw", request.population().target
-        study = to_study(design, augmented, target, index, request.flexible)
-        if selects and _is_wide(design):
+        wide = selects and _is_wide(design)
+        study = to_study(design, augmented, target, index, request.flexible, wide)
+        if wide:
             design, study = _screen(design, study)
         return Prepared(design, study, index)
 
@@ -60,6 +61,7 @@ def to_study(
     target: Target = EVERYONE,
     index: Index | None = None,
     censoring_by_arm: bool = True,
+    wide: bool = False,
 ) -> Study:
     """Keep the design's arrays."""
     sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
@@ -76,6 +78,7 @@ def to_study(
         groups=sample.groups,
         index=index,
         censoring_by_arm=censoring_by_arm,
+        wide=wide,
     )
 
 

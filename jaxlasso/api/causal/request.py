@@ -13,11 +13,13 @@ from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
+from jaxlasso.tuning import PLAIN_DRAWS
 
 Estimator = Literal["aipw", "iptw"]
 Estimand = Literal["ate", "att", "atc", "overlap"]
 Scale = Literal["difference", "ratio", "odds_ratio", "geometric_ratio"]
 Missing = Literal["drop", "indicator", "censor"]
+DrawCount = int | Literal["auto"]
 Trim = float | tuple[float, float] | None
 
 
@@ -58,7 +60,7 @@ class Request:
     trim: Trim
     flexible: bool
     estimator: Estimator
-    draws: int
+    draws: DrawCount
     seed: int
     progress: bool
     refit: bool | None = None
@@ -72,7 +74,7 @@ class Request:
         require_choice("estimand", self.estimand, *get_args(Estimand))
         require_choice("scale", self.scale, *get_args(Scale))
         require_choice("flexible", self.flexible, True, False)
-        require_count("draws", self.draws, 2, MAX_DRAWS)
+        require_draws(self.draws)
         if isinstance(self.outcome, Log):
             if self.scale == "odds_ratio" or self.event is not None:
                 raise ValueError("`jl.Log` is for a measurement, which has no event and no odds.")
@@ -83,6 +85,11 @@ class Request:
                 '`jl.oal(table, jl.Log("sbp"), ...)`. For a column that holds logarithms, pass '
                 '`jl.Log(np.exp(table["log_sbp"]))`.'
             )
+
+    @property
+    def most_draws(self) -> int:
+        """The number of draws that may be made."""
+        return PLAIN_DRAWS if self.draws == "auto" else self.draws
 
     def population(self) -> TargetPopulation:
         """Look up the estimand's population, and narrow it by ``trim``."""
@@ -149,6 +156,14 @@ class Request:
             fault = "is always zero in one arm" + (f" of some `{sample.by}`" if sample.by else "")
         if fault:
             raise ValueError(f'`{outcome.name}` {fault}, so `scale="{self.scale}"` does not apply.')
+
+
+def require_draws(draws: Any) -> None:
+    """Insist on a count, or "auto"."""
+    if isinstance(draws, str):
+        require_choice("draws", draws, "auto")
+    else:
+        require_count("draws", draws, 2, MAX_DRAWS)
 
 
 def _write(value: Any) -> str:

@@ -9,7 +9,7 @@ from jax import Array
 from jaxlasso.core import arm_means, inverse_probability
 from jaxlasso.core.programs import Program
 from jaxlasso.methods.causal.censoring import fit_censoring, follow_up_weights
-from jaxlasso.methods.causal.outcome import predict_arms
+from jaxlasso.methods.causal.outcome import arm_slopes, fit_outcome, predict_arms
 from jaxlasso.methods.causal.study import Study
 
 
@@ -23,6 +23,7 @@ class PropensityFit(NamedTuple):
     strengths: Array | None = None
     wamd: Array | None = None  # per candidate penalty
     censoring: Array | None = None  # the coefficients for an outcome's being observed
+    outcome: Array | None = None  # those of the pooled outcome model, if the estimator has one
 
 
 class RowPredictions(NamedTuple):
@@ -47,19 +48,29 @@ def effect(
         censoring = fit_censoring(study, weights, model.penalty)
         converged = model.converged & jnp.isfinite(censoring[:, 0]).all()
         model = model._replace(censoring=censoring, converged=converged)
+    if study.augmented:
+        model = model._replace(outcome=fit_outcome(study, weights, outcome_terms(study, model)))
     rows = fit_rows(study, weights, study.covariates.predict(coef), model)
     return jnp.where(model.converged, means(study, weights, rows), jnp.nan), model
 
 
-def fit_rows(study: Study, weights: Array, logit: Array, model: PropensityFit) -> RowPredictions:
-    """Add the outcome model's predictions, if the estimator uses them."""
+def outcome_terms(study: Study, model: PropensityFit) -> Array:
+    """Flag the terms of the outcome model."""
     kept = model.kept
     if model.strengths is not None:
         # A clear predictor belongs here even if weighting on it would cost too much.
         kept |= study.sample.size * model.strengths**2 > jnp.log(study.sample.size)
     if model.censoring is not None:
         kept |= kept_terms(study, jnp.abs(model.censoring[:, :-1]).sum(axis=0))
-    fitted = predict_arms(study, weights, kept) if study.augmented else None
+    return kept
+
+
+def fit_rows(study: Study, weights: Array, logit: Array, model: PropensityFit) -> RowPredictions:
+    """Add the outcome model's predictions, if the estimator uses them."""
+    fitted = None
+    if model.outcome is not None:
+        by_arm = arm_slopes(study, weights, outcome_terms(study, model), model.outcome)
+        fitted = predict_arms(study, by_arm)
     return RowPredictions(logit, fitted, follow_up_weights(study, model.censoring))
 
 

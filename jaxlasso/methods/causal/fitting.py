@@ -6,9 +6,8 @@ from jax.typing import ArrayLike
 
 from jaxlasso.core import Problem, Solution, Terms, solve_path
 from jaxlasso.core.families import FAMILIES
-from jaxlasso.core.solver import MAX_STEPS
 from jaxlasso.glms import LOGISTIC, Glm
-from jaxlasso.methods.causal.study import SolverSettings, Study
+from jaxlasso.methods.causal.study import Start, Study
 
 
 def propensity_problem(study: Study, weights: Array, ridge: ArrayLike = 0.0) -> Problem:
@@ -18,27 +17,27 @@ def propensity_problem(study: Study, weights: Array, ridge: ArrayLike = 0.0) -> 
 
 
 def fit_propensity(
-    study: Study, weights: Array, penalties: Array, ridge: ArrayLike = 0.0, steps: int = MAX_STEPS
+    study: Study, weights: Array, penalties: Array, ridge: ArrayLike = 0.0
 ) -> Solution:
     """Fit the treatment's logistic model under each row of ``penalties``."""
     problem = propensity_problem(study, weights, ridge + study.ridge)
-    return _fit(LOGISTIC, problem, study.terms, penalties, study.solver, steps)
+    return _fit(study, LOGISTIC, problem, study.terms, penalties, study.solver.propensity)
 
 
 def fit_given_treatment(
-    study: Study, glm: Glm, problem: Problem, penalty: Array, start: Array
+    study: Study, glm: Glm, problem: Problem, penalty: Array, start: Start
 ) -> Array:
     """Fit a regression on the terms, then the treatment; NaN if that fails."""
-    terms, solver = study.terms.extended(), study.solver._replace(start=start)
-    fit = _fit(glm, problem, terms, penalty[None], solver, MAX_STEPS)
+    fit = _fit(study, glm, problem, study.terms.extended(), penalty[None], start)
     return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 
 
 def _fit(
-    glm: Glm, problem: Problem, terms: Terms, penalties: Array, solver: SolverSettings, steps: int
+    study: Study, glm: Glm, problem: Problem, terms: Terms, penalties: Array, start: Start
 ) -> Solution:
     mean = problem.weights @ problem.response / problem.weights.sum()
-    null_model = jnp.zeros_like(solver.start).at[0].set(glm.link(mean))
-    start = jnp.where(solver.start.any(), solver.start, null_model)
-    limits = {"tolerance": solver.tolerance, "max_iterations": steps}
-    return solve_path(FAMILIES[glm.family], problem, terms, penalties, start, **limits)
+    null_model = jnp.zeros_like(start.coef).at[0].set(glm.link(mean))
+    coef = jnp.where(start.coef.any(), start.coef, null_model)
+    sd = jnp.sqrt(jnp.maximum(glm.variance(mean), 1 / study.sample.size))
+    settings = {"tolerance": sd * study.solver.tolerance, "curvature": start.curvature}
+    return solve_path(FAMILIES[glm.family], problem, terms, penalties, coef, **settings)

@@ -51,11 +51,16 @@ def with_prior_events(risks: Floats, cells: Cells, seed: int, *, swap: bool) -> 
     return (sizes * np.clip(risks, 0, 1) + prior[..., 0]) / (sizes + prior.sum(axis=-1))
 
 
-def small_sample_factor(fit: CausalFit, rows: int, sizes: list[int], *, augmented: bool) -> float:
-    """Correct the draws' SD for the number of coefficients fitted, in terms of these ``sizes``."""
+def small_sample_factor(
+    fit: CausalFit, kept: Flags, rows: int, sizes: list[int], *, augmented: bool
+) -> float:
+    """Correct the draws' SD for the number of coefficients fitted, in terms of these ``sizes``.
+
+    ``kept`` says which terms each draw kept.
+    """
     if fit.dirichlet:
         # The Bayesian bootstrap needs the usual correction for degrees of freedom.
         return float(np.sqrt(rows / (rows - 1 - np.dot(fit.model.kept, sizes))))
     # A resample repeats rows, so each of its models overfits more than the sample's own does.
     models = 3 if augmented else 1  # the propensity's, and each arm's outcome's
-    return float(np.sqrt(rows / (rows + models * fit.replicates.details.mean(axis=0) @ sizes)))
+    return float(np.sqrt(rows / (rows + models * kept.mean(axis=0) @ sizes)))

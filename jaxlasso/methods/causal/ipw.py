@@ -9,7 +9,7 @@ from jaxlasso.core.programs import Program
 from jaxlasso.methods.causal.effect import PropensityFit, effect
 from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
-from jaxlasso.methods.causal.replicates import CausalFit, refitted, reweighted, whole_sample
+from jaxlasso.methods.causal.replicates import CausalFit, Refitting, reweighted
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 
@@ -29,13 +29,13 @@ def _sample_strengths(study: Study) -> Array:
 
 def fit(study: Study, draws: Draws, *, refit: bool) -> CausalFit:
     """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
-    resampler = study.resampler(replicate, bayesian_bootstrap)
+    refitting = Refitting(study, replicate, bayesian_bootstrap, draws)
     with compile_aside(lambda: _sample_strengths.compile(study)):
-        estimates, model = whole_sample(resampler, study.for_whole_sample(), draws.key)
+        estimates, model = refitting.whole_sample()
     logit = study.logit(model.coef)
     if refit:
-        replicates = refitted(draws, resampler, study.for_replicates(model.coef, model.censoring))
+        found = refitting.around(model, logit)
     else:
-        replicates = reweighted(draws, study, logit, model, model.kept)
+        found = CausalFit(model, logit, reweighted(draws, study, logit, model, model.kept))
     diagnosed = model._replace(strengths=_sample_strengths(study))
-    return CausalFit(diagnosed, logit, replicates, means=estimates)
+    return found._replace(model=diagnosed, means=estimates)

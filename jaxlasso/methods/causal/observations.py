@@ -9,7 +9,8 @@ from jax import Array
 
 from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.core.batching import pad, padded_rows
-from jaxlasso.core.resampling import Scheme
+from jaxlasso.core.linalg import Support
+from jaxlasso.core.resampling import RaoWu
 
 
 class Observations(NamedTuple):
@@ -19,21 +20,22 @@ class Observations(NamedTuple):
     outcome: Array
     observed: Array | None  # 1 where the outcome is observed; None without censoring
     weights: Array  # the sampling weights
-    survey: Scheme | None  # the way to resample its clusters, if it has them
+    by_arm: tuple[Support, Support]  # the controls' rows, and the treated's
+    survey: RaoWu | None  # the way to resample its clusters, if it has them
     n_rows: Array  # before the padding
     size: Array  # the effective number of rows, and the sum of every replicate's weights
 
     @classmethod
-    def build(
-        cls, treated: Floats, outcome: Floats, weights: Floats, survey: Scheme | None
-    ) -> Self:
+    def build(cls, treated: Floats, outcome: Floats, weights: Floats, survey: RaoWu | None) -> Self:
         """Move the rows to the device. An outcome is NaN where it is missing."""
         observed, rows = ~np.isnan(outcome), padded_rows(len(treated))
         size = np.float64(effective_size(weights))
         columns = treated, np.nan_to_num(outcome), None if observed.all() else 1.0 * observed
         scaled = weights * (size / weights.sum())
         padded = jax.tree.map(lambda values: pad(values, rows), (*columns, scaled))
-        return cls(*jax.device_put((*padded, survey, np.array(len(treated)), size)))
+        members = (np.flatnonzero(treated == arm) for arm in (0, 1))
+        by_arm = tuple(Support(pad(own, rows), np.array(len(own))) for own in members)
+        return cls(*jax.device_put((*padded, by_arm, survey, np.array(len(treated)), size)))
 
     @property
     def arms(self) -> Array:

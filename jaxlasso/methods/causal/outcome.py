@@ -48,14 +48,33 @@ def strengths(study: Study, weights: Array) -> Array:
     return jnp.maximum(jnp.sqrt(discounted / rows), LEAST_STRENGTH)
 
 
-def predict_arms(study: Study, weights: Array, kept: Array) -> Array:
-    """Predict every row's outcome under control and under treatment, from the ``kept`` terms."""
+def fit_outcome(study: Study, weights: Array, kept: Array) -> Array:
+    """Regress the outcome on the ``kept`` terms and the treatment; NaN if that fails."""
     weights = study.sample.with_outcome(weights)
-    regress = _least_squares if study.glm == LINEAR else _maximum_likelihood
-    family = FAMILIES[study.glm.family]
-    coef = regress(study, weights, kept)
-    by_arm = coef[None, :-1] + _deviations(family, study, weights, coef, kept, adapt=True)
-    return family.mean(study.covariates.predict(by_arm.at[1, 0].add(coef[-1])))
+    if study.glm == LINEAR:
+        return _least_squares(study, weights, kept)
+    penalty = jnp.where(jnp.append(kept, True), 0, jnp.inf)
+    problem = outcome_problem(study, weights)
+    return fit_given_treatment(study, study.glm, problem, penalty, study.solver.outcome)
+
+
+def outcome_problem(study: Study, weights: Array) -> Problem:
+    """Pose that regression for any family, under its ridge."""
+    ridge = jnp.zeros(study.with_treatment.width).at[1:].set(study.ridge)
+    ridge = ridge.at[1:-1].add(study.glm.ridge)
+    return Problem(study.with_treatment, study.sample.outcome, weights, ridge)
+
+
+def arm_slopes(study: Study, weights: Array, kept: Array, coef: Array) -> Array:
+    """Move the pooled ``coef`` towards each arm's own."""
+    family, weights = FAMILIES[study.glm.family], study.sample.with_outcome(weights)
+    deviations = _deviations(family, study, weights, coef, kept, adapt=True)
+    return (coef[None, :-1] + deviations).at[1, 0].add(coef[-1])
+
+
+def predict_arms(study: Study, by_arm: Array) -> Array:
+    """Predict every row's outcome under control and under treatment."""
+    return FAMILIES[study.glm.family].mean(study.covariates.predict(by_arm))
 
 
 def _distance_to_target(study: Study, arm_rows: Array) -> Array:
@@ -93,7 +112,8 @@ def _deviations(
 
 
 def _arm_grams(study: Study, weights: Array) -> Array:
-    return jax.vmap(study.with_treatment.gram)(weights[None] * study.sample.arms)
+    arms = zip(study.sample.arms, study.sample.by_arm, strict=True)
+    return jnp.stack([study.with_treatment.gram(weights * arm, rows) for arm, rows in arms])
 
 
 def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
@@ -104,12 +124,3 @@ def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
     gram = _arm_grams(study, weights).sum(0) if study.augmented else regressors.gram(weights)
     score = regressors.correlate(weights * study.sample.outcome)
     return solve_within(gram + jnp.diag(ridge), score, active)
-
-
-def _maximum_likelihood(study: Study, weights: Array, kept: Array) -> Array:
-    """Fit that regression for any family, under its ridge; NaN if that fails."""
-    zeros = jnp.zeros(study.with_treatment.width)
-    ridge = zeros.at[1:].set(study.ridge).at[1:-1].add(study.glm.ridge)
-    penalty = jnp.where(jnp.append(kept, True), 0, jnp.inf)
-    problem = Problem(study.with_treatment, study.sample.outcome, weights, ridge)
-    return fit_given_treatment(study, study.glm, problem, penalty, zeros)

@@ -1,19 +1,41 @@
 """Running a method's replicate: once on the whole sample, then under random row weights."""
 
-from operator import attrgetter
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxlasso.arrays import Floats, Ints
+from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.core import bayesian_bootstrap
 from jaxlasso.core.batching import chunk_size
+from jaxlasso.core.devices import chunks_at_once
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import Replicates, Resampler
+from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, fit_rows, means
+from jaxlasso.methods.causal.linearised import for_replicates
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
+
+# Past so many cells, the whole sample has a program of its own, and fills no chunk with copies.
+LARGE_TABLE = 2**18
+
+
+class Drawn(NamedTuple):
+    """Each replicate's results."""
+
+    means: Floats  # (replicates, groups, 2)
+    kept: Flags  # (replicates, terms)
+    controls: Floats  # the means' linear parts, less their expectation
+
+
+class Cumulants(NamedTuple):
+    """The exact second and third cumulants of the control variates, once flattened."""
+
+    second: Floats
+    third: Floats
 
 
 class CausalFit(NamedTuple):
@@ -21,14 +43,15 @@ class CausalFit(NamedTuple):
 
     model: PropensityFit  # of the whole sample
     logit: Floats
-    replicates: Replicates  # of the (groups, 2) means; their details say which terms each kept
+    draw: Callable[[int], Drawn]  # gives the first so many replicates
+    cumulants: Cumulants | None = None  # None if there are no control variates
     means: Floats | None = None  # the estimates, if not the mean of the replicates
     dirichlet: bool = True  # whether the replicates' weights were Dirichlet draws, or counts
     chains: tuple[Ints, Floats] | None = None  # columns; (chain, sweep, column) draws
 
     def unpadded(self, rows: int, columns: int, terms: int) -> CausalFit:
         """Keep what concerns the first ``rows``, ``columns`` and ``terms``."""
-        model, replicates = self.model, self.replicates
+        model = self.model
         assert model.strengths is not None
         model = model._replace(
             coef=model.coef[:columns],
@@ -36,8 +59,7 @@ class CausalFit(NamedTuple):
             kept=model.kept[:terms],
             strengths=model.strengths[:terms],
         )
-        replicates = replicates._replace(details=replicates.details[:, :terms])
-        return self._replace(model=model, logit=self.logit[:rows], replicates=replicates)
+        return self._replace(model=model, logit=self.logit[:rows])
 
     def with_index_expanded(self, slopes: Floats) -> CausalFit:
         """Fold the index's coefficient, which comes last, into those of its members."""
@@ -51,30 +73,91 @@ class CausalFit(NamedTuple):
         return self._replace(model=model, chains=chains)
 
 
-def refitted(draws: Draws, resampler: Resampler, data: Any) -> Replicates:
-    """Redo the whole method in each draw."""
-    return resampler.run(data, *draws, retain=attrgetter("kept"))
+class Refitting:
+    """A method that is fitted to the whole sample, and then redone in each draw."""
+
+    def __init__(self, study: Study, replicate: Statistic, scheme: Scheme, draws: Draws) -> None:
+        self.study, self.draws = study, draws
+        self.resampler = study.resampler(_WithControls(replicate), scheme)
+
+    def whole_sample(self) -> tuple[Floats, PropensityFit]:
+        """Fit the sample itself, and refuse to go on if that fails."""
+        study, key, resampler = self.study.for_whole_sample(), self.draws.key, self.resampler
+        if study.with_treatment.matrix.size > LARGE_TABLE:
+            resampler = resampler._replace(chunk=1)
+        estimates, (model, _) = resampler.original(study, key)
+        if not model.converged:
+            raise ValueError(
+                "The models did not converge on this sample. Remove covariates that nearly repeat "
+                "others, or that nearly determine the treatment."
+            )
+        return estimates, model
+
+    def around(self, model: PropensityFit, logit: Floats, *, dirichlet: bool = True) -> CausalFit:
+        """Prepare the draws, given the whole sample's ``model``."""
+        study = for_replicates(self.study, model)
+        stream = _Stream(self.resampler, study, self.draws)
+        cumulants = _cumulants(study, dirichlet) if study.screen is None else None
+        return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)
 
 
 def reweighted(
     draws: Draws, study: Study, logit: Floats, model: PropensityFit, kept: Array
-) -> Replicates:
+) -> Callable[[int], Drawn]:
     """Hold the whole sample's models fixed, and draw only the rows' weights."""
-    rows = _fixed_rows(study, logit, model)
     scheme, chunk = study.sample.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
-    replicates = Resampler(_reweight, scheme, study.rows, chunk).run((study, rows), *draws)
-    return replicates._replace(details=np.broadcast_to(kept, (draws.size, len(kept))))
+    resampler, fixed = (
+        Resampler(_reweight, scheme, study.rows, chunk),
+        _fixed_rows(study, logit, model),
+    )
+
+    def draw(count: int) -> Drawn:
+        found = resampler.run((study, fixed), draws.key, count, draws.progress).estimates
+        return Drawn(found, np.broadcast_to(kept, (count, len(kept))), np.zeros_like(found))
+
+    return draw
 
 
-def whole_sample(resampler: Resampler, data: Any, key: Array) -> tuple[Floats, PropensityFit]:
-    """Fit the sample itself, and refuse to go on if that fails."""
-    estimates, model = resampler.original(data, key)
-    if not model.converged:
-        raise ValueError(
-            "The models did not converge on this sample. Remove covariates that nearly repeat "
-            "others, or that nearly determine the treatment."
-        )
-    return estimates, model
+@dataclass(frozen=True)
+class _WithControls:
+    replicate: Statistic
+
+    def __call__(self, study: Study, resampled: Array, key: Array) -> tuple[Array, Any]:
+        estimates, model = self.replicate(study, resampled, key)
+        return estimates, (model, jnp.inner(resampled, study.influence))
+
+
+class _Stream:
+    """Replicates that are made as they are asked for, in rounds that keep the machine busy."""
+
+    def __init__(self, resampler: Resampler, study: Study, draws: Draws) -> None:
+        self.resampler, self.study, self.draws, self.rounds = resampler, study, draws, list[Drawn]()
+
+    def first(self, count: int) -> Drawn:
+        made = sum(len(part.means) for part in self.rounds)
+        if count > made:
+            more = count - made + (made - count) % (self.resampler.chunk * chunks_at_once())
+            key, _, progress = self.draws
+            found, details = self.resampler.run(self.study, key, more, progress, _retained, made)
+            self.rounds.append(Drawn(found, *details))
+        return Drawn(*(np.concatenate(parts)[:count] for parts in zip(*self.rounds, strict=True)))
+
+
+def _retained(details: tuple[PropensityFit, Array]) -> tuple[Array, Array]:
+    return details[0].kept, details[1]
+
+
+def _cumulants(study: Study, dirichlet: bool) -> Cumulants:
+    """Find those of the rows' influence, summed under the scheme's weights."""
+    terms, survey = np.asarray(study.influence).reshape(-1, study.rows), study.sample.survey
+    if survey is not None:
+        terms = survey.by_cluster(terms)
+    if survey is not None or not dirichlet:  # their intervals are symmetric
+        return Cumulants(terms @ terms.T, np.zeros(3 * [len(terms)]))
+    rows, third = study.rows, np.array([(terms * row) @ terms.T for row in terms])
+    return Cumulants(
+        terms @ terms.T * rows / (rows + 1), 2 * third * rows**2 / (rows + 1) / (rows + 2)
+    )
 
 
 @Program

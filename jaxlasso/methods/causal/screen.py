@@ -17,7 +17,7 @@ from jaxlasso.core.programs import Program
 from jaxlasso.core.screening import forward_selection
 from jaxlasso.methods.causal.effect import PropensityFit
 from jaxlasso.methods.causal.outcome import LEAST_STRENGTH
-from jaxlasso.methods.causal.study import Screen, Study
+from jaxlasso.methods.causal.study import Screen, SolverSettings, Study
 from jaxlasso.tuning import DRAW_CAPACITY, ROWS_PER_FALSE_ENTRY
 
 # (study, row weights, key, anything of the method's own) -> the arms' means, and the fit
@@ -100,22 +100,29 @@ def _narrow(study: Study, columns: Array) -> tuple[Study, _Places]:
         index=study.index._replace(flags=_take(study.index.flags, places.terms)),
         screen=None,
     )
-    start, censoring_start, _ = study.solver
-    start, censoring_start = _take(start, columns), _take_with_last(censoring_start, columns)
-    return narrowed.with_solver(start=start, censoring_start=censoring_start), places
+    propensity, outcome, censoring, tolerance = study.solver
+    solver = SolverSettings(
+        propensity._replace(coef=_take(propensity.coef, columns)),
+        outcome._replace(coef=_take_with_last(outcome.coef, columns)),
+        censoring._replace(coef=_take_with_last(censoring.coef, columns)),
+        tolerance,
+    )
+    return replace(narrowed, solver=solver), places
 
 
 _screen_sample, _narrow_sample = Program(_screen, static=[3]), Program(_narrow)
 
 # What a model says of a term that did not pass.
 _LEFT_OUT = {"penalty": np.inf, "kept": False, "strengths": LEAST_STRENGTH}
+_GIVEN_TREATMENT = ("censoring", "outcome")  # the models whose last column is the treatment
 
 
 @Program
 def _restrict(places: _Places, model: PropensityFit) -> PropensityFit:
     changes = {k: _take(getattr(model, k), places.terms, fill) for k, fill in _LEFT_OUT.items()}
-    if model.censoring is not None:
-        changes["censoring"] = _take_with_last(model.censoring, places.columns)
+    for name in _GIVEN_TREATMENT:
+        if (coef := getattr(model, name)) is not None:
+            changes[name] = _take_with_last(coef, places.columns)
     return model._replace(coef=_take(model.coef, places.columns), **changes)
 
 
@@ -124,9 +131,10 @@ def _widen(study: Study, places: _Places, model: PropensityFit) -> PropensityFit
         name: _put(getattr(model, name), places.terms, jnp.full(len(study.free), fill))
         for name, fill in _LEFT_OUT.items()
     }
-    zeros = jnp.zeros_like(study.solver.start)
-    if model.censoring is not None:
-        changes["censoring"] = _put_with_last(model.censoring, places.columns, zeros)
+    zeros = jnp.zeros(study.covariates.width)
+    for name in _GIVEN_TREATMENT:
+        if (coef := getattr(model, name)) is not None:
+            changes[name] = _put_with_last(coef, places.columns, zeros)
     return model._replace(coef=_put(model.coef, places.columns, zeros), **changes)
 
 
@@ -134,12 +142,12 @@ def _take(values: Array, places: Array, fill: float = 0) -> Array:
     return jnp.take(values, places, axis=0, mode="fill", fill_value=fill)
 
 
-@partial(jax.vmap, in_axes=(0, None))
+@partial(jnp.vectorize, excluded={1}, signature="(all)->(some)")
 def _take_with_last(values: Array, places: Array) -> Array:
     return jnp.append(_take(values[:-1], places), values[-1])
 
 
-@partial(jax.vmap, in_axes=(0, None, None))
+@partial(jnp.vectorize, excluded={1, 2}, signature="(some)->(all)")
 def _put_with_last(values: Array, places: Array, others: Array) -> Array:
     return jnp.append(_put(values[:-1], places, others), values[-1])
 

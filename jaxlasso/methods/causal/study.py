@@ -1,7 +1,7 @@
 """The arrays that every causal method starts from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,20 +10,20 @@ from jax import Array
 
 from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.core import Regressors, Target, Terms
-from jaxlasso.core.batching import chunk_size, pad, screened_chunk_size
+from jaxlasso.core.batching import chunk_size, pad, padded_columns, screened_chunk_size
 from jaxlasso.core.conditionals import uniform_noise
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.glms import Glm
 from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.observations import Observations
-from jaxlasso.methods.draws import REPLICATE_TOLERANCE
 from jaxlasso.tuning import INDEX_RIDGE
 
-SAMPLE_TOLERANCE = 1e-10  # the KKT violation per row
+SAMPLE_TOLERANCE = 2e-10
+# A replicate stops once each slope of its loss is within this share of a standard error.
+NEGLIGIBLE_SHARE = 0.01
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
-COLUMN_STEP = 4  # so that the few columns that a search adds seldom compile
 INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise
 
 
@@ -49,12 +49,25 @@ class IndexTerm(NamedTuple):
     ridge: AnyArray  # on its slope in the propensity model
 
 
-class SolverSettings(NamedTuple):
-    """Where the fits begin, with zeros for the null model, and when they stop."""
+class Start(NamedTuple):
+    """Where a fit begins. Zeros stand for the null model, and for the fit's own Hessian."""
 
-    start: AnyArray
-    censoring_start: AnyArray  # (models, columns): one model of who is lost, or one for each arm
-    tolerance: AnyArray
+    coef: AnyArray
+    curvature: AnyArray  # a scalar in a wide study, whose replicates each have their own columns
+
+    @classmethod
+    def cold(cls, shape: tuple[int, ...], *, shared: bool) -> Self:
+        """Know nothing yet of coefficients of this shape, or of any ``shared`` curvature."""
+        return cls(np.zeros(shape), np.zeros((*shape, shape[-1]) if shared else shape[:-1]))
+
+
+class SolverSettings(NamedTuple):
+    """Where each model's fit begins, and when they stop."""
+
+    propensity: Start
+    outcome: Start  # on the covariates, then the treatment
+    censoring: Start  # likewise, for one model of who is lost or one for each arm
+    tolerance: AnyArray  # the KKT violation per row, in SDs of the response
 
 
 @jax.tree_util.register_dataclass
@@ -73,6 +86,7 @@ class Study:
     index: IndexTerm
     populations: Populations
     solver: SolverSettings
+    influence: Array  # (groups, 2, rows): each row's on each mean, for the control variates
     glm: Glm = field(metadata={"static": True})  # of the outcome
     augmented: bool = field(metadata={"static": True})
     screen: Screen | None = None
@@ -91,19 +105,27 @@ class Study:
         groups: Flags,
         index: Index | None,
         censoring_by_arm: bool,
+        wide: bool,
     ) -> Self:
-        """Move a design to the device. An ``index`` follows the other terms."""
+        """Move a design to the device. An ``index`` follows the other terms.
+
+        A ``wide`` one is to be screened.
+        """
         flags, share, ridge = [False] * len(sizes), 0.0, 0.0
         if index is not None:
             matrix, share = np.column_stack([matrix, matrix @ index.slopes]), index.share
             sizes, free, flags = [*sizes, 1], [*free, share > 0.5], [*flags, True]
             # What a ridge leaves unbalanced is safe only where an outcome model adjusts for it.
             ridge = INDEX_RIDGE * int(np.count_nonzero(index.slopes)) if augmented else 0.0
-        terms, (n_rows, n_columns) = Terms.padded(sizes, COLUMN_STEP), matrix.shape
-        rows, width, count = len(sample.treated), len(terms.of_column), len(terms.sizes)
+        n_rows, n_columns = matrix.shape
+        rows, width = len(sample.treated), padded_columns(n_columns + 1) - 1
+        terms = Terms.padded(sizes, width)
+        count = len(terms.sizes)
         with_treatment = np.zeros((rows, width + 1))
         with_treatment[:n_rows, :n_columns], with_treatment[:, -1] = matrix, sample.treated
         models = 2 if censoring_by_arm and sample.observed is not None else 1
+        shapes = (width,), (width + 1,), (models, width + 1)
+        starts = (Start.cold(shape, shared=not wide) for shape in shapes)
         parts = {
             "n_columns": np.array(n_columns),
             "free": pad(np.array(free), count),
@@ -111,9 +133,8 @@ class Study:
             "populations": Populations(
                 Target(*map(np.asarray, target)), pad(1.0 * groups.T, rows).T
             ),
-            "solver": SolverSettings(
-                np.zeros(width), np.zeros((models, width + 1)), np.array(SAMPLE_TOLERANCE)
-            ),
+            "solver": SolverSettings(*starts, np.array(SAMPLE_TOLERANCE)),
+            "influence": np.zeros((len(groups), 2, rows)),
         }
         regressors = Regressors.prepare(with_treatment)
         placed = jax.device_put(parts)
@@ -155,21 +176,15 @@ class Study:
         adjusts = uniform_noise(jax.random.fold_in(key, INDEX_STREAM), ()) <= self.index.share
         return replace(self, free=jnp.where(self.index.flags, adjusts, self.free))
 
-    def with_solver(self, **settings: Any) -> Self:
-        """Change some of the solver's settings."""
-        return replace(self, solver=self.solver._replace(**settings))
-
     def for_whole_sample(self) -> Self:
         """Adjust for the index if most draws do."""
         share = jax.device_put(np.array(np.round(float(self.index.share))))
         return replace(self, index=self.index._replace(share=share))
 
-    def for_replicates(self, start: Array | None = None, censoring: Array | None = None) -> Self:
-        """Relax the tolerance, and start the propensity and censoring fits from these points."""
-        start = self.solver.start if start is None else start
-        censoring = self.solver.censoring_start if censoring is None else censoring
-        solver = SolverSettings(start, censoring, np.array(REPLICATE_TOLERANCE))
-        return replace(self, solver=jax.device_put(solver))
+    def for_replicates(self, starts: list[Start]) -> Self:
+        """Relax the tolerance, and start the three models' fits from these points."""
+        tolerance = np.array(NEGLIGIBLE_SHARE / np.sqrt(float(self.sample.size)))
+        return replace(self, solver=jax.device_put(SolverSettings(*starts, tolerance)))
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits the models. A survey has its own scheme."""

@@ -118,4 +118,5 @@ def _rubin(parts: tuple[Estimates, ...]) -> Estimates:
         draws=np.concatenate([part.draws for part in parts]),
         degrees=degrees,
         quantiles=False,
+        moments=None,
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxlasso.arrays import Floats
 from jaxlasso.results.estimates import Estimates
+from jaxlasso.results.monte_carlo import Controls, moments
 
 # VanderWeele and Ding's log risk ratio for a difference of one SD.
 LOG_RISK_RATIO_PER_SD = 0.91
@@ -18,6 +19,7 @@ class ArmMeans(NamedTuple):
 
     centre: Floats
     draws: Floats  # (draws, groups, 2)
+    controls: Callable[[Floats], Controls] | None  # for quantities with these gradients
     sd_factor: float  # turns the draws' SD into a standard error
     degrees: Callable[[Floats], Floats]  # of quantities with (quantities, groups, 2) gradients
     quantiles: bool  # whether an interval has the draws' shape
@@ -55,10 +57,11 @@ def compare_arms(
         """Take (quantities, groups, 2) linear combinations of the transformed means."""
         draws = np.tensordot(link.apply(means.draws), coefficients, ((1, 2), (1, 2)))
         centre = np.tensordot(coefficients, link.apply(means.centre), 2)
-        std_error = means.sd_factor * draws.std(axis=0, ddof=1)
-        degrees = means.degrees(coefficients * link.slope(means.centre))
-        quantiles = means.quantiles
-        return Estimates(labels, centre, std_error, draws, degrees, quantiles, link.logarithmic)
+        gradients = coefficients * link.slope(means.centre)
+        controls = None if means.controls is None else means.controls(gradients)
+        law = moments(draws, controls, quantiles=means.quantiles)
+        interval = means.sd_factor * law.sd, draws, means.degrees(gradients), means.quantiles
+        return Estimates(labels, centre, *interval, link.logarithmic, moments=law)
 
     cells = np.eye(means.centre.size).reshape(-1, *means.centre.shape)
     effects = cells[1::2] - cells[::2]

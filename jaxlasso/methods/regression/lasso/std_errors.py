@@ -24,7 +24,7 @@ from jaxlasso.methods.regression.lasso.training_set import adaptive_weights
 from jaxlasso.methods.regression.paths import by_moments, capacity_for, escalate
 
 MAX_SANDWICH_COLUMNS = 5000
-MAX_NEWTON_COLUMNS = 512
+FEW_COLUMNS, MAX_NEWTON_COLUMNS = 128, 512  # where Newton's steps come first, and where at all
 LEAST_INFORMATION = 1e-3  # in any free direction, as a share of the average
 
 
@@ -107,7 +107,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         pad(fit.free_basis, rows),
         fit.gamma,
         sample.glm,
-        Strategy(1, capacity, newton=regressors.products is not None),
+        Strategy(1, capacity, newton=columns <= FEW_COLUMNS),
     )
     while True:
         chunk = chunk_size(rows, refit.strategy.capacity // (1 if refit.strategy.newton else 8) + 1)
