@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxlasso.machine import core_count
 
-CACHE_BYTES = 2**24
+CACHE_BYTES = 2**25
 MEMORY_BYTES = 2**28
 HOST_BYTES = 3 * 2**29  # for all the CPU's chunks together
 MAX_THREADS = 8

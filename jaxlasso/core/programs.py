@@ -17,7 +17,10 @@ OPTIONS = {
     # Our loops' operations are so small that splitting each, among cores or into a tree of partial
     # sums, costs more than it saves.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_cpu_experimental_ynn_fusion_type": "",  # that library's products always use the pool
     "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE",
 }
 # JAX's settings, but for those that only log or cache. Later imports add some that we never meet.
 SETTINGS = [name for name in jax.config.values if "_log" not in name and "cache" not in name]

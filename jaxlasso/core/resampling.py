@@ -117,7 +117,7 @@ class RaoWu(NamedTuple):
         return jnp.zeros_like(self.scale).at[picks].add(self.scale, mode="clip")[self.clusters]
 
     def by_cluster(self, values: Floats) -> Floats:
-        """Turn (sums, rows) values into terms whose squares add up to each weighted sum's variance."""
+        """Turn (sums, rows) values into terms whose squares add up to each sum's variance."""
         first, size, _, clusters = map(np.asarray, self)
         totals = np.array([np.bincount(clusters, row, len(first)) for row in values])
         means = np.array([np.bincount(first, row)[first] for row in totals]) / np.maximum(size, 1)
@@ -161,7 +161,7 @@ class Resampler(NamedTuple):
         retain: Callable[[Any], Any] = lambda details: details,
         first: int = 0,
     ) -> Replicates:
-        """Evaluate ``count`` replicates from the ``first``; ``retain`` picks the details to keep."""
+        """Evaluate ``count`` replicates from ``first``; ``retain`` picks the details to keep."""
         work = self._bind(data, key, retain, first)
         return Replicates(*map_chunks(work, count, self.chunk, progress))
 

@@ -209,24 +209,25 @@ def solve_path(
     optimiser, budget = proximal_newton(terms), max_iterations * len(penalties)
     run = _runner(optimiser, family, problem, terms, penalties, tolerance)
 
-    def refresh_and_run(search: _Search) -> _Search:
-        stale = (search.solution.iterations > 0) | ~jnp.any(curvature)
-        stale &= _unfinished(budget, search)
+    def refresh_and_run(progress: tuple[_Search, Array]) -> tuple[_Search, Array]:
+        """Compute the Hessian if there is none, or if the last run solved no penalty."""
+        search, stale = progress
         # Under vmap `cond` would always compute it. A loop does only if some member needs it,
         # provided that it depends on the loop's flag: XLA would otherwise move it out.
         _, fresh = jax.lax.while_loop(
             lambda pair: pair[0],
             lambda pair: (False, hessian(family, problem, search.state.coef * pair[0])),
-            (stale, search.state.curvature),
+            (stale & _unfinished(budget, search), search.state.curvature),
         )
-        state = search.state._replace(curvature=fresh)
         limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
-        return run(search._replace(state=state), limit)
+        after = run(search._replace(state=search.state._replace(curvature=fresh)), limit)
+        return after, (after.solution.converged == search.solution.converged).all()
 
     search = _begin(optimiser, start, len(penalties))
     given = jnp.broadcast_to(jnp.asarray(curvature, start.dtype), search.state.curvature.shape)
-    search = search._replace(state=search.state._replace(curvature=given))
-    return jax.lax.while_loop(partial(_unfinished, budget), refresh_and_run, search).solution
+    first = search._replace(state=search.state._replace(curvature=given)), ~given.any()
+    last = jax.lax.while_loop(lambda pair: _unfinished(budget, pair[0]), refresh_and_run, first)
+    return last[0].solution
 
 
 @with_full_products

@@ -7,9 +7,9 @@ import numpy as np
 from jaxlasso.arrays import Floats
 
 Z = 1.96  # the errors are those of a 95% interval's ends
-# One normal draw's share in the variance of the mean, of the SD, and of an interval's end: made
-# from those two, or a quantile. Each is in units of the draws' own variance.
-OF_MEAN, OF_SD, OF_SYMMETRIC_END, OF_QUANTILE = 1, 1 / 2, 1 + Z**2 / 2, 7.14
+# One normal draw's share in the variance of the mean, and of an interval's end: one made from
+# the mean and the SD, or a quantile. Each is in units of the draws' own variance.
+OF_MEAN, OF_SYMMETRIC_END, OF_QUANTILE = 1, 1 + Z**2 / 2, 7.14
 
 
 class Controls(NamedTuple):
@@ -26,8 +26,8 @@ class Moments(NamedTuple):
     mean: Floats
     sd: Floats
     skewness: Floats | None  # None if the draws are plain, and their own quantiles serve
-    errors: Floats  # (3, quantities): Monte Carlo SEs of the mean, the SD and an interval's ends
-    worth: Floats  # the plain draws that would make none of those errors smaller
+    errors: Floats  # (2, quantities): the Monte Carlo SEs of the mean, and of an interval's ends
+    worth: Floats  # the plain draws that would make neither error smaller
 
 
 def moments(draws: Floats, controls: Controls | None, *, quantiles: bool) -> Moments:
@@ -36,9 +36,9 @@ def moments(draws: Floats, controls: Controls | None, *, quantiles: bool) -> Mom
     Each moment is the draws' own, corrected by the known error in that of the control's part.
     """
     count, mean, sd = len(draws), draws.mean(axis=0), draws.std(axis=0, ddof=1)
-    plain = np.array([[OF_MEAN], [OF_SD], [OF_QUANTILE if quantiles else OF_SYMMETRIC_END]])
+    plain = np.array([[OF_MEAN], [OF_QUANTILE if quantiles else OF_SYMMETRIC_END]])
     if controls is None:
-        return Moments(mean, sd, None, sd * np.sqrt(plain / count), np.full(len(mean), count))
+        return Moments(mean, sd, None, sd * np.sqrt(plain / count), np.full(len(mean), 1.0 * count))
 
     unit, offset = sd + (sd == 0), controls.values.mean(axis=0)
     scores, centred = (draws - mean) / unit, controls.values - offset
@@ -50,7 +50,7 @@ def moments(draws: Floats, controls: Controls | None, *, quantiles: bool) -> Mom
     in_mean, in_sd = scores - explained, (scores**2 - explained**2) / 2
     in_centre = in_mean + quantiles * (Z**2 - 1) / 6 * (scores**3 - explained**3 - 3 * in_mean)
     in_ends = np.maximum(*(np.var(in_centre + z * in_sd, axis=0) for z in (-Z, Z)))
-    shares = np.array([in_mean.var(axis=0), in_sd.var(axis=0), in_ends])
+    shares = np.array([in_mean.var(axis=0), in_ends])
     worth = count / np.maximum((shares / plain).max(axis=0), 1e-12)
     errors = sd * np.sqrt(shares / count)
     return Moments(

@@ -1,8 +1,6 @@
 """The whole sample's fit to first order: where replicates start, and what they nearly equal."""
 
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,10 +16,11 @@ from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, means,
 from jaxlasso.methods.causal.fitting import propensity_problem
 from jaxlasso.methods.causal.outcome import arm_slopes, outcome_problem, predict_arms
 from jaxlasso.methods.causal.study import Start, Study
+from jaxlasso.tuning import DEVIATION_RIDGE
 
 
 def for_replicates(study: Study, model: PropensityFit) -> Study:
-    """Give a study the whole sample's fits and, unless it is wide, their curvature and influence."""
+    """Give a study the whole sample's fits and, unless it is wide, their linear expansion."""
     if study.screen is None:
         starts, influence = linearise(study, model)
         return replace(study.for_replicates(starts), influence=influence)
@@ -32,58 +31,57 @@ def for_replicates(study: Study, model: PropensityFit) -> Study:
 
 @Program
 def linearise(study: Study, model: PropensityFit) -> tuple[list[Start], Array]:
-    """Find the three models' starts, and the slopes of the (groups, 2) means in the rows' weights.
-
-    Those slopes allow for refitting the propensity and the pooled outcome model on the same terms.
-    """
+    """Find the three models' starts, and each row's influence on the (groups, 2) means."""
     weights, (_, outcome, censoring, _) = study.sample.weights, study.solver
     problem = propensity_problem(study, weights, study.ridge)
     propensity = Start(model.coef, hessian(BINOMIAL, problem, model.coef))
-    refits, by_arm = [_Refit(BINOMIAL, problem, propensity, model.kept)], None
+    if model.outcome is not None:
+        problem = outcome_problem(study, study.sample.with_outcome(weights))
+        outcome = Start(model.outcome, hessian(FAMILIES[study.glm.family], problem, model.outcome))
     if model.censoring is not None:
 
-        def curvature(rows: Array, coef: Array) -> Array:
-            return hessian(BINOMIAL, censoring_problem(study, rows * weights), coef)
+        def start(rows: Array, coef: Array) -> Start:
+            return Start(coef, hessian(BINOMIAL, censoring_problem(study, rows * weights), coef))
 
-        censoring = Start(
-            model.censoring, jax.vmap(curvature)(rows_of_models(study), model.censoring)
-        )
+        censoring = jax.vmap(start)(rows_of_models(study), model.censoring)
+    return [propensity, outcome, censoring], _influence(study, model)
+
+
+def _influence(study: Study, model: PropensityFit) -> Array:
+    """Allow for refitting the propensity model, and each arm's outcome model, on the same terms.
+
+    A poor approximation would only cost more draws.
+    """
+    weights, by_arm = study.sample.weights, None
     if model.outcome is not None:
-        family, kept = FAMILIES[study.glm.family], outcome_terms(study, model)
-        problem = outcome_problem(study, study.sample.with_outcome(weights))
-        outcome = Start(model.outcome, hessian(family, problem, model.outcome))
-        refits.append(_Refit(family, problem, outcome, kept))
-        by_arm = arm_slopes(study, weights, kept, model.outcome)
+        by_arm = arm_slopes(study, weights, outcome_terms(study, model), model.outcome)
 
-    def estimate(resampled: Array, coefs: list[Array]) -> Array:
-        fitted = None
-        if by_arm is not None:
-            change = coefs[1] - outcome.coef
-            fitted = predict_arms(study, (by_arm + change[None, :-1]).at[1, 0].add(change[-1]))
+    def estimate(resampled: Array, coef: Array, by_arm: Array | None) -> Array:
+        fitted = None if by_arm is None else predict_arms(study, by_arm)
         follow_up = follow_up_weights(study, model.censoring)
-        rows = RowPredictions(study.covariates.predict(coefs[0]), fitted, follow_up)
+        rows = RowPredictions(study.covariates.predict(coef), fitted, follow_up)
         return means(study, study.sample.weigh(resampled), rows).ravel()
 
-    coefs = [refit.start.coef for refit in refits]
-    influence, slopes = jax.jacrev(estimate, (0, 1))(jnp.ones(study.rows), coefs)
-    for refit, slope in zip(refits, slopes, strict=True):
-        influence += jax.vmap(partial(refit.influence, study))(slope)
+    slopes = jax.jacrev(estimate, (0, 1, 2))(jnp.ones(study.rows), model.coef, by_arm)
+    problem, kept = propensity_problem(study, weights, study.ridge), model.kept
+    influence = slopes[0] + _through_refit(study, BINOMIAL, problem, kept, model.coef, slopes[1])
+    if by_arm is not None:
+        family, kept = FAMILIES[study.glm.family], outcome_terms(study, model)
+        ridge = DEVIATION_RIDGE * study.glm.variance(jnp.average(study.sample.outcome, 0, weights))
+        for arm, rows in enumerate(study.sample.arms * study.sample.with_outcome(weights)[None]):
+            problem = Problem(study.covariates, study.sample.outcome, rows, ridge)
+            influence += _through_refit(
+                study, family, problem, kept, by_arm[arm], slopes[2][:, arm]
+            )
     # Scaling every weight changes no mean.
     influence -= influence.sum(axis=1, keepdims=True) * (weights / weights.sum())[None]
-    influence = jnp.nan_to_num(influence, posinf=0, neginf=0)
-    return [propensity, outcome, censoring], influence.reshape(study.influence.shape)
+    return jnp.where(jnp.isfinite(influence).all(), influence, 0).reshape(study.influence.shape)
 
 
-class _Refit(NamedTuple):
-    """A fitted model, and the terms that it is free to move."""
-
-    family: Family
-    problem: Problem
-    start: Start
-    kept: Array
-
-    def influence(self, study: Study, slope: Array) -> Array:
-        """Turn a slope in the coefficients into one in each row's weight, by a Newton step."""
-        active = jnp.append(study.terms.to_columns(self.kept), True)[: len(slope)]
-        step = self.problem.regressors.predict(solve_within(self.start.curvature, slope, active))
-        return -step * row_slopes(self.family, self.problem, self.start.coef)
+def _through_refit(
+    study: Study, family: Family, problem: Problem, kept: Array, coef: Array, slopes: Array
+) -> Array:
+    """Turn slopes in a model's coefficients into slopes in the rows' weights, by a Newton step."""
+    solve = jax.vmap(solve_within, (None, 0, None))
+    steps = solve(hessian(family, problem, coef), slopes, study.terms.to_columns(kept))
+    return -study.covariates.predict(steps) * row_slopes(family, problem, coef)[None]

@@ -1,6 +1,8 @@
 """The Bayesian outcome-adaptive lasso's prior, and its exact posterior on the whole sample."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +21,10 @@ from jaxlasso.tuning import GREATEST_STRENGTH, PRIOR_EXPONENT
 # A segment makes about this many multiplications a chain, so that it takes under a second.
 SEGMENT_WORK = 2**29
 FIRST_SEGMENT = 2**21  # an offset, so that the keys differ from the replicates'
-AVERAGED, AT_ONCE = 2048, 16  # the draws whose probabilities are averaged
+AVERAGED, AT_ONCE = 128, 16  # the draws whose probabilities are averaged
+LONG_TABLE = 10_000  # rows. With fewer, the likelihood is seldom that near to quadratic.
+# As the SD of the log importance weights, it bounds each mean's error in posterior SDs.
+NEGLIGIBLE_MISFIT = 0.1
 
 
 def prior(study: Study, strength: Array) -> core.Prior:
@@ -39,17 +44,21 @@ class PropensityChains(NamedTuple):
     def sample(
         self, mode: AnyArray, strength: AnyArray, warmup: int, sweeps: int
     ) -> tuple[Floats, Floats]:
-        """Return the (chain, sweep, column) draws, and the logit of each row's mean probability."""
-        study, segment = self.study, self._segment
-        quadratic, penalty = jax.device_get(_at_the_mode(study, mode, strength))
-        numbers = range(FIRST_SEGMENT, FIRST_SEGMENT - (warmup + sweeps) // -segment.sweeps)
-        start = (study, quadratic, strength), self.key, self._starts(mode, penalty)
-        _, positions = segment.run(*start, numbers, lambda history, _: history[0].position)
-        positions = positions[:, warmup : warmup + sweeps]
+        """Return the (chain, sweep, column) draws, and the logit of each row's mean probability.
 
-        pooled = positions.reshape(-1, len(mode))
-        spaced = pooled[np.linspace(0, len(pooled), AVERAGED, endpoint=False, dtype=int)]
-        mean = np.asarray(_mean_probability(study.covariates, spaced))
+        A long table's likelihood is first taken as quadratic, which spares a pass over the rows in
+        each sweep. Those draws stand if the exact likelihood would hardly reweight them.
+        """
+        study = self.study
+        quadratic, penalty = jax.device_get(_at_the_mode(study, mode, strength))
+        start = (study, quadratic, strength), self.key, self._starts(mode, penalty)
+        for segment in self._segments:
+            numbers = range(FIRST_SEGMENT, FIRST_SEGMENT - (warmup + sweeps) // -segment.sweeps)
+            _, positions = segment.run(*start, numbers, lambda history, _: history[0].position)
+            positions = positions[:, warmup : warmup + sweeps]
+            mean, misfit = jax.device_get(_assess(study, quadratic, _representatives(positions)))
+            if misfit < NEGLIGIBLE_MISFIT:
+                break
         with np.errstate(divide="ignore"):
             return positions, np.log(mean) - np.log1p(-mean)
 
@@ -57,23 +66,35 @@ class PropensityChains(NamedTuple):
         """Prepare the programs that ``sample`` needs."""
         study = self.study
         mode, strength = np.zeros(study.covariates.width), np.zeros(len(study.free))
-        data = study, core.Quadratic(np.diag(mode), mode), strength
-        self._segment.compile(data, self.key, self._starts(mode, strength))
+        quadratic = core.Quadratic(np.diag(mode), mode)
         _at_the_mode.compile(study, mode, strength)
-        _mean_probability.compile(study.covariates, np.tile(mode, (AVERAGED, 1)))
+        data = study, quadratic, strength
+        self._segments[0].compile(data, self.key, self._starts(mode, strength))
+        _assess.compile(study, quadratic, np.tile(mode, (AVERAGED, 1)))
 
     @property
-    def _segment(self) -> Segment:
-        columns = self.study.covariates.width
-        affordable = SEGMENT_WORK // (columns * (self.study.rows + columns**2))
-        return Segment(_kernel, next((s for s in (500, 100, 20) if s <= affordable), 10))
+    def _segments(self) -> list[Segment]:
+        """The kernels to try, in turn."""
+        rows, columns = self.study.rows, self.study.covariates.width
+
+        def segment(kernel: Callable[[Any], core.Kernel], rows: int) -> Segment:
+            affordable = SEGMENT_WORK // (columns * (rows + columns**2))
+            return Segment(kernel, next((s for s in (250, 100, 20) if s <= affordable), 10))
+
+        exact = segment(_exact_kernel, rows)
+        return [segment(_quadratic_kernel, 0), exact] if rows >= LONG_TABLE else [exact]
 
     def _starts(self, mode: Floats, penalty: Floats) -> core.GibbsState:
         each = self.chains, 1
         return core.GibbsState(np.tile(mode, each), np.tile(penalty, each), np.zeros(self.chains))
 
 
-def _kernel(data: tuple[Study, core.Quadratic, Array]) -> core.Kernel:
+def _quadratic_kernel(data: tuple[Study, core.Quadratic, Array]) -> core.Kernel:
+    study, quadratic, strength = data
+    return core.quadratic_gibbs(quadratic, prior(study, strength))
+
+
+def _exact_kernel(data: tuple[Study, core.Quadratic, Array]) -> core.Kernel:
     study, quadratic, strength = data
     problem = propensity_problem(study, study.sample.weights)
     return core.exact_gibbs(core.BINOMIAL, problem, quadratic, prior(study, strength))
@@ -85,11 +106,23 @@ def _at_the_mode(study: Study, mode: Array, strength: Array) -> tuple[core.Quadr
     return core.expand(core.BINOMIAL, problem, mode), prior(study, strength).penalty
 
 
-@Program
-def _mean_probability(covariates: core.Regressors, positions: Array) -> Array:
-    def accumulate(total: Array, batch: Array) -> tuple[Array, None]:
-        return total + jax.nn.sigmoid(covariates.predict(batch)), None
+def _representatives(positions: Floats) -> Floats:
+    """Take a few draws, moved so that they have the mean of all."""
+    pooled = positions.reshape(-1, positions.shape[-1])
+    spaced = pooled[np.linspace(0, len(pooled), AVERAGED, endpoint=False, dtype=int)]
+    return spaced + (pooled.mean(axis=0) - spaced.mean(axis=0))
 
-    zeros = jnp.zeros((AT_ONCE, len(covariates.matrix)))
-    total, _ = jax.lax.scan(accumulate, zeros, positions.reshape(-1, AT_ONCE, covariates.width))
-    return total.sum(axis=0) / len(positions)
+
+@Program
+def _assess(study: Study, quadratic: core.Quadratic, positions: Array) -> tuple[Array, Array]:
+    """Give each row's mean probability, and the SD of the log-likelihood less the quadratic."""
+    problem = propensity_problem(study, study.sample.weights)
+    remainders = jax.vmap(partial(quadratic.remainder, core.BINOMIAL, problem))
+
+    def accumulate(total: Array, batch: Array) -> tuple[Array, Array]:
+        probabilities = jax.nn.sigmoid(study.covariates.predict(batch))
+        return total + jnp.ones(AT_ONCE) @ probabilities, remainders(batch)
+
+    batches = positions.reshape(-1, AT_ONCE, study.covariates.width)
+    total, remainder = jax.lax.scan(accumulate, jnp.zeros(study.rows), batches)
+    return total / len(positions), remainder.std()

@@ -21,7 +21,7 @@ from jaxlasso.tuning import INDEX_RIDGE
 
 SAMPLE_TOLERANCE = 2e-10
 # A replicate stops once each slope of its loss is within this share of a standard error.
-NEGLIGIBLE_SHARE = 0.01
+NEGLIGIBLE_SHARE = 0.03
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
 INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise

@@ -41,13 +41,15 @@ class ResidualFit(NamedTuple):
 
     def residualise(self, columns: Floats) -> Floats:
         """Weigh new columns, and keep what the fit does not span: at unit length, or zero."""
-        weighted = self.root[:, None] * (columns - columns.mean(axis=0))
-        beyond = weighted - self.basis @ (self.basis.T @ weighted)
-        squares = beyond**2
-        length = squares.sum(axis=0)
-        usable = length > 1e-6 * np.einsum("ij,ij->j", weighted, weighted)
-        usable &= length**2 > LEAST_SUPPORT * np.einsum("ij,ij->j", squares, squares)
-        return beyond * (usable / np.sqrt(np.where(usable, length, 1)))
+        beyond = np.ascontiguousarray(columns.T) - columns.mean(axis=0)[:, None]
+        beyond *= self.root  # in place, since there may be hundreds
+        whole = np.vecdot(beyond, beyond)
+        beyond -= (beyond @ self.basis) @ self.basis.T
+        length = np.vecdot(beyond, beyond)
+        fourth = np.array([np.sum(np.square(column) ** 2) for column in beyond])
+        usable = (length > 1e-6 * whole) & (length**2 > LEAST_SUPPORT * fourth)
+        beyond *= (usable / np.sqrt(np.where(usable, length, 1)))[:, None]
+        return beyond.T
 
     def robust_scores(self, added: Floats, rows: Flags, clusters: Ints | None) -> Floats:
         """Give each column's χ² among some rows, safe from outliers and uneven noise.
@@ -95,6 +97,9 @@ def _fitted_means(columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -
     coef, ridge = np.zeros(columns.shape[1]), glm.ridge * np.eye(columns.shape[1])
     for _ in range(7):
         mean = glm.mean(columns @ coef)
-        information = (columns.T * weights * glm.variance(mean)) @ columns + ridge
-        coef += np.linalg.solve(information, (weights * (outcome - mean)) @ columns - ridge @ coef)
+        rooted = columns * np.sqrt(weights * glm.variance(mean))[:, None]
+        score = (weights * (outcome - mean)) @ columns - ridge @ coef
+        coef += (step := np.linalg.solve(rooted.T @ rooted + ridge, score))
+        if np.linalg.norm(step) < 1e-2:  # the error left is about its square
+            break
     return glm.mean(columns @ coef)

@@ -77,10 +77,13 @@ class OutcomeRegression(NamedTuple):
 
     def standardised(self, features: list[Feature]) -> Floats:
         """Evaluate the features, and give each mean 0 and variance 1."""
-        values = np.array([feature.centred(self.rows) for feature in features])
-        values = values.reshape(len(features), len(self.rows)).T
-        sd = values.std(axis=0)
-        return (values - values.mean(axis=0)) / np.where(sd > 0, sd, 1)
+        values = np.empty((len(features), len(self.rows)))
+        for row, feature in zip(values, features, strict=True):
+            row[:] = feature.centred(self.rows)
+        values -= values.mean(axis=1, keepdims=True)
+        sd = np.sqrt(np.vecdot(values, values) / len(self.rows))
+        values /= np.where(sd > 0, sd, 1)[:, None]
+        return values.T
 
 
 class _Numbers(NamedTuple):
@@ -173,24 +176,29 @@ def _find_levels(
         usable = len(indicators) + len(inner) <= room and has_overlap(codes[j], regression.treated)
         if clear and usable and not any(determines(codes[k], codes[j]) for k in taken):
             taken.append(j)
-            indicators += [_of(number, f"{at:.12g}", partial(np.equal, at)) for at in inner]
+            indicators += [_indicator(number, level) for level in inner]
     return indicators
 
 
 def _atoms(regression: OutcomeRegression, number: Feature) -> list[Feature]:
     values = number.at(regression.rows)
-    grid = np.unique(values)
+    grid, places = np.unique(values, return_inverse=True)
     dictionary = steps(int(np.clip(len(values) // 100, 3, ATOMS_PER_NUMBER)))
     if len(grid) > 10:
         dictionary += splines(2) + splines(4)
+
+    def at(atom: Floats, rows: Any) -> Floats:
+        return atom[places] if rows is regression.rows else np.interp(number.at(rows), grid, atom)
+
     atoms = dictionary.tabulate(Domain(grid, values, periodic=False))
-    return [_of(number, name, partial(np.interp, xp=grid, fp=atom)) for name, atom in atoms.items()]
+    return [_of(number, name, partial(at, atom)) for name, atom in atoms.items()]
 
 
-def _of(number: Feature, name: str, function: Callable[[Floats], Any]) -> Feature:
-    def at(rows: Any) -> Floats:
-        return np.asarray(function(number.at(rows)), float)
+def _indicator(number: Feature, level: float) -> Feature:
+    return _of(number, f"{level:.12g}", lambda rows: 1.0 * (number.at(rows) == level))
 
+
+def _of(number: Feature, name: str, at: Callable[[Any], Floats]) -> Feature:
     return Feature(f"{number.name}[{name}]", number.variables, (at,))
 
 
