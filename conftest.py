@@ -1,5 +1,8 @@
 """Settings for the tests, and for the examples in the docstrings."""
 
+import os
+import tempfile
+
 import jax
 import matplotlib
 import pytest
@@ -11,6 +14,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 matplotlib.use("agg")
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Tests patch what is compiled, so they must leave nothing in the user's own cache.
+if "JAXLASSO_CACHE_DIR" not in os.environ:
+    CACHE = tempfile.TemporaryDirectory()
+    os.environ["JAXLASSO_CACHE_DIR"] = CACHE.name
 
 
 def pytest_collection_modifyitems(items):

@@ -2,18 +2,18 @@
 
 from jaxlasso import datasets, dictionaries
 from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
-from jaxlasso.api.compare import compare
-from jaxlasso.api.mixed.function import mixed_lasso
-from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
-from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.data.outcome import Log
-from jaxlasso.methods.mixed.model import Model
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.causal.pooling import pool
-from jaxlasso.results.comparison import Comparison
-from jaxlasso.results.mixed.result import Mixed
-from jaxlasso.results.regression.bayesian_lasso import Posterior
-from jaxlasso.results.regression.lasso import Lasso
+lazy from jaxlasso.api.compare import compare
+lazy from jaxlasso.api.mixed.function import mixed_lasso
+lazy from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
+lazy from jaxlasso.api.regression.lasso import lasso
+lazy from jaxlasso.methods.mixed.model import Model
+lazy from jaxlasso.results.comparison import Comparison
+lazy from jaxlasso.results.mixed.result import Mixed
+lazy from jaxlasso.results.regression.bayesian_lasso import Posterior
+lazy from jaxlasso.results.regression.lasso import Lasso
 
 __version__ = "0.6.0"
 __all__ = [

@@ -1,5 +1,6 @@
 """How well ``mixed_lasso`` recovers a simulated rhythm, beside a smoothing spline."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
@@ -41,7 +42,10 @@ def report(data_sets: int = 20) -> pd.DataFrame:
     rows = {}
     for name, peaks in CURVES.items():
         ours = pd.DataFrame(recovery(seed, peaks) for seed in range(data_sets)).mean()
-        with patch("jaxlasso.methods.mixed.saem.fit_curve", _smoothing_spline):
+        with (
+            patch("jaxlasso.methods.mixed.saem.fit_curve", _smoothing_spline),
+            patch.dict(os.environ, JAXLASSO_CACHE_DIR=""),  # no later fit may load this code
+        ):
             waves = jl.dictionaries.fourier(HARMONICS, phases=2)
             spline = [recovery(s, peaks, dictionary=waves)["error"] for s in range(data_sets)]
         rows[name] = {"Error": ours["error"], "Smoothing spline's": np.mean(spline)}

@@ -15,12 +15,14 @@ from jaxlasso.api.scope import computing
 from jaxlasso.core.chains import run_chains
 from jaxlasso.core.families import BINOMIAL
 from jaxlasso.core.gibbs import exact_gibbs, expand
+from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import bayesian_bootstrap
 from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.datasets import Simulation
 from jaxlasso.methods.causal import bayesian_oal
 from jaxlasso.methods.causal.effect import effect
 from jaxlasso.methods.causal.fitting import propensity_problem
+from jaxlasso.methods.causal.linearised import for_replicates
 from jaxlasso.methods.causal.study import Study
 
 CELLS = [
@@ -50,6 +52,8 @@ def compare(simulation: Simulation, draws: int, *, augmented: bool = True) -> tu
     with computing():
         design = build_design(simulation.data, Roles("y", "a"), simulation.covariates)
         study = to_study(design, augmented)
+        mode, _ = Program(bayesian_oal.posterior_mode)(study, study.sample.weights)
+        study = for_replicates(study, mode)
         resampler = study.resampler(both_ways, bayesian_bootstrap)
         short, long = resampler.run(study, *request_draws(draws, 0, False)).estimates.T
     return float((short - long).mean() / long.std()), float(short.std() / long.std())

@@ -69,7 +69,7 @@ def compare(
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
     causal |= {"flexible": flexible, "event": event}
-    plain = resampling | {"draws": PLAIN_DRAWS if draws == "auto" else draws}
+    plain: dict[str, Any] = resampling | {"draws": PLAIN_DRAWS if draws == "auto" else draws}
     expanded = expand(design, target_arms=(0, 1)) if flexible else design
     linear, coded_treatment, added = _regression_arguments(design, expanded, covariates)
     methods: dict[str, Callable[[], Result]] = {

@@ -56,7 +56,7 @@ def chunk_bytes() -> int:
 
 def chunk_size(rows: int, columns: int, most_on_cpu: int = 256) -> int:
     """Choose each device's replicates per chunk, for a statistic that fits models of this size."""
-    replicate_bytes = 8 * (min(4 * columns, 16) * rows + 16 * columns**2)
+    replicate_bytes = 8 * (min(4 * columns, 10) * rows + 16 * columns**2)
     # Stay in cache, unless the rows dominate: then a chunk should share each pass over them.
     wanted = max(CACHE_BYTES // replicate_bytes, min(128 * rows // columns**2, 32))
     return _within_memory(min(wanted, most_on_cpu), replicate_bytes)

@@ -12,7 +12,7 @@ from jax.experimental.multihost_utils import process_allgather
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxlasso.arrays import Ints
-from jaxlasso.core.batching import map_in_threads, thread_count
+from jaxlasso.core.batching import map_in_threads, on_cpu, thread_count
 from jaxlasso.core.programs import Program
 
 # (chunks, their number) -> the same chunks, as tqdm does
@@ -64,8 +64,8 @@ def chunks_at_once() -> int:
 
 
 def even_share(count: int) -> int:
-    """Choose the items per device that keep them all busy just once."""
-    return -(-count // chunks_at_once())
+    """Choose the items per device that keep them all busy just once. A GPU takes one batch."""
+    return -(-count // (chunks_at_once() if on_cpu() else jax.device_count()))
 
 
 def map_chunks(work: Work, count: int, per_device: int, progress: Progress | None = None) -> Any:

@@ -71,7 +71,8 @@ def save(file: Path | None, compiled: Compiled) -> None:
     if file is None:
         return
     code, _, results = serialize(compiled)
-    ids = [device.id for device in compiled.runtime_executable().local_devices()]
+    executable: Any = compiled.runtime_executable()
+    ids = [device.id for device in executable.local_devices()]
     draft = file.with_stem(uuid4().hex)
     with suppress(OSError):  # another process may be deleting them too
         draft.touch(mode=0o600)

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-import optax
 from jax import Array
 from jax.typing import ArrayLike
+lazy import optax
 
 from jaxlasso.core.proximal import kkt_violation, on_pytrees
 from jaxlasso.core.terms import Terms

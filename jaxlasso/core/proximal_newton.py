@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
+lazy import optax
 
 from jaxlasso.core.elimination import solve_active
 from jaxlasso.core.proximal import on_pytrees

@@ -143,7 +143,7 @@ class Resampler(NamedTuple):
     """
 
     statistic: Statistic
-    scheme: Scheme
+    scheme: Scheme | RaoWu
     rows: int
     chunk: int
 

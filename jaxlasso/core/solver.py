@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 from jax.typing import ArrayLike
+lazy import optax
 
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
@@ -212,15 +212,10 @@ def solve_path(
     def refresh_and_run(progress: tuple[_Search, Array]) -> tuple[_Search, Array]:
         """Compute the Hessian if there is none, or if the last run solved no penalty."""
         search, stale = progress
-        # Under vmap `cond` would always compute it. A loop does only if some member needs it,
-        # provided that it depends on the loop's flag: XLA would otherwise move it out.
-        _, fresh = jax.lax.while_loop(
-            lambda pair: pair[0],
-            lambda pair: (False, hessian(family, problem, search.state.coef * pair[0])),
-            (stale & _unfinished(budget, search), search.state.curvature),
-        )
+        needed, state = stale & _unfinished(budget, search), search.state
+        fresh = _update_if(needed, partial(hessian, family, problem), state.coef, state.curvature)
         limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
-        after = run(search._replace(state=search.state._replace(curvature=fresh)), limit)
+        after = run(search._replace(state=state._replace(curvature=fresh)), limit)
         return after, (after.solution.converged == search.solution.converged).all()
 
     search = _begin(optimiser, start, len(penalties))
@@ -250,6 +245,19 @@ def descend(
     run = _runner(optimiser, family, problem, terms, penalties, tolerance)
     search = _begin(optimiser, start, len(penalties))
     return run(search, (400 + 4 * len(start)) * len(penalties)).solution
+
+
+def _update_if(needed: Array, compute: Callable[[Array], Array], point: Array, old: Array) -> Array:
+    """Give ``compute(point)`` if that is ``needed``, and otherwise ``old``.
+
+    Under vmap `cond` would always compute it. A loop does so only if some member needs it.
+    """
+
+    def once(loop: tuple[Array, Array]) -> tuple[Array, Array]:
+        # XLA would move what does not depend on the loop's flag out of the loop.
+        return jnp.array(False), compute(point * loop[0])
+
+    return jax.lax.while_loop(lambda loop: loop[0], once, (needed, old))[1]
 
 
 def _begin(optimiser: optax.GradientTransformationExtraArgs, start: Array, count: int) -> _Search:

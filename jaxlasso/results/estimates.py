@@ -8,7 +8,7 @@ import pandas as pd
 lazy from scipy.special import ndtri, stdtrit
 
 from jaxlasso.arrays import Floats
-from jaxlasso.results.monte_carlo import Moments, gamma_quantile, moments
+from jaxlasso.results.monte_carlo import Moments, gamma_quantile
 
 
 class Estimates(NamedTuple):
@@ -20,9 +20,9 @@ class Estimates(NamedTuple):
     draws: Floats  # (draws, quantities)
     degrees: Floats  # of freedom
     quantiles: bool  # whether an interval has the draws' shape, or is symmetric
+    moments: Moments  # of the draws
     logarithmic: bool = False
     limits: tuple[float, float] = (-math.inf, math.inf)  # of an interval
-    moments: Moments | None = None  # of the draws; by default their plain ones
 
     def natural(self, values: Floats) -> Floats:
         """Undo the logarithm, if there is one."""
@@ -35,7 +35,7 @@ class Estimates(NamedTuple):
         low, high = self.centre - margin, self.centre + margin
         if self.quantiles:
             # Stretch the draws as a normal law would have to be stretched, to give that margin.
-            middle, sd, skewness, *_ = self.moments or moments(self.draws, None, quantiles=True)
+            middle, sd, skewness, *_ = self.moments
             if skewness is None:
                 ends = np.quantile(self.draws, [tail, 1 - tail], axis=0, method="weibull")
                 scores = (ends - middle) / (sd + (sd == 0))

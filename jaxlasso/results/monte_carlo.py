@@ -1,6 +1,6 @@
 """The moments of some draws, sharpened by control variates, and their Monte Carlo errors."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class Moments(NamedTuple):
     skewness: Floats | None  # None if the draws are plain, and their own quantiles serve
     errors: Floats  # (2, quantities): the Monte Carlo SEs of the mean, and of an interval's ends
     worth: Floats  # the plain draws that would make neither error smaller
+
+    @classmethod
+    def exact(cls, mean: Floats, sd: Floats) -> Self:
+        """Stand for moments that need no draws."""
+        return cls(mean, sd, None, np.zeros((2, len(mean))), np.full(len(mean), np.inf))
 
 
 def moments(draws: Floats, controls: Controls | None, *, quantiles: bool) -> Moments:

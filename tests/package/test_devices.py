@@ -53,9 +53,9 @@ def test_every_program_lowers_for_cuda(monkeypatch):
     lowered, run = {}, Program.__call__
 
     def lower_and_run(program, *arguments):
-        if (jitted := program.jit(*arguments)) not in lowered:
-            exported = jax.export.export(jitted, platforms=["cuda"])(*arguments)
-            lowered[jitted] = program, exported.mlir_module()
+        if (compiled := program.compile(*arguments)) not in lowered:
+            exported = jax.export.export(program.jit(), platforms=["cuda"])(*arguments)
+            lowered[compiled] = program, exported.mlir_module()
         return run(program, *arguments)
 
     monkeypatch.setattr(Program, "__call__", lower_and_run)

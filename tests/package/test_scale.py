@@ -67,7 +67,7 @@ def test_padding_the_columns_changes_nothing(method, monkeypatch):
     table, covariates, _ = jl.datasets.scenario(2, 200, 7)
     call = partial(method, table.assign(x1=pd.qcut(table.x1, 3, list("pqr"))), "y", draws=100)
     padded = call(treatment="a", covariates=covariates).draws
-    monkeypatch.setattr(study, "COLUMN_STEP", 2)
+    monkeypatch.setattr(study, "padded_columns", lambda columns: columns)
     np.testing.assert_allclose(call(treatment="a", covariates=covariates).draws, padded, atol=1e-5)
 
 

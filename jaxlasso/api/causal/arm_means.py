@@ -57,7 +57,7 @@ def resample(design: Design, fit: CausalFit, request: Request, weights: Floats) 
 
 
 def _least_worth(estimates: Comparisons) -> float:
-    return min(part.moments.worth.min(initial=np.inf) for part in estimates if part.moments)
+    return min(part.moments.worth.min(initial=np.inf) for part in estimates)
 
 
 def _usable(design: Design, means: Floats, needs_events: bool) -> Flags:
@@ -92,13 +92,14 @@ def _collect(
         factor, quantiles = 1.0, False
         of_groups = [sample.clusters.degrees(group) for group in sample.groups]
     draws, centre = draws[usable], fit.means
-    controls = cumulants and partial(_controls, drawn.controls[usable], cumulants)
+    controls = None if cumulants is None else partial(_controls, drawn.controls[usable], cumulants)
     if centre is None:
-        each = controls and controls(np.eye(draws[0].size))
+        each = None if controls is None else controls(np.eye(draws[0].size))
         law = moments(draws.reshape(len(draws), -1), each, quantiles=quantiles)
         centre = law.mean.reshape(draws.shape[1:])
     return ArmMeans(
         centre=centre,
+        exact_centre=fit.means is not None,
         draws=draws,
         controls=controls,
         sd_factor=factor,

@@ -133,7 +133,7 @@ class Study:
             "populations": Populations(
                 Target(*map(np.asarray, target)), pad(1.0 * groups.T, rows).T
             ),
-            "solver": SolverSettings(*starts, np.array(SAMPLE_TOLERANCE)),
+            "solver": SolverSettings._make([*starts, np.array(SAMPLE_TOLERANCE)]),
             "influence": np.zeros((len(groups), 2, rows)),
         }
         regressors = Regressors.prepare(with_treatment)
@@ -184,7 +184,7 @@ class Study:
     def for_replicates(self, starts: list[Start]) -> Self:
         """Relax the tolerance, and start the three models' fits from these points."""
         tolerance = np.array(NEGLIGIBLE_SHARE / np.sqrt(float(self.sample.size)))
-        return replace(self, solver=jax.device_put(SolverSettings(*starts, tolerance)))
+        return replace(self, solver=jax.device_put(SolverSettings._make([*starts, tolerance])))
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits the models. A survey has its own scheme."""

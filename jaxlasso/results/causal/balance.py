@@ -8,7 +8,7 @@ import pandas as pd
 from jaxlasso.arrays import Flags, Floats
 
 STAGES = ["before", "after"]
-SLAB_CELLS = 2**23  # a large table is summarised a few columns at a time, to spare copies of it
+SLAB_CELLS = 2**16  # a table is summarised a few rows at a time, which stay in cache
 
 
 class Weighting(NamedTuple):
@@ -39,24 +39,27 @@ class ArmMoments(NamedTuple):
 
 def moments(values: Floats, weighting: Weighting) -> ArmMoments:
     """Summarise the values that are not NaN. A two-valued column's variance is ``p (1 - p)``."""
-    slabs = np.array_split(values, min(1 + values.size // SLAB_CELLS, values.shape[1] or 1), axis=1)
-    return ArmMoments(*np.concatenate([_moments(slab, weighting) for slab in slabs], axis=-1))
-
-
-def _moments(values: Floats, weighting: Weighting) -> Floats:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    binary = ~((low < values) & (values < high)).any(axis=0)
-    by_arm = []
-    for rows in (~weighting.treated, weighting.treated):
-        weights, arm = np.stack([weighting.before[rows], weighting.after[rows]]), values[rows]
-        seen, first = 1.0 * ~np.isnan(arm), np.fmin.reduce(arm)
-        shifted, total = np.where(seen, arm - first, 0), weights @ seen
-        with np.errstate(invalid="ignore", divide="ignore"):  # an arm may have no value
-            mean = weights @ shifted / total
-            variance = np.maximum(weights @ shifted**2 / total - mean**2, 0)
-            variance /= np.where(binary | (variance == 0), 1, 1 - weights**2 @ seen / total**2)
-        by_arm.append((total, first + mean, variance))
-    return np.transpose(by_arm, (1, 2, 0, 3))
+    binary, by_arm = np.ones(values.shape[1], bool), []
+    for rows in (np.flatnonzero(weighting.treated == arm) for arm in (0, 1)):
+        slabs = np.array_split(rows, 1 + len(rows) * values.shape[1] // SLAB_CELLS)
+        # Measured from one of its own values, a constant has a variance of exactly zero.
+        origin = np.fmin.reduce([np.fmin.reduce(values[slab], initial=np.nan) for slab in slabs])
+        sums = np.zeros((4, 2, values.shape[1]))
+        for slab in slabs:
+            weights, own = np.stack([weighting.before[slab], weighting.after[slab]]), values[slab]
+            binary &= ~((low < own) & (own < high)).any(axis=0)
+            seen = 1.0 * ~np.isnan(own)
+            shifted = np.fmax(own - origin, 0)  # and 0 where it is missing
+            sums += weights @ seen, weights**2 @ seen, weights @ shifted, weights @ shifted**2
+        by_arm.append((origin, sums))
+    origin, sums = (np.stack(parts, axis=-2) for parts in zip(*by_arm, strict=True))
+    total, squared_weights, first, second = sums
+    with np.errstate(invalid="ignore", divide="ignore"):  # an arm may have no value
+        mean = first / total
+        variance = np.maximum(second / total - mean**2, 0)
+        variance /= np.where(binary | (variance == 0), 1, 1 - squared_weights / total**2)
+    return ArmMoments(total, origin + mean, variance)
 
 
 def scale_shares(variance: Floats, arms: tuple[int, ...]) -> Floats:

@@ -46,6 +46,15 @@ class EffectEstimate:
         effect = self._estimates.effect
         return effect.natural(effect.draws[:, 0])
 
+    @property
+    def monte_carlo_error(self) -> tuple[float, float]:
+        """How far another seed would move the estimate, and an end of its 95% interval.
+
+        Each is a standard deviation, in the unit of ``std_error``.
+        """
+        of_estimate, of_ends = self._estimates.effect.moments.errors[:, 0]
+        return float(of_estimate), float(of_ends)
+
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the ends of the effect's interval."""
         low, high = self._estimates.effect.table(level).iloc[0][["low", "high"]]

@@ -33,8 +33,8 @@ def pool(effects: Iterable[Effect]) -> Effect:
     >>> table, covariates, _ = jl.datasets.scenario(1)
     >>> imputed = [table.assign(x3=table.x3.mask(table.index < 50, guess)) for guess in (-1, 0, 1)]
     >>> fits = [jl.oal(filled, "y", treatment="a", covariates=covariates) for filled in imputed]
-    >>> len(jl.pool(fits).draws)
-    6000
+    >>> jl.pool(fits).method
+    'Outcome-adaptive lasso on 3 imputed tables'
     """
     fits: list[Effect] = [effects] if isinstance(effects, Effect) else list(effects)
     _require_alike(fits)
@@ -112,11 +112,14 @@ def _rubin(parts: tuple[Estimates, ...]) -> Estimates:
     with np.errstate(divide="ignore"):
         observed = complete * (1 - 2 / (complete + 3)) * (1 - share)
         degrees = 1 / (share**2 / (count - 1) + 1 / observed)
+    laws = [part.moments for part in parts]
     return parts[0]._replace(
         centre=centres.mean(axis=0),
         std_error=np.sqrt(within + between),
         draws=np.concatenate([part.draws for part in parts]),
         degrees=degrees,
         quantiles=False,
-        moments=None,
+        moments=laws[0]._replace(
+            errors=np.linalg.norm([law.errors for law in laws], axis=0) / count
+        ),
     )

@@ -18,6 +18,7 @@ class ArmMeans(NamedTuple):
     """The standardised mean outcome by (group, arm), where the first group is everybody."""
 
     centre: Floats
+    exact_centre: bool  # whether it is the whole sample's, and not the draws' mean
     draws: Floats  # (draws, groups, 2)
     controls: Callable[[Floats], Controls] | None  # for quantities with these gradients
     sd_factor: float  # turns the draws' SD into a standard error
@@ -60,8 +61,9 @@ def compare_arms(
         gradients = coefficients * link.slope(means.centre)
         controls = None if means.controls is None else means.controls(gradients)
         law = moments(draws, controls, quantiles=means.quantiles)
+        law.errors[0] *= not means.exact_centre
         interval = means.sd_factor * law.sd, draws, means.degrees(gradients), means.quantiles
-        return Estimates(labels, centre, *interval, link.logarithmic, moments=law)
+        return Estimates(labels, centre, *interval, law, link.logarithmic)
 
     cells = np.eye(means.centre.size).reshape(-1, *means.centre.shape)
     effects = cells[1::2] - cells[::2]

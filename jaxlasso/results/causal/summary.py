@@ -75,7 +75,7 @@ def facts(effect: Findings) -> dict[str, str]:
         "Survey": effect.survey,
         "Weights": f"largest {effect.weights.max():.1f}; effective size {by_arm('effective_size')}",
         "E-value": f"{e_value.estimate:.2f}, and {e_value.interval:.2f} for the interval",
-        "Draws": f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed",
+        "Draws": _draws(effect),
         "Chains": _chains(effect),
         "Kept": f"{len(effect.selected)} of {len(effect.inclusion)} terms",
         "Index": _index(effect),
@@ -108,6 +108,12 @@ def term_table(effect: Findings) -> pd.DataFrame:
         "|SMD| after": write(worst["after"], "{:.3f}"),
     }
     return pd.DataFrame(columns, terms.index, dtype=object).fillna("")
+
+
+def _draws(effect: Findings) -> str:
+    of_estimate, of_ends = (error / effect.std_error for error in effect.monte_carlo_error)
+    error = f"Monte Carlo error {of_estimate:.2f} SE, and {of_ends:.2f} SE for the interval"
+    return f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed; {error}"
 
 
 def _chains(effect: Findings) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from jaxlasso.arrays import Floats, Ints
 from jaxlasso.inputs import Data
 from jaxlasso.results.estimates import Estimates, tail_share
+from jaxlasso.results.monte_carlo import Moments, moments
 
 
 class FittedCurve(NamedTuple):
@@ -87,12 +88,13 @@ class MixedFit:
         """List the fixed effects kept, with intervals: the bootstrap's if there is one."""
         kept = (self.coef != 0).to_numpy() | self.std_error.notna().to_numpy()
         draws, coef = self.draws.to_numpy()[:, kept], self.coef[kept]
-        errors = draws.std(axis=0, ddof=1) if len(draws) else self.std_error[kept].to_numpy()
-        degrees = np.full(len(coef), np.inf if len(draws) else len(self.effects) - 1)
-        estimates = Estimates(
-            [*coef.index], coef.to_numpy(), errors, draws, degrees, len(draws) > 0
-        )
-        return estimates.table(level)
+        if len(draws):
+            law, degrees = moments(draws, None, quantiles=True), np.inf
+        else:
+            law = Moments.exact(coef.to_numpy(), self.std_error[kept].to_numpy())
+            degrees = len(self.effects) - 1
+        interval = law.sd, draws, np.full(len(coef), degrees), len(draws) > 0, law
+        return Estimates([*coef.index], coef.to_numpy(), *interval).table(level)
 
     def predict(self, data: Data) -> pd.Series:
         """Predict new rows: a known subject's by its ``effects``, any other's as a typical one."""
