@@ -117,13 +117,14 @@ class Support(NamedTuple):
 
 def _blocked_gram(matrix: Array, weights: Array, support: Support) -> Array:
     """Sum the lower triangle, in bands of columns, over blocks of rows that stay in cache."""
-    (length, width), weights = matrix.shape, jnp.asarray(weights)
+    matrix, weights, listed = map(jnp.asarray, (matrix, weights, support.rows))
+    length, width = matrix.shape
     band = max(LEAST_BAND_COLUMNS, -(-width // MAX_BANDS))
     bands = list(pairwise([*range(0, width, band), width]))
 
     def add(index: Array, sums: list[Array]) -> list[Array]:
         places = index * BLOCK_ROWS + jnp.arange(BLOCK_ROWS)
-        rows = jnp.asarray(support.rows)[jnp.minimum(places, length - 1)]
+        rows = listed[jnp.minimum(places, length - 1)]
         block, own = matrix[rows], jnp.where(places < support.count, weights[rows], 0)
         return [
             total + (block.T[first:last] * own[None]) @ block[:, :last]

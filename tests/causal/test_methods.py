@@ -241,7 +241,7 @@ def test_in_a_trial_oals_standard_error_is_that_of_least_squares():
 def test_satterthwaites_degrees_are_those_of_a_simulated_variance():
     rng = np.random.default_rng(0)
     treated, weights = np.arange(60) % 2, rng.lognormal(size=60)
-    cells = intervals.Cells(np.ones((1, 60), bool), treated, weights)
+    cells = intervals.Cells.of_rows(np.ones((1, 60), bool), treated, weights)
     shares = weights / np.bincount(treated, weights)[treated]
     variances = rng.normal(size=(200_000, 60)) ** 2 @ shares**2
     # A χ² of k degrees has the mean k and the variance 2 k.

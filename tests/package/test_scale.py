@@ -16,13 +16,26 @@ import pytest
 
 import jaxlasso as jl
 from jaxlasso.api.causal import preparation
-from jaxlasso.core import devices, programs
+from jaxlasso.core import batching, devices, programs
 from jaxlasso.core.batching import chunk_size, padded_rows
 from jaxlasso.methods.causal import observations, study
 from jaxlasso.results.causal import balance
 from tests.calls import CALLS, causal
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
+
+
+@pytest.fixture
+def programs_used(monkeypatch):
+    """Collect the compiled code that calls use, on any thread."""
+    used, find = set(), programs.Program.compile
+
+    def note(program, *arguments):
+        used.add(compiled := find(program, *arguments))
+        return compiled
+
+    monkeypatch.setattr(programs.Program, "compile", note)
+    return used
 
 
 @pytest.mark.parametrize(
@@ -33,15 +46,31 @@ pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
         *(pytest.param(n, marks=pytest.mark.slow) for n in ["oal", "ipw", "lasso", "logistic"]),
     ],
 )
-def test_the_seed_the_draws_and_a_few_rows_compile_nothing(name, caplog):
-    CALLS[name]()
-    sweeps = {"sweeps": 700, "warmup": 20} if name == "bayesian_oal" else {}
+def test_the_seed_the_draws_and_a_few_rows_compile_nothing(name, programs_used, caplog):
+    # The search may add a column, so leave room for that.
+    shape = {"columns": 8} if name in ("bayesian_oal", "oal", "ipw") else {}
+    CALLS[name](**shape)
+    before, sweeps = set(programs_used), {"sweeps": 700, "warmup": 20}
     with jax.log_compiles():
-        CALLS[name](rows=207, seed=1, draws=310, **sweeps)
+        CALLS[name](
+            rows=207, seed=1, draws=310, **shape, **sweeps if name == "bayesian_oal" else {}
+        )
         jax.jit(lambda x: x + 1)(0)
+    assert programs_used == before
     compiled = [message for message in caplog.messages if message.startswith("Compiling")]
     assert len(compiled) == 1
     assert "<lambda>" in compiled[0]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_editing_the_covariates_seldom_compiles(programs_used):
+    terms = "sex race age wt71 smokeyrs C(education) C(active) smokeintensity ht asthma bronch"
+    terms, counts = [*terms.split(), "C(exercise)", "hf", "weakheart"], [0]
+    for length in range(5, 15):
+        jl.ipw(jl.datasets.nhefs(), "wt82_71", treatment="qsmk", covariates=terms[:length], draws=2)
+        counts.append(len(programs_used))
+    assert np.count_nonzero(np.diff(counts)) <= 3
 
 
 def test_padding_is_slight_and_shared():
@@ -89,8 +118,17 @@ def test_a_gpus_chunks_follow_its_memory(count, gigabytes, monkeypatch):
     monkeypatch.setattr(jax, "local_devices", lambda: [card] * count)
     monkeypatch.setattr(jax, "device_count", lambda: count)
     assert count * chunk_size(1152, 27) == 2048
-    in_flight = 2 * chunk_size(10**6, 50) * 16 * 8 * 10**6
-    assert 0.2 < in_flight / (gigabytes * 1e9) <= 0.25
+    in_flight = 2 * chunk_size(10**6, 50) * 10 * 8 * 10**6  # the next test checks those bytes
+    assert 0.125 < in_flight / (gigabytes * 1e9) <= 0.25
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+@pytest.mark.parametrize("method", [jl.ipw, jl.oal])
+def test_a_long_tables_chunk_keeps_to_its_budget(method, programs_used, monkeypatch):
+    monkeypatch.setattr(batching, "chunk_bytes", lambda: 2**24)
+    causal(method, rows=12_000, columns=14, draws=2, flexible=False)
+    assert 2**22 < max(p.memory_analysis().temp_size_in_bytes for p in programs_used) < 2**24
 
 
 def test_summaries_in_slabs_are_the_same(monkeypatch):
