@@ -30,8 +30,6 @@ def pytest_collection_modifyitems(items):
 def compile_quickly(request):
     """Most tests spend their time compiling. Those that compute get the code that users run."""
     computes = request.node.get_closest_marker("optimised") is not None
-    if computes and jax.config.read("jax_disable_most_optimizations"):
-        jax.clear_caches()  # they do not tell the two kinds of program apart
     jax.config.update("jax_disable_most_optimizations", not computes)
 
 

@@ -1,6 +1,7 @@
 """Time jaxlasso beside its peers, or measure its accuracy."""
 
 import argparse
+import os
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from benchmarks.timings.jobs import JOBS
 # Each returns a table of the performance page.
 TIMINGS = {
     "defaults": speed.report_defaults,
+    "start": speed.report_start_to_exit,
     "causal": speed.report_beside_r,
     "floor": floor.report,
     "options": options.report,
@@ -31,6 +33,7 @@ TIMINGS = {
     "growth": mixed.report_growth,
 }
 LONG = {
+    "doubleml": speed.report_beside_double_ml,
     "scale": scale.report,
     "soak": scale.report_soak,
     "shapes": shapes.report,
@@ -53,12 +56,18 @@ parser.add_argument(
     "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"
 )
 parser.add_argument("--data-sets", type=int, default=500, help="per design, for coverage")
-parser.add_argument("--draws", type=int, default=125, help="for calibration and coverage")
+parser.add_argument(
+    "--draws",
+    type=lambda text: text if text == "auto" else int(text),
+    default=125,
+    help='a number or "auto", for calibration and coverage',
+)
 parser.add_argument("--quick", action="store_true", help="calibrate on 50 data sets of six cells")
 parser.add_argument("--folder", type=Path, default="calibration", help="where calibration is kept")
 
 if __name__ == "__main__":  # the calibration's workers import this module too
     arguments = parser.parse_args()
+    os.environ["JAXLASSO_CACHE_DIR"] = ""  # so that a cold call compiles
     reports = TIMINGS | LONG | {name: partial(speed.report, [name]) for name in JOBS}
     reports |= {
         "calibration": partial(

@@ -1,5 +1,7 @@
 """DoubleML's interactive regression model, with a cross-validated lasso for each nuisance."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from doubleml import DoubleMLData, DoubleMLIRM
@@ -13,4 +15,5 @@ def estimate(table: pd.DataFrame, covariates: list[str]) -> float:
         Cs=np.logspace(-3, 0, 10), l1_ratios=(1,), solver="liblinear", scoring="neg_log_loss"
     )
     data = DoubleMLData.from_arrays(stats.zscore(table[covariates].to_numpy()), table.y, table.a)
-    return float(DoubleMLIRM(data, learner, learner).fit().coef[0])
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return float(DoubleMLIRM(data, learner, learner).fit().coef[0])

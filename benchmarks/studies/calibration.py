@@ -4,6 +4,7 @@ Each batch of data sets is stored when it is done, so a run that is stopped goes
 """
 
 import multiprocessing
+import os
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -11,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 import jaxlasso as jl
 from benchmarks.baselines import textbook
 from benchmarks.studies.designs import DESIGNS, as_numbers, right_columns
+from jaxlasso.api.causal.request import DrawCount
 from jaxlasso.machine import core_count
 
 BATCH = 50
@@ -112,7 +113,7 @@ GROUPS = {
 }
 
 
-def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
+def run(cells: list[Cell], folder: Path, draws: DrawCount) -> pd.DataFrame:
     """Compute the batches that ``folder`` lacks, on every core; return a row for each analysis."""
     folder.mkdir(parents=True, exist_ok=True)
     batches = {
@@ -131,11 +132,10 @@ def run(cells: list[Cell], folder: Path, draws: int) -> pd.DataFrame:
 
 def _share_programs(folder: str) -> None:
     """Compile each shape once: what a call adds to the terms differs from data set to data set."""
-    jax.config.update("jax_compilation_cache_dir", folder)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    os.environ["JAXLASSO_CACHE_DIR"] = folder
 
 
-def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
+def _store_batch(job: tuple[Path, Cell, int, DrawCount]) -> Path:
     file, cell, first, draws = job
     with threadpool_limits(1):
         rows = [
@@ -147,11 +147,14 @@ def _store_batch(job: tuple[Path, Cell, int, int]) -> Path:
     return partial_file.rename(file)
 
 
-def analyse(cell: Cell, seed: int, draws: int) -> Iterator[dict[str, Any]]:
+def analyse(cell: Cell, seed: int, draws: DrawCount) -> Iterator[dict[str, Any]]:
     """Run every method on one data set. One that refuses it gets a row with no error."""
     table, covariates, truth = DESIGNS[cell.design](cell.n, cell.p, cell.correlation, seed)
     options = {"treatment": "a", "covariates": covariates, "seed": seed, "progress": False}
-    options |= {"draws": min(draws, cell.most_draws), "scale": cell.scale}
+    options |= {
+        "draws": draws if draws == "auto" else min(draws, cell.most_draws),
+        "scale": cell.scale,
+    }
     link = np.log if cell.scale == "ratio" else np.asarray
     propensity = None
     for name, method in METHODS.items():
@@ -192,7 +195,7 @@ def _findings(effect: jl.Effect) -> dict[str, Any]:
         "expanded": "`flexible` added" in notes,
         "indexed": effect.index_share,
     }
-    counts = {"terms": effect.inclusion.sum(), "failed": effect.failed}
+    counts = {"terms": effect.inclusion.sum(), "failed": effect.failed, "draws": len(effect.draws)}
     return rates | {name: float(flag) for name, flag in flags.items()} | counts
 
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks import reference
 from benchmarks.studies import calibration
 from benchmarks.tables import markdown
+from jaxlasso.api.causal.request import DrawCount
 from jaxlasso.results.drawing import BLUE, GREEN, GREY, ORANGE
 
 OURS = list(calibration.METHODS)
@@ -24,7 +25,7 @@ MEANS = ["error", "covered", "width", "std_error", *calibration.ROLES, "noise"]
 MEANS += ["warned", "expanded", "indexed", "terms"]
 
 
-def report(folder: Path, draws: int, *, quick: bool) -> None:
+def report(folder: Path, draws: DrawCount, *, quick: bool) -> None:
     """Run what is missing, print the findings, and write `summary.csv` and `calibration.png`."""
     groups = calibration.GROUPS
     if not reference.FOLDER:

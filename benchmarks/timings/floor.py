@@ -14,6 +14,7 @@ from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.methods.causal import oal
 from jaxlasso.methods.causal.fitting import fit_propensity
+from jaxlasso.methods.causal.linearised import for_replicates
 from jaxlasso.methods.causal.outcome import strengths
 from jaxlasso.methods.causal.study import Study
 
@@ -33,7 +34,7 @@ def report() -> pd.DataFrame:
     rates = [_product_rate(np.float32), _product_rate(np.float64), _copy_rate()]
     table, covariates, _ = jl.datasets.predise_stand_in()
     with jax.enable_x64(True):
-        steps = _rough_steps(to_study(build_design(table, Roles("y", "a"), covariates), False))
+        steps = _mean_steps(to_study(build_design(table, Roles("y", "a"), covariates), False))
     n, p = len(table), 1 + len(covariates)
     rows = {}
     for name, work in {"oal": _oal(n, p, steps), "bayesian_oal": _bayesian_oal(n, p)}.items():
@@ -50,11 +51,11 @@ def report() -> pd.DataFrame:
 
 
 def _oal(n: int, p: int, steps: float, resamples: int = 10_000) -> Work:
-    """Count two Gram matrices in each precision, the steps, and a pass for each wAMD."""
+    """Count the strengths' Gram matrix, the steps, a pass for each wAMD, and the estimate's."""
     gram, solve, row_pass = n * p * (p + 1), p**3 / 3 + 10 * p**2, n * (4 * p + TRANSCENDENTAL)
-    single = 2 * gram + steps * (row_pass + solve) + 9 * row_pass + n * PHILOX
-    double = 2 * gram + 5 * row_pass + 2 * solve
-    return Work(*resamples * np.array([single, double, 5 * n * (4 * (steps + 9) + 8 * 7)]))
+    passes = steps + 9 + 2
+    double = gram + passes * row_pass + (steps + 1) * solve
+    return Work(*resamples * np.array([n * PHILOX, double, 5 * n * 8 * passes]))
 
 
 def _bayesian_oal(n: int, p: int, count: int = 20_000) -> Work:
@@ -64,12 +65,13 @@ def _bayesian_oal(n: int, p: int, count: int = 20_000) -> Work:
     return Work(*count * np.array([single, double, 8 * n * (4 + 4)]))
 
 
-def _rough_steps(study: Study) -> float:
+def _mean_steps(study: Study) -> float:
     def steps(weights: jax.Array) -> jax.Array:
         penalties = oal.penalties(study, strengths(study, weights))
-        return fit_propensity(rough, weights, penalties).iterations
+        return fit_propensity(warm, weights, penalties).iterations
 
-    rough = study.with_solver(tolerance=oal.ROUGH_TOLERANCE)
+    _, model = jax.jit(oal.replicate)(study, np.ones(study.rows), jax.random.key(0))
+    warm = for_replicates(study, model)
     shares = np.asarray(study.sample.weights) / study.sample.weights.sum()
     counts = np.random.default_rng(0).multinomial(int(study.sample.n_rows), shares, 200)
     return float(jax.jit(jax.vmap(steps))(1.0 * counts).mean())

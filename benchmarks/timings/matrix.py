@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -175,7 +174,6 @@ def report() -> pd.DataFrame:
     for shape in SHAPES:
         data = table(shape)
         for function in FUNCTIONS:
-            jax.clear_caches()
             with warnings.catch_warnings(action="ignore"):
                 found = function(shape, data)
             if found is not None:

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -15,6 +14,7 @@ from sklearn.model_selection import PredefinedSplit
 import jaxlasso as jl
 from benchmarks.baselines.r import glmnet
 from benchmarks.timings.timing import measure
+from jaxlasso.methods.regression.paths import _trace_path
 
 # The solver was tuned on the first three shapes, and not on the others.
 SHAPES = [(1147, 26), (10_000, 200), (200, 5000), (100, 8), (50_000, 40), (1000, 2000)]
@@ -36,7 +36,7 @@ def report() -> pd.DataFrame:
         x, y = simulate(*shape, correlation, family)
         folds = 1 + np.arange(len(y)) % 10
         ours = partial(jl.lasso, x, y, family=family, folds=folds)
-        jax.clear_caches()
+        _trace_path.forget()
         timing = measure(ours)
         penalties = timing.result.path.index.to_numpy()
         violation = partial(_violation, x, y, family, penalties)

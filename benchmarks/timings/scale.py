@@ -14,14 +14,14 @@ def report() -> pd.DataFrame:
     """Give the default ``bayesian_oal``'s time and peak on 100,000 and on 1,000,000 rows."""
     runs = {"100,000": work("rows-100k", 1), "1,000,000": work("rows-1m", 1)}
     rows = [
-        [name, run["seconds"][0], run["peak_bytes"] / 1e9, run["failed"]]
+        [name, run["seconds"][0], run["peak_bytes"] / 1e9, run["draws"], run["failed"]]
         for name, run in runs.items()
     ]
-    return pd.DataFrame(rows, columns=["Rows", "Seconds", "Peak, GB", "Failed draws"])
+    return pd.DataFrame(rows, columns=["Rows", "Seconds", "Peak, GB", "Draws", "Failed draws"])
 
 
 def report_soak(calls: int = 200) -> pd.DataFrame:
-    """Give the memory held during many default calls. Every fourth needs a new compilation."""
+    """Give the memory held during many default calls. Every fourth has a new shape."""
     rng, process, held = np.random.default_rng(0), psutil.Process(), []
     for call in range(calls):
         if call % 4 == 0:

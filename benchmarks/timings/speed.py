@@ -2,24 +2,58 @@
 
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
-import time
+import timeit
+from collections.abc import Callable
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import pandas as pd
 
 from benchmarks import reference
 from benchmarks.baselines import r
-from benchmarks.timings.jobs import JOBS
+from benchmarks.timings.jobs import EXAMPLE, JOBS
+lazy from benchmarks.baselines import double_ml
 
 WARM_CALLS = 3
+IMPORTS = "import jax, pandas"
 
 
 def report_defaults() -> pd.DataFrame:
     """Time the jobs that have no baseline."""
     return report([name for name, job in JOBS.items() if job.baseline is None])
+
+
+def report_beside_double_ml() -> pd.DataFrame:
+    """Time the default calls on RHC, and DoubleML after them."""
+    names = [f"{method}-rhc" for method in ("bayesian_oal", "oal", "ipw")]
+    ours = {JOBS[n].title: statistics.median(work(n, 1 + WARM_CALLS)["seconds"][1:]) for n in names}
+    table, covariates = reference.rhc_as_numbers()
+    theirs = _median_seconds(lambda: double_ml.estimate(table, covariates))
+    rows = [[title, seconds, theirs, theirs / seconds] for title, seconds in ours.items()]
+    return pd.DataFrame(rows, columns=["Call", "Warm, s", "DoubleML, s", "Speed-up"])
+
+
+def report_start_to_exit() -> pd.DataFrame:
+    """Time the NHEFS script in a process of its own, beside one that only imports."""
+    with TemporaryDirectory() as cache:
+        seconds = {
+            '`python -c "import jax, pandas"`': _median_seconds(
+                lambda: _python(["-c", IMPORTS], cache)
+            ),
+            "The script, with an empty cache": _median_seconds(
+                lambda: _python([EXAMPLE], mkdtemp(dir=cache))
+            ),
+        }
+        _python([EXAMPLE], cache)
+        seconds["The script, from its second run on"] = _median_seconds(
+            lambda: _python([EXAMPLE], cache)
+        )
+    table = pd.Series(seconds, name="Seconds").rename_axis("Process").to_frame()
+    return table.assign(**{"Over the imports": table["Seconds"] / table["Seconds"].iloc[0]})
 
 
 def report_beside_r() -> pd.DataFrame:
@@ -34,21 +68,37 @@ def report(names: list[str]) -> pd.DataFrame:
 
 
 def _row(name: str) -> dict[str, Any]:
-    job, ours = JOBS[name], work(name, 1 + WARM_CALLS)
-    seconds = statistics.median(ours["seconds"][1:])
-    row = {"Call": job.title, "Cold, s": ours["seconds"][0], "Warm, s": seconds}
-    row |= {"Peak, GB": ours["peak_bytes"] / 1e9, "Failed draws": ours["failed"]}
-    if job.baseline is None:
-        return row | {"New process, s": ours["wall"] - sum(ours["seconds"][1:])}
-    return row | _beside(job.baseline, ours, seconds)
+    with TemporaryDirectory() as cache:
+        job, ours = JOBS[name], work(name, 1 + WARM_CALLS, cache)
+        seconds = statistics.median(ours["seconds"][1:])
+        row = {"Call": job.title, "Cold, s": ours["seconds"][0]}
+        if job.baseline is None:
+            row["Cached, s"] = work(name, 1, cache)["seconds"][0]
+    row |= {
+        "Warm, s": seconds,
+        "Peak, GB": ours["peak_bytes"] / 1e9,
+        "Failed draws": ours["failed"],
+    }
+    return row | (
+        _beside(job.baseline, ours, seconds) if job.baseline else {"Draws": ours["draws"]}
+    )
 
 
-def work(name: str, calls: int) -> dict[str, Any]:
+def work(name: str, calls: int, cache: str = "") -> dict[str, Any]:
     """Call a job in a fresh process, and return what that reports."""
-    command = [sys.executable, "-W", "ignore", "-m", "benchmarks.timings.worker", name, str(calls)]
-    started = time.perf_counter()
-    output = subprocess.check_output(command, timeout=3600)
-    return json.loads(output.splitlines()[-1]) | {"wall": time.perf_counter() - started}
+    output = _python(["-m", "benchmarks.timings.worker", name, str(calls)], cache)
+    return json.loads(output.splitlines()[-1])
+
+
+def _python(arguments: list[Any], cache: str) -> bytes:
+    command, environment = [sys.executable, "-W", "ignore"], {"JAXLASSO_CACHE_DIR": cache}
+    return subprocess.check_output(
+        [*command, *arguments], env=os.environ | environment, timeout=3600
+    )
+
+
+def _median_seconds(call: Callable[[], Any]) -> float:
+    return statistics.median(timeit.repeat(call, repeat=WARM_CALLS, number=1))
 
 
 def _beside(baseline: r.Baseline, ours: dict[str, Any], seconds: float) -> dict[str, Any]:

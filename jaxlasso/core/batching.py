@@ -67,6 +67,14 @@ def screened_chunk_size(rows: int, columns: int) -> int:
     return _within_memory(min(MEMORY_BYTES // (64 * rows * columns), 25), 64 * rows * columns)
 
 
+def looping_chunk_size(cells: int) -> int:
+    """Choose each device's replicates per chunk, where each loops long over so many ``cells``.
+
+    A batch runs every branch and waits for its slowest, which only pays on an accelerator.
+    """
+    return 1 if on_cpu() else min(_within_memory(1, 128 * cells), 128)
+
+
 def _within_memory(wanted_on_cpu: int, replicate_bytes: int) -> int:
     wanted = wanted_on_cpu if on_cpu() else max(MOST_ON_ACCELERATORS // jax.device_count(), 128)
     # A power of two, so that the usual counts of draws leave no chunk partly empty.

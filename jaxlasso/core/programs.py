@@ -66,6 +66,10 @@ class Program:
                     program_files.save(file, slot.compiled)
             return slot.compiled
 
+    def forget(self) -> None:
+        """Drop the code that is in memory."""
+        self._slot.cache_clear()
+
     def jit(self) -> Any:
         """Wrap the function afresh. JAX's caches hold it weakly, and so forget it."""
         fresh = partial(self._function)

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import pytest
 
+from jaxlasso.core import batching
 from jaxlasso.core.programs import Program
 from tests import calls
 
@@ -47,6 +48,22 @@ def test_the_draws_do_not_depend_on_the_layout(tmp_path):
     for file in files:
         for name, draws in np.load(file).items():
             np.testing.assert_allclose(draws, alone[name], tolerance, tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize("name", ["bayesian_oal", "lasso", "linear_mixed", "curve"])
+def test_a_gpus_branches_give_the_same_draws(name, monkeypatch):
+    """Its chunks, its one batch of chains, and its batched linear algebra, all on the CPU."""
+    on_the_cpu = calls.CALLS[name]()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(batching, "MOST_ON_ACCELERATORS", 128)
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *a, cpu, default: default(*a))
+    monkeypatch.setenv("JAXLASSO_CACHE_DIR", "")
+    # Another setting makes other programs, on every thread, and no other test meets these.
+    jax.config.update("jax_default_matmul_precision", "float32")
+    try:
+        np.testing.assert_allclose(calls.CALLS[name](), on_the_cpu, 1e-7, 1e-7)
+    finally:
+        jax.config.update("jax_default_matmul_precision", None)
 
 
 def test_every_program_lowers_for_cuda(monkeypatch):

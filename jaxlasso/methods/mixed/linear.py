@@ -15,6 +15,7 @@ from jax import Array
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core import Problem, Regressors, bootstrap
+from jaxlasso.core.batching import looping_chunk_size
 from jaxlasso.core.linalg import AnyArray, inverse_root, solve_within, times
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler
@@ -80,7 +81,8 @@ def fit(linear: Linear, draws: Draws) -> tuple[LinearFit, Floats]:
     capacity, found = with_enough_capacity(attempt, columns)
     if not draws.size:
         return found, np.zeros((0, columns))
-    resampler = Resampler(_Replicate(capacity), bootstrap, subjects, chunk=1)
+    chunk = looping_chunk_size(linear.fixed.size)
+    resampler = Resampler(_Replicate(capacity), bootstrap, subjects, chunk)
     return found, resampler.run((linear, found), *draws).estimates
 
 

@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core import bootstrap
-from jaxlasso.core.batching import map_in_threads
+from jaxlasso.core.batching import looping_chunk_size, map_in_threads
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler
@@ -82,7 +82,9 @@ def fit(
     method, found = max(tried, key=lambda pair: _log_likelihood_of(pair[1]))
     if not draws.size or not np.isfinite(found.log_likelihood):
         return found
-    resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk=1)
+    table = 0 if data.atoms is None else data.atoms.table.size
+    chunk = looping_chunk_size(table + len(start.draws) * len(form.names) * data.panel.outcome.size)
+    resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk)
     inputs = data, found.run.state, plan(iterations // 3, anneal=False)
     return found._replace(replicates=resampler.run(inputs, *draws).estimates)
 
