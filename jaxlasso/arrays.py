@@ -1,5 +1,7 @@
 """What every layer needs to say about NumPy arrays."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ Ints = NDArray[np.int_]
 Flags = NDArray[np.bool_]
 
 BLOCK_ROWS = 4096
+WELL_CONDITIONED = 1e-4  # the least eigenvalue of the columns' correlations
 
 
 def effective_size(weights: Floats) -> float:
@@ -18,7 +21,17 @@ def effective_size(weights: Floats) -> float:
 def triangle(matrix: Floats, weights: Floats) -> Floats:
     """Find the R of a weighted QR decomposition, a cache-sized block of rows at a time."""
     factor, step = matrix[:0], max(BLOCK_ROWS, 8 * matrix.shape[1])
-    for rows in (slice(first, first + step) for first in range(0, len(matrix), step)):
-        stacked = np.vstack([factor, matrix[rows] * np.sqrt(weights[rows, None])])
-        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
+
+    def blocks() -> Iterator[Floats]:
+        for rows in (slice(first, first + step) for first in range(0, len(matrix), step)):
+            yield matrix[rows] * np.sqrt(weights[rows, None])
+
+    if len(matrix) > step:
+        # The Gram matrix's Cholesky factor is several times quicker, but squares the condition.
+        gram = np.asarray(sum(block.T @ block for block in blocks()))
+        lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+        if (np.linalg.eigvalsh(gram / np.outer(lengths, lengths)) > WELL_CONDITIONED).all():
+            return np.asfortranarray(np.linalg.cholesky(gram, upper=True), float)
+    for block in blocks():
+        factor = np.asarray(np.linalg.qr(np.vstack([factor, block]), mode="r"))
     return np.asfortranarray(factor)

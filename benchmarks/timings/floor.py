@@ -71,7 +71,7 @@ def _mean_steps(study: Study) -> float:
         return fit_propensity(warm, weights, penalties).iterations
 
     _, model = jax.jit(oal.replicate)(study, np.ones(study.rows), jax.random.key(0))
-    warm = for_replicates(study, model)
+    warm = for_replicates(study, model, oal.WAMD_STRICTNESS)
     shares = np.asarray(study.sample.weights) / study.sample.weights.sum()
     counts = np.random.default_rng(0).multinomial(int(study.sample.n_rows), shares, 200)
     return float(jax.jit(jax.vmap(steps))(1.0 * counts).mean())

@@ -68,7 +68,8 @@ def load(file: Path | None, arguments: Any) -> Compiled | None:
 
 def save(file: Path | None, compiled: Compiled) -> None:
     """Write a program whole or not at all, and delete those that were used longest ago."""
-    if file is None:
+    # What comes from JAX's own cache would be saved without its kernels.
+    if file is None or jax.config.values["jax_compilation_cache_dir"]:
         return
     code, _, results = serialize(compiled)
     executable: Any = compiled.runtime_executable()
@@ -122,7 +123,7 @@ class _Describer(pickle.Pickler):
     def persistent_id(self, value: Any) -> Any:
         if isinstance(value, type) or not callable(value) or not hasattr(value, "__qualname__"):
             return None
-        if value.__module__.partition(".")[0] not in ("jaxlasso", "jax"):
+        if str(value.__module__).partition(".")[0] not in ("jaxlasso", "jax"):
             raise pickle.PicklingError
         line = value.__code__.co_firstlineno if hasattr(value, "__code__") else None
         bound = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]

@@ -95,20 +95,21 @@ def survey_bootstrap(sizes: Ints, clusters: Ints) -> RaoWu:
     >>> sorted(scheme(jax.random.key(0), 4).tolist())
     [0.0, 0.0, 2.0, 2.0]
     """
-    strata = np.repeat(np.arange(len(sizes)), sizes)  # of each cluster
-    first, size = (np.cumsum(sizes) - sizes)[strata], sizes[strata]
-    # Each cluster but its stratum's first makes a draw. So does the padding, of no weight.
-    scale = np.where(np.arange(len(first)) == first, 0, size / (size - 1))
-    arrays = (pad(values, padded_rows(len(first))) for values in (first, size, scale))
-    return RaoWu(*jax.device_put((*arrays, clusters)))
+    of_cluster, of_draw = (np.repeat(np.arange(len(sizes)), sizes - k) for k in (0, 1))
+    first, size = (np.cumsum(sizes) - sizes)[of_draw], sizes[of_draw]
+    # So that near numbers of clusters share their programs, spare draws have no weight.
+    arrays = first, size, size / (size - 1), 1 + of_cluster
+    padded = (pad(values, padded_rows(len(of_cluster))) for values in arrays)
+    return RaoWu(*jax.device_put((*padded, clusters)))
 
 
 class RaoWu(NamedTuple):
-    """For each cluster, its stratum's first cluster and size, and the weight of its draw."""
+    """A survey's resampling scheme."""
 
-    first: Array
-    size: Array
+    first: Array  # for each draw, like the next two: its stratum's first cluster
+    size: Array  # its stratum's number of clusters
     scale: Array
+    strata: Array  # per cluster, from 1
     clusters: Array  # per row
 
     def __call__(self, key: Array, rows: int) -> Array:
@@ -118,9 +119,10 @@ class RaoWu(NamedTuple):
 
     def by_cluster(self, values: Floats) -> Floats:
         """Turn (sums, rows) values into terms whose squares add up to each sum's variance."""
-        first, size, _, clusters = map(np.asarray, self)
-        totals = np.array([np.bincount(clusters, row, len(first)) for row in values])
-        means = np.array([np.bincount(first, row)[first] for row in totals]) / np.maximum(size, 1)
+        strata, clusters = np.asarray(self.strata), np.asarray(self.clusters)
+        totals = np.array([np.bincount(clusters, row, len(strata)) for row in values])
+        size = np.bincount(strata)[strata]
+        means = np.array([np.bincount(strata, row)[strata] for row in totals]) / size
         return (totals - means) * np.sqrt(size / np.maximum(size - 1, 1))
 
 

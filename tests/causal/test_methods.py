@@ -21,6 +21,7 @@ from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.core.resampling import bootstrap
 from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.methods.causal import intervals, oal
+from jaxlasso.methods.causal.linearised import for_replicates
 from jaxlasso.methods.causal.outcome import strengths
 
 
@@ -75,7 +76,7 @@ def test_oal_agrees_with_the_glmnet_baseline():
 def test_chunk_size_changes_nothing():
     _, study = arrays(*jl.datasets.scenario(1, 200, 8)[:2])
     resampler = study.resampler(oal.replicate, bootstrap)
-    data = study.for_replicates(), oal.Shortlisting(None, 1.0)
+    data = for_replicates(study, resampler.original(study, jax.random.key(0))[1])
     few, many = (
         resampler._replace(chunk=chunk).run(data, jax.random.key(0), 100) for chunk in (3, 64)
     )
@@ -84,17 +85,15 @@ def test_chunk_size_changes_nothing():
 
 
 @pytest.mark.slow
-def test_rough_fits_do_not_hide_the_best_penalty_among_near_repeats(monkeypatch):
+def test_stopping_early_does_not_hide_the_best_penalty_among_near_repeats(monkeypatch):
     study = jl.datasets.scenario(2, 300, 8)
     year = 2000 + 5 * study.data.x1
     study = study._replace(data=study.data.assign(x1=year, x8=year**2))
-    shortlisted = fit(jl.oal, study, estimator="iptw", draws=256)
-    monkeypatch.setattr(oal, "WAMD_ERROR_FACTOR", 1e12)  # so every candidate is fitted exactly
-    jax.clear_caches()
+    quick = fit(jl.oal, study, estimator="iptw", draws=256)
+    monkeypatch.setattr("jaxlasso.methods.causal.study.NEGLIGIBLE_SHARE", 1e-7)
     exact = fit(jl.oal, study, estimator="iptw", draws=256)
-    jax.clear_caches()
-    assert shortlisted.selected == exact.selected
-    assert (abs(shortlisted.draws - exact.draws) > 0.01 * exact.std_error).mean() < 0.02
+    assert quick.selected == exact.selected
+    assert (abs(quick.draws - exact.draws) > 0.01 * exact.std_error).mean() < 0.02
 
 
 @pytest.mark.slow

@@ -23,6 +23,7 @@ SYSTEM = np.diag([SECRET, 2.0]), np.array([SECRET, 1.0])
 SCRIPT = """
 import jax, jaxlasso as jl
 jax.config.update("jax_log_compiles", True)
+jax.config.update("jax_disable_most_optimizations", True)
 table, covariates, _ = jl.datasets.scenario(1, 200, 6)
 print(jl.ipw(table, "y", treatment="a", covariates=covariates).interval())
 """
@@ -125,21 +126,17 @@ def test_writers_may_race(folder):
 
 @pytest.mark.slow
 def test_a_new_process_compiles_nothing_and_gives_the_same_answer(folder, tmp_path):
-    """The second process saves what it loaded from JAX's own cache, and the third loads that."""
-
-    def run(cache):
-        environment = os.environ | {
-            "JAXLASSO_CACHE_DIR": cache,
-            "JAX_COMPILATION_CACHE_DIR": str(tmp_path / "jax"),
-            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-        }
+    def run(jaxs_own=""):
+        environment = os.environ | {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+        environment |= {"JAX_COMPILATION_CACHE_DIR": jaxs_own} if jaxs_own else {}
         command = [sys.executable, "-c", SCRIPT]
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
-    first, second, third = run(""), run(str(folder)), run(str(folder))
-    assert first.stdout == second.stdout == third.stdout
-    assert "Compiling" in second.stderr
-    assert "Compiling" not in third.stderr
+    # What the second process loads from JAX's own cache must not spoil ours.
+    runs = [run(str(tmp_path / "jax")), run(str(tmp_path / "jax")), run(), run()]
+    assert len({done.stdout for done in runs}) == 1
+    assert "Compiling" in runs[2].stderr
+    assert "Compiling" not in runs[3].stderr
 
 
 def test_a_public_call_changes_none_of_jaxs_settings(folder):

@@ -63,12 +63,11 @@ def test_the_seed_the_draws_and_a_few_rows_compile_nothing(name, programs_used, 
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Dropped")
 def test_editing_the_covariates_seldom_compiles(programs_used):
-    terms = "sex race age wt71 smokeyrs C(education) C(active) smokeintensity ht asthma bronch"
-    terms, counts = [*terms.split(), "C(exercise)", "hf", "weakheart"], [0]
-    for length in range(5, 15):
-        jl.ipw(jl.datasets.nhefs(), "wt82_71", treatment="qsmk", covariates=terms[:length], draws=2)
+    table, terms, _ = jl.datasets.scenario(2, 500, 16)
+    table, counts = table.assign(x2=pd.qcut(table.x2, 3), x9=pd.qcut(table.x9, 3)), [0]
+    for length in range(7, 17):
+        jl.ipw(table, "y", treatment="a", covariates=terms[:length], draws=2)
         counts.append(len(programs_used))
     assert np.count_nonzero(np.diff(counts)) <= 3
 

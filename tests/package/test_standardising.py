@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxlasso.arrays import triangle
 from jaxlasso.data.standardising import find_repeats, standardise
 
 
@@ -26,3 +28,12 @@ def test_a_term_repeats_the_first_with_its_span(seed, spans):
     matrix = np.hstack([bases[span] @ turn for span, turn in zip(spans, turns, strict=True)])
     expected = {t: spans.index(span) for t, span in enumerate(spans) if spans.index(span) < t}
     assert find_repeats(matrix, np.cumsum(sizes) - sizes, sizes, 1e-8) == expected
+
+
+@pytest.mark.parametrize("noise", [1, 1e-7, 0])
+def test_a_long_tables_triangle_keeps_what_a_near_repeat_adds(noise):
+    rng = np.random.default_rng(0)
+    matrix, weights = rng.normal(size=(9000, 3)), rng.random(9000)
+    matrix[:, 2] = matrix[:, 0] + noise * matrix[:, 2]
+    expected = np.linalg.qr(matrix * weights[:, None] ** 0.5, mode="r")
+    np.testing.assert_allclose(abs(triangle(matrix, weights)), abs(expected), 1e-6, 1e-11)

@@ -19,14 +19,14 @@ from jaxlasso.methods.causal.study import Start, Study
 from jaxlasso.tuning import DEVIATION_RIDGE
 
 
-def for_replicates(study: Study, model: PropensityFit) -> Study:
+def for_replicates(study: Study, model: PropensityFit, strictness: float = 1) -> Study:
     """Give a study the whole sample's fits and, unless it is wide, their linear expansion."""
     if study.screen is None:
         starts, influence = linearise(study, model)
-        return replace(study.for_replicates(starts), influence=influence)
+        return replace(study.for_replicates(starts, strictness), influence=influence)
     fitted = zip(study.solver[:3], (model.coef, model.outcome, model.censoring), strict=True)
     starts = [start if coef is None else start._replace(coef=coef) for start, coef in fitted]
-    return study.for_replicates(starts)
+    return study.for_replicates(starts, strictness)
 
 
 @Program

@@ -2,9 +2,11 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxlasso.arrays import Floats
 from jaxlasso.core import bootstrap, mean_differences
 from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
 from jaxlasso.methods.causal.fitting import fit_propensity
@@ -14,6 +16,10 @@ from jaxlasso.methods.causal.screen import screened
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 from jaxlasso.tuning import EXPONENTS
+
+# A small error in a fit can change which has the least wAMD, the more so as the columns are
+# collinear. So resamples are solved more strictly: by this factor, and the root of the largest VIF.
+WAMD_STRICTNESS = 3
 
 
 def penalties(study: Study, strength: Array) -> Array:
@@ -50,4 +56,15 @@ def fit(study: Study, draws: Draws) -> CausalFit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
     refitting = Refitting(study, replicate, Partial(bootstrap, n_rows=study.sample.n_rows), draws)
     _, model = refitting.whole_sample()
-    return refitting.around(model, study.logit(model.coef), dirichlet=False)
+    strictness = WAMD_STRICTNESS * float(np.sqrt(_variance_inflations(study).max()))
+    return refitting.around(model, study.logit(model.coef), dirichlet=False, strictness=strictness)
+
+
+def _variance_inflations(study: Study) -> Floats:
+    """Find by how much the others inflate each column's variance, beyond what chance would."""
+    in_index = np.asarray(study.index.flags)[np.asarray(study.terms.of_column)]
+    columns = np.setdiff1d(study.candidates, np.flatnonzero(in_index))
+    passed = study.matrix[:, columns]
+    rows, count = passed.shape
+    precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(count))
+    return precision.diagonal() * (1 - count / rows)

@@ -93,9 +93,14 @@ class Refitting:
             )
         return estimates, model
 
-    def around(self, model: PropensityFit, logit: Floats, *, dirichlet: bool = True) -> CausalFit:
-        """Prepare the draws, given the whole sample's ``model``."""
-        study = for_replicates(self.study, model)
+    def around(
+        self, model: PropensityFit, logit: Floats, *, dirichlet: bool = True, strictness: float = 1
+    ) -> CausalFit:
+        """Prepare the draws, given the whole sample's ``model``.
+
+        The ``strictness`` divides their solver's tolerance.
+        """
+        study = for_replicates(self.study, model, strictness)
         stream = _Stream(self.resampler, study, self.draws)
         cumulants = _cumulants(study, dirichlet) if study.screen is None else None
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)

@@ -181,9 +181,9 @@ class Study:
         share = jax.device_put(np.array(np.round(float(self.index.share))))
         return replace(self, index=self.index._replace(share=share))
 
-    def for_replicates(self, starts: list[Start]) -> Self:
-        """Relax the tolerance, and start the three models' fits from these points."""
-        tolerance = np.array(NEGLIGIBLE_SHARE / np.sqrt(float(self.sample.size)))
+    def for_replicates(self, starts: list[Start], strictness: float) -> Self:
+        """Start the three models' fits from these points, and relax the tolerance."""
+        tolerance = np.array(NEGLIGIBLE_SHARE / strictness / np.sqrt(float(self.sample.size)))
         return replace(self, solver=jax.device_put(SolverSettings._make([*starts, tolerance])))
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:

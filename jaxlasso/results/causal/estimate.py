@@ -42,7 +42,7 @@ class EffectEstimate:
 
     @property
     def draws(self) -> Floats:
-        """The effect in each replicate that succeeded."""
+        """The effect in each replicate that succeeded, before any control variate."""
         effect = self._estimates.effect
         return effect.natural(effect.draws[:, 0])
 
