@@ -47,7 +47,7 @@ def solve(
     strategy: Strategy | None = Strategy(BATCH, capacity, newton=False)
     while strategy is not None:
         path = jax.device_get(
-            _trace_path(family, strategy, problem, penalty, levels, retry, tolerance)
+            _trace_path(family, strategy, problem, penalty, levels, retry, float(tolerance))
         )
         done = path.converged | (np.arange(len(levels)) >= count)
         if done.all():
