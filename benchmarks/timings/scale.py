@@ -1,6 +1,9 @@
 """Time and memory as the rows grow, and as the calls go on."""
 
+import os
 import warnings
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -22,6 +25,11 @@ def report() -> pd.DataFrame:
 
 def report_soak(calls: int = 200) -> pd.DataFrame:
     """Give the memory held during many default calls. Every fourth has a new shape."""
+    with TemporaryDirectory() as cache, patch.dict(os.environ, JAXLASSO_CACHE_DIR=cache):
+        return _soak(calls)
+
+
+def _soak(calls: int) -> pd.DataFrame:
     rng, process, held = np.random.default_rng(0), psutil.Process(), []
     for call in range(calls):
         if call % 4 == 0:
@@ -32,5 +40,5 @@ def report_soak(calls: int = 200) -> pd.DataFrame:
             method(data, "y", treatment="a", covariates=covariates, progress=False)
         if call % 50 == 49:
             maps = len(process.memory_maps(grouped=False))
-            held.append([call + 1, process.memory_info().rss / 1e9, maps])
+            held.append([call + 1, f"{process.memory_info().rss / 1e9:.2f}", maps])
     return pd.DataFrame(held, columns=["Calls", "Resident memory, GB", "Memory maps"])

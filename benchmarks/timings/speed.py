@@ -40,18 +40,13 @@ def report_beside_double_ml() -> pd.DataFrame:
 def report_start_to_exit() -> pd.DataFrame:
     """Time the NHEFS script in a process of its own, beside one that only imports."""
     with TemporaryDirectory() as cache:
-        seconds = {
-            '`python -c "import jax, pandas"`': _median_seconds(
-                lambda: _python(["-c", IMPORTS], cache)
-            ),
-            "The script, with an empty cache": _median_seconds(
-                lambda: _python([EXAMPLE], mkdtemp(dir=cache))
-            ),
-        }
         _python([EXAMPLE], cache)
-        seconds["The script, from its second run on"] = _median_seconds(
-            lambda: _python([EXAMPLE], cache)
-        )
+        runs = {
+            f'`python -c "{IMPORTS}"`': lambda: _python(["-c", IMPORTS], cache),
+            "The script, with an empty cache": lambda: _python([EXAMPLE], mkdtemp(dir=cache)),
+            "The script, from its second run on": lambda: _python([EXAMPLE], cache),
+        }
+        seconds = {name: _median_seconds(run) for name, run in runs.items()}
     table = pd.Series(seconds, name="Seconds").rename_axis("Process").to_frame()
     return table.assign(**{"Over the imports": table["Seconds"] / table["Seconds"].iloc[0]})
 
@@ -74,14 +69,10 @@ def _row(name: str) -> dict[str, Any]:
         row = {"Call": job.title, "Cold, s": ours["seconds"][0]}
         if job.baseline is None:
             row["Cached, s"] = work(name, 1, cache)["seconds"][0]
-    row |= {
-        "Warm, s": seconds,
-        "Peak, GB": ours["peak_bytes"] / 1e9,
-        "Failed draws": ours["failed"],
-    }
-    return row | (
-        _beside(job.baseline, ours, seconds) if job.baseline else {"Draws": ours["draws"]}
-    )
+    row |= {"Warm, s": seconds, "Peak, GB": ours["peak_bytes"] / 1e9}
+    row |= {"Draws": ours["draws"]} if job.baseline is None else {}
+    row |= {"Failed draws": ours["failed"]}
+    return row if job.baseline is None else row | _beside(job.baseline, ours, seconds)
 
 
 def work(name: str, calls: int, cache: str = "") -> dict[str, Any]:

@@ -27,6 +27,7 @@ from numpy._core._multiarray_umath import __cpu_features__  # JAX has no public 
 MAX_BYTES = 2**29
 SUFFIX = ".jaxlasso"
 LIBRARIES = ("jax", "jaxlib", "optax", "blackjax", "numpyro", "numpy", "scipy")
+KNOWN_PACKAGES = ("jaxlasso", "builtins", *LIBRARIES)  # whose code `_environment` accounts for
 
 
 def folder() -> Path | None:
@@ -42,13 +43,13 @@ def folder() -> Path | None:
 
 def find(signature: Hashable) -> Path | None:
     """Name the file of a program; None if it is not to be kept."""
-    place, description = folder(), io.BytesIO(_environment())
-    description.seek(0, os.SEEK_END)
+    if (place := folder()) is None:
+        return None
     try:
-        _Describer(description).dump(signature)
+        _Describer(description := io.BytesIO()).dump(signature)
     except pickle.PicklingError, TypeError:
         return None
-    return place and place / (hashlib.sha256(description.getvalue()).hexdigest() + SUFFIX)
+    return place / (hashlib.sha256(_environment() + description.getvalue()).hexdigest() + SUFFIX)
 
 
 def load(file: Path | None, arguments: Any) -> Compiled | None:
@@ -111,7 +112,7 @@ def _start_lapack() -> None:
 
 
 class _Describer(pickle.Pickler):
-    """Writes a signature the same way in every process, and refuses one with a user's function.
+    """Writes a signature the same way in every process, and refuses one with a user's code.
 
     That could change under the same name, or hold the user's data.
     """
@@ -121,10 +122,12 @@ class _Describer(pickle.Pickler):
         self.fast = True  # equal values are written alike, whether or not they are one object
 
     def persistent_id(self, value: Any) -> Any:
-        if isinstance(value, type) or not callable(value) or not hasattr(value, "__qualname__"):
+        if not callable(value) or not hasattr(value, "__qualname__"):
             return None
-        if str(value.__module__).partition(".")[0] not in ("jaxlasso", "jax"):
+        if str(value.__module__).partition(".")[0] not in KNOWN_PACKAGES:
             raise pickle.PicklingError
+        if isinstance(value, type):
+            return value.__module__, value.__qualname__
         line = value.__code__.co_firstlineno if hasattr(value, "__code__") else None
         bound = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
         return value.__module__, value.__qualname__, line, bound

@@ -35,8 +35,9 @@ class Table(NamedTuple):
             if counts[name] > 1:
                 raise ValueError(f"The table has several columns named `{name}`. Rename them.")
         labelled = {str(name): name for name in names}
-        frame = self.fetch(list(labelled.values())).reset_index(drop=True)
-        return frame.set_axis(pd.Index(list(labelled), dtype=object), axis=1)
+        frame = self.fetch(list(labelled.values()))
+        frame.index, frame.columns = pd.RangeIndex(len(frame)), pd.Index([*labelled], dtype=object)
+        return frame
 
     def column(self, name: Hashable) -> pd.Series:
         """Fetch a column by name."""

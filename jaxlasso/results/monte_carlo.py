@@ -52,15 +52,14 @@ def moments(draws: Floats, controls: Controls | None, *, quantiles: bool) -> Mom
     variance = 1 - explained.var(axis=0, ddof=1) + slope**2 * controls.variance
     third = np.mean(scores**3 - explained**3, axis=0) + slope**3 * controls.third
 
+    # Each draw's part in the error of each. Skewness moves both ends alike (Cornish and Fisher).
     in_mean, in_sd = scores - explained, (scores**2 - explained**2) / 2
     in_centre = in_mean + quantiles * (Z**2 - 1) / 6 * (scores**3 - explained**3 - 3 * in_mean)
     in_ends = np.maximum(*(np.var(in_centre + z * in_sd, axis=0) for z in (-Z, Z)))
     shares = np.array([in_mean.var(axis=0), in_ends])
     worth = count / np.maximum((shares / plain).max(axis=0), 1e-12)
-    errors = sd * np.sqrt(shares / count)
-    return Moments(
-        mean - sd * slope * offset, sd * variance**0.5, third / variance**1.5, errors, worth
-    )
+    corrected = mean - sd * slope * offset, sd * variance**0.5, third / variance**1.5
+    return Moments(*corrected, sd * np.sqrt(shares / count), worth)
 
 
 def gamma_quantile(normal: Floats, skewness: Floats) -> Floats:

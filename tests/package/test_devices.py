@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxlasso.core import batching
+from jaxlasso.core import batching, program_files, programs
 from jaxlasso.core.programs import Program
 from tests import calls
 
@@ -66,6 +66,20 @@ def test_a_gpus_branches_give_the_same_draws(name, monkeypatch):
         jax.config.update("jax_default_matmul_precision", None)
 
 
+def test_every_built_in_program_has_a_file_of_its_own(monkeypatch):
+    signatures, slot = set(), programs._Slot.__getattribute__
+
+    def note(self, name):
+        signatures.add(slot(self, "signature"))
+        return slot(self, name)
+
+    monkeypatch.setattr(programs._Slot, "__getattribute__", note)
+    for call in calls.CALLS.values():
+        call()
+    files = {program_files.find(signature) for signature in signatures}
+    assert len(files - {None}) == len(signatures) > 20
+
+
 def test_every_program_lowers_for_cuda(monkeypatch):
     lowered, run = {}, Program.__call__
 
@@ -86,5 +100,5 @@ def test_every_program_lowers_for_cuda(monkeypatch):
     assert single
     assert all("HIGHEST" in line for line in single)
     modules = [module for name, module in sys.modules.items() if name.startswith("jaxlasso")]
-    programs = {p for module in modules for p in vars(module).values() if type(p) is Program}
-    assert programs == {program for program, _ in lowered.values()}
+    every = {p for module in modules for p in vars(module).values() if type(p) is Program}
+    assert every == {program for program, _ in lowered.values()}

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import jax
 import numpy as np
@@ -65,8 +66,18 @@ def test_a_file_holds_no_data(folder):
     assert pickle.dumps(SECRET)[-9:-1] not in content
 
 
-def test_a_users_own_function_is_never_kept(folder):
-    assert compiles(lambda matrix, vector: vector / np.diag(SYSTEM[0]))
+def divide(matrix, vector):
+    return vector / np.diag(SYSTEM[0])
+
+
+class Divider:
+    def __call__(self, matrix, vector):
+        return divide(matrix, vector)
+
+
+@pytest.mark.parametrize("function", [divide, partial(divide), Divider(), jax.jit(divide)])
+def test_a_users_own_code_is_never_kept(folder, function):
+    assert compiles(function)
     assert not list(folder.iterdir())
 
 

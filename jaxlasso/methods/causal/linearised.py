@@ -62,17 +62,17 @@ def _influence(study: Study, model: PropensityFit) -> Array:
         rows = RowPredictions(study.covariates.predict(coef), fitted, follow_up)
         return means(study, study.sample.weigh(resampled), rows).ravel()
 
-    slopes = jax.jacrev(estimate, (0, 1, 2))(jnp.ones(study.rows), model.coef, by_arm)
+    slopes = jax.jacrev(estimate, (0, 1, 2))
+    influence, in_propensity, in_outcome = slopes(jnp.ones(study.rows), model.coef, by_arm)
     problem, kept = propensity_problem(study, weights, study.ridge), model.kept
-    influence = slopes[0] + _through_refit(study, BINOMIAL, problem, kept, model.coef, slopes[1])
+    influence += _through_refit(study, BINOMIAL, problem, kept, model.coef, in_propensity)
     if by_arm is not None:
         family, kept = FAMILIES[study.glm.family], outcome_terms(study, model)
         ridge = DEVIATION_RIDGE * study.glm.variance(jnp.average(study.sample.outcome, 0, weights))
         for arm, rows in enumerate(study.sample.arms * study.sample.with_outcome(weights)[None]):
             problem = Problem(study.covariates, study.sample.outcome, rows, ridge)
-            influence += _through_refit(
-                study, family, problem, kept, by_arm[arm], slopes[2][:, arm]
-            )
+            own = in_outcome[:, arm]
+            influence += _through_refit(study, family, problem, kept, by_arm[arm], own)
     # Scaling every weight changes no mean.
     influence -= influence.sum(axis=1, keepdims=True) * (weights / weights.sum())[None]
     return jnp.where(jnp.isfinite(influence).all(), influence, 0).reshape(study.influence.shape)

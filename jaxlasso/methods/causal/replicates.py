@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxlasso.arrays import Flags, Floats, Ints
 from jaxlasso.core import bayesian_bootstrap
-from jaxlasso.core.batching import chunk_size
+from jaxlasso.core.batching import chunk_size, compile_aside
 from jaxlasso.core.devices import chunks_at_once
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
@@ -83,9 +83,9 @@ class Refitting:
     def whole_sample(self) -> tuple[Floats, PropensityFit]:
         """Fit the sample itself, and refuse to go on if that fails."""
         study, key, resampler = self.study.for_whole_sample(), self.draws.key, self.resampler
-        if study.with_treatment.matrix.size > LARGE_TABLE:
-            resampler = resampler._replace(chunk=1)
-        estimates, (model, _) = resampler.original(study, key)
+        chunk = 1 if study.with_treatment.matrix.size > LARGE_TABLE else resampler.chunk
+        with compile_aside(lambda: resampler.compile(study, key)):
+            estimates, (model, _) = resampler._replace(chunk=chunk).original(study, key)
         if not model.converged:
             raise ValueError(
                 "The models did not converge on this sample. Remove covariates that nearly repeat "
@@ -111,10 +111,8 @@ def reweighted(
 ) -> Callable[[int], Drawn]:
     """Hold the whole sample's models fixed, and draw only the rows' weights."""
     scheme, chunk = study.sample.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
-    resampler, fixed = (
-        Resampler(_reweight, scheme, study.rows, chunk),
-        _fixed_rows(study, logit, model),
-    )
+    resampler = Resampler(_reweight, scheme, study.rows, chunk)
+    fixed = _fixed_rows(study, logit, model)
 
     def draw(count: int) -> Drawn:
         found = resampler.run((study, fixed), draws.key, count, draws.progress).estimates
@@ -139,6 +137,7 @@ class _Stream:
         self.resampler, self.study, self.draws, self.rounds = resampler, study, draws, list[Drawn]()
 
     def first(self, count: int) -> Drawn:
+        """Give the first ``count`` replicates, whatever more the last round made."""
         made = sum(len(part.means) for part in self.rounds)
         if count > made:
             more = count - made + (made - count) % (self.resampler.chunk * chunks_at_once())
@@ -153,16 +152,15 @@ def _retained(details: tuple[PropensityFit, Array]) -> tuple[Array, Array]:
 
 
 def _cumulants(study: Study, dirichlet: bool) -> Cumulants:
-    """Find those of the rows' influence, summed under the scheme's weights."""
+    """Find the cumulants of the rows' influence, once summed under the scheme's weights."""
     terms, survey = np.asarray(study.influence).reshape(-1, study.rows), study.sample.survey
     if survey is not None:
         terms = survey.by_cluster(terms)
     if survey is not None or not dirichlet:  # their intervals are symmetric
         return Cumulants(terms @ terms.T, np.zeros(3 * [len(terms)]))
     rows, third = study.rows, np.array([(terms * row) @ terms.T for row in terms])
-    return Cumulants(
-        terms @ terms.T * rows / (rows + 1), 2 * third * rows**2 / (rows + 1) / (rows + 2)
-    )
+    shrinkage = rows / (rows + 1)  # a Dirichlet weight is an exponential over their mean
+    return Cumulants(shrinkage * terms @ terms.T, shrinkage * rows / (rows + 2) * 2 * third)
 
 
 @Program
