@@ -33,6 +33,12 @@ def compile_quickly(request):
     jax.config.update("jax_disable_most_optimizations", not computes)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def forget_traces():
+    """Thousands of old traces would slow every pass of the cycle collector."""
+    jax.clear_caches()
+
+
 @pytest.fixture
 def float64():
     with jax.enable_x64(True):

@@ -83,6 +83,8 @@ def run(
     """Analyse one data set. A ratio's error is on the log scale, like its standard error."""
     table, covariates, truth = design.simulate(seed=seed)
     options |= {"treatment": "a", "covariates": covariates, "seed": seed, "progress": False}
+    # The chains on the whole sample do not enter the effect.
+    options |= {"warmup": 0, "sweeps": 50} if method is jl.bayesian_oal else {}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         effect = method(table, "y", **design.options, **options)
     low, high = effect.interval(level)

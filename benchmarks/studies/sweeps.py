@@ -55,7 +55,7 @@ def compare(simulation: Simulation, draws: int, *, augmented: bool = True) -> tu
         mode, _ = Program(bayesian_oal.posterior_mode)(study, study.sample.weights)
         study = for_replicates(study, mode)
         resampler = study.resampler(both_ways, bayesian_bootstrap)
-        short, long = resampler.run(study, *request_draws(draws, 0, False)).estimates.T
+        short, long = resampler.run(study, request_draws(draws, 0, False).key, draws).estimates.T
     return float((short - long).mean() / long.std()), float(short.std() / long.std())
 
 

@@ -18,7 +18,6 @@ from typing import Any
 from uuid import uuid4
 
 import jax
-import numpy as np
 import platformdirs
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
 from jax.stages import Compiled
@@ -59,7 +58,6 @@ def load(file: Path | None, arguments: Any) -> Compiled | None:
     with suppress(OSError, zlib.error), file.open("rb") as opened:
         if _is_private(os.fstat(opened.fileno())):
             code, results, ids = pickle.loads(zlib.decompress(opened.read()))  # which checks a sum
-            _start_lapack()
             with suppress(OSError):
                 os.utime(file)  # marks it as recently used
             devices = [device for device in jax.local_devices() if device.id in ids]
@@ -103,12 +101,6 @@ def _environment() -> bytes:
     hardware = __cpu_features__, devices[0].device_kind, devices[0].client.platform_version
     facts = *hardware, [device.id for device in devices], os.environ.get("XLA_FLAGS")
     return digest.digest() + repr([*facts, *map(version, LIBRARIES)]).encode()
-
-
-@cache
-def _start_lapack() -> None:
-    """Have JAX link LAPACK, which it does only as it lowers a call. Delete once loading does."""
-    jax.jit(jax.lax.linalg.cholesky).lower(np.eye(1, dtype=np.float32))
 
 
 class _Describer(pickle.Pickler):

@@ -107,7 +107,9 @@ def _absorb_trial(
     # A step cut short at a zero is no evidence that the model is good.
     lowered = state.damping / jnp.where(state.held_at_zero.any(), 1, 4)
     # Start gently, and no higher than the curvature along the step, which may be far below average.
-    least = jnp.fmin(1e-3 * jnp.diagonal(state.curvature).mean(), 3 * jnp.abs(initial) / length)
+    diagonal = jnp.diagonal(state.curvature)
+    average = diagonal @ diagonal / diagonal.sum()  # which columns of zeros do not change
+    least = jnp.fmin(1e-3 * average, 3 * jnp.abs(initial) / length)
     raised = jnp.maximum(10 * state.damping, least)
     # Far beyond the minimum, an exponential loss has a curvature that would stop all later steps.
     max_ratio = jnp.where(accepted, jnp.inf, MAX_CURVATURE_RATIO).astype(step.dtype)

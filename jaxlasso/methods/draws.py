@@ -16,3 +16,4 @@ class Draws(NamedTuple):
     key: Array
     size: int
     progress: Progress | None = None
+    controlled: bool = False  # whether control variates may let fewer do

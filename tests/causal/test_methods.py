@@ -270,9 +270,10 @@ def test_binary_outcome_confounded_by_one_level_of_many(method):
 def test_intervals_cover(method):
     sets = 120
     studies = (jl.datasets.scenario(2, 300, 8, seed=seed) for seed in range(sets))
-    effects = [
-        fit(method, study, draws=500, seed=i, flexible=True) for i, study in enumerate(studies)
-    ]
+    options = {"draws": 500, "flexible": True}
+    # The chains on the whole sample do not enter the effect.
+    options |= {"warmup": 0, "sweeps": 50} if method is jl.bayesian_oal else {}
+    effects = [fit(method, study, seed=i, **options) for i, study in enumerate(studies)]
     # At the 80% level, too wide an interval shows as well as too narrow a one.
     covered = np.mean([np.prod(effect.interval(0.8)) < 0 for effect in effects])
     assert abs(covered - 0.8) < 3 * np.sqrt(0.8 * 0.2 / sets)

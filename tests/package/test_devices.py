@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+from threading import Lock
 
 import jax
 import numpy as np
@@ -81,12 +82,13 @@ def test_every_built_in_program_has_a_file_of_its_own(monkeypatch):
 
 
 def test_every_program_lowers_for_cuda(monkeypatch):
-    lowered, run = {}, Program.__call__
+    lowered, run, one_at_a_time = {}, Program.__call__, Lock()
 
     def lower_and_run(program, *arguments):
-        if (compiled := program.compile(*arguments)) not in lowered:
-            exported = jax.export.export(program.jit(), platforms=["cuda"])(*arguments)
-            lowered[compiled] = program, exported.mlir_module()
+        with one_at_a_time:  # NumPyro cannot trace in two threads
+            if (compiled := program.compile(*arguments)) not in lowered:
+                exported = jax.export.export(program.jit(), platforms=["cuda"])(*arguments)
+                lowered[compiled] = program, exported.mlir_module()
         return run(program, *arguments)
 
     monkeypatch.setattr(Program, "__call__", lower_and_run)

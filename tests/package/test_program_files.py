@@ -26,7 +26,7 @@ import jax, jaxlasso as jl
 jax.config.update("jax_log_compiles", True)
 jax.config.update("jax_disable_most_optimizations", True)
 table, covariates, _ = jl.datasets.scenario(1, 200, 6)
-print(jl.ipw(table, "y", treatment="a", covariates=covariates).interval())
+print(jl.bayesian_lasso(table, "y", covariates=covariates).coef.tolist())
 """
 
 

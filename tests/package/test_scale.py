@@ -63,6 +63,7 @@ def test_the_seed_the_draws_and_a_few_rows_compile_nothing(name, programs_used, 
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Poor overlap")
 def test_editing_the_covariates_seldom_compiles(programs_used):
     table, terms, _ = jl.datasets.scenario(2, 500, 16)
     table, counts = table.assign(x2=pd.qcut(table.x2, 3), x9=pd.qcut(table.x9, 3)), [0]

@@ -28,7 +28,8 @@ def analyse(title: str, method: CausalMethod, request: Request, prepared: Prepar
         if study.sample.observed is not None:
             censoring = np.zeros(study.solver.censoring.coef.shape)
         with compile_aside(lambda: final_weights.compile(study, np.zeros(study.rows), censoring)):
-            fit = method(study, request_draws(request.most_draws, request.seed, request.progress))
+            draws = request_draws(request.most_draws, request.seed, request.progress)
+            fit = method(study, draws._replace(controlled=request.draws == "auto"))
         final = final_weights(study, fit.logit, fit.model.censoring)
         final = jax.tree.map(lambda values: np.asarray(values)[:rows], final)
         if request.refit is False:

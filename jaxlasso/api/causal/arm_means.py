@@ -34,7 +34,7 @@ def resample(design: Design, fit: CausalFit, request: Request, weights: Floats) 
     """Make the draws asked for, or as few as are worth ``PLAIN_DRAWS``, given the final weights."""
     sample = design.sample
     cells = intervals.Cells.of_rows(sample.groups, sample.treatment.values, weights)
-    cumulants = fit.cumulants if request.draws == "auto" else None
+    cumulants = fit.cumulants
     count = request.most_draws if cumulants is None else FEWEST_DRAWS
     needs_events = request.scale == "ratio" and sample.outcome.event is None
     while True:

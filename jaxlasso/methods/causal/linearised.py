@@ -1,7 +1,5 @@
 """The whole sample's fit to first order: where replicates start, and what they nearly equal."""
 
-from dataclasses import replace
-
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -20,18 +18,16 @@ from jaxlasso.tuning import DEVIATION_RIDGE
 
 
 def for_replicates(study: Study, model: PropensityFit, strictness: float = 1) -> Study:
-    """Give a study the whole sample's fits and, unless it is wide, their linear expansion."""
+    """Give a study the whole sample's fits and, unless it is wide, their curvature."""
     if study.screen is None:
-        starts, influence = linearise(study, model)
-        return replace(study.for_replicates(starts, strictness), influence=influence)
+        return study.for_replicates(_starts(study, model), strictness)
     fitted = zip(study.solver[:3], (model.coef, model.outcome, model.censoring), strict=True)
     starts = [start if coef is None else start._replace(coef=coef) for start, coef in fitted]
     return study.for_replicates(starts, strictness)
 
 
 @Program
-def linearise(study: Study, model: PropensityFit) -> tuple[list[Start], Array]:
-    """Find the three models' starts, and each row's influence on the (groups, 2) means."""
+def _starts(study: Study, model: PropensityFit) -> list[Start]:
     weights, (_, outcome, censoring, _) = study.sample.weights, study.solver
     problem = propensity_problem(study, weights, study.ridge)
     propensity = Start(model.coef, hessian(BINOMIAL, problem, model.coef))
@@ -44,12 +40,14 @@ def linearise(study: Study, model: PropensityFit) -> tuple[list[Start], Array]:
             return Start(coef, hessian(BINOMIAL, censoring_problem(study, rows * weights), coef))
 
         censoring = jax.vmap(start)(rows_of_models(study), model.censoring)
-    return [propensity, outcome, censoring], _influence(study, model)
+    return [propensity, outcome, censoring]
 
 
-def _influence(study: Study, model: PropensityFit) -> Array:
-    """Allow for refitting the propensity model, and each arm's outcome model, on the same terms.
+@Program
+def row_influence(study: Study, model: PropensityFit) -> Array:
+    """Find the slopes of the (groups, 2) means in each row's weight.
 
+    They allow for refitting the propensity model, and each arm's outcome model, on the same terms.
     A poor approximation would only cost more draws.
     """
     weights, by_arm = study.sample.weights, None

@@ -1,7 +1,7 @@
 """Running a method's replicate: once on the whole sample, then under random row weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -15,7 +15,7 @@ from jaxlasso.core.devices import chunks_at_once
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
 from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, fit_rows, means
-from jaxlasso.methods.causal.linearised import for_replicates
+from jaxlasso.methods.causal.linearised import for_replicates, row_influence
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 
@@ -100,9 +100,11 @@ class Refitting:
 
         The ``strictness`` divides their solver's tolerance.
         """
-        study = for_replicates(self.study, model, strictness)
+        study, cumulants = for_replicates(self.study, model, strictness), None
+        if self.draws.controlled and study.screen is None:
+            study = replace(study, influence=row_influence(study, model))
+            cumulants = _cumulants(study, dirichlet)
         stream = _Stream(self.resampler, study, self.draws)
-        cumulants = _cumulants(study, dirichlet) if study.screen is None else None
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)
 
 
@@ -141,7 +143,7 @@ class _Stream:
         made = sum(len(part.means) for part in self.rounds)
         if count > made:
             more = count - made + (made - count) % (self.resampler.chunk * chunks_at_once())
-            key, _, progress = self.draws
+            key, progress = self.draws.key, self.draws.progress
             found, details = self.resampler.run(self.study, key, more, progress, _retained, made)
             self.rounds.append(Drawn(found, *details))
         return Drawn(*(np.concatenate(parts)[:count] for parts in zip(*self.rounds, strict=True)))

@@ -83,7 +83,7 @@ def fit(linear: Linear, draws: Draws) -> tuple[LinearFit, Floats]:
         return found, np.zeros((0, columns))
     chunk = looping_chunk_size(linear.fixed.size)
     resampler = Resampler(_Replicate(capacity), bootstrap, subjects, chunk)
-    return found, resampler.run((linear, found), *draws).estimates
+    return found, resampler.run((linear, found), draws.key, draws.size, draws.progress).estimates
 
 
 def coefficient_information(linear: Linear, variances: Variances, columns: Floats) -> Floats:

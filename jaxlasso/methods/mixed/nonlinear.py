@@ -86,7 +86,9 @@ def fit(
     chunk = looping_chunk_size(table + len(start.draws) * len(form.names) * data.panel.outcome.size)
     resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk)
     inputs = data, found.run.state, plan(iterations // 3, anneal=False)
-    return found._replace(replicates=resampler.run(inputs, *draws).estimates)
+    return found._replace(
+        replicates=resampler.run(inputs, draws.key, draws.size, draws.progress).estimates
+    )
 
 
 def _best_run(

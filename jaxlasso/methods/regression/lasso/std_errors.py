@@ -111,7 +111,9 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
     )
     while True:
         chunk = chunk_size(rows, refit.strategy.capacity // (1 if refit.strategy.newton else 8) + 1)
-        replicates = Resampler(_replicate, scheme, rows, chunk).run(refit, *draws)
+        replicates = Resampler(_replicate, scheme, rows, chunk).run(
+            refit, draws.key, draws.size, draws.progress
+        )
         coef, stuck = replicates.details
         strategy = escalate(refit.strategy, coef[stuck]) if stuck.any() else None
         # Newton's steps on many columns cost too much to redo every resample for a few.
