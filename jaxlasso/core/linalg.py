@@ -22,9 +22,15 @@ PRODUCTS_BUDGET_BYTES = 2**24
 BLOCK_ROWS, LEAST_BAND_COLUMNS, MAX_BANDS = 128, 16, 6  # what a weighted copy holds at once
 
 
-def with_full_products[F: Callable[..., Any]](function: F) -> F:
+def with_full_products[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions."""
-    return jax.default_matmul_precision("highest")(function)
+
+    @wraps(function)
+    def precisely(*arguments: P.args, **options: P.kwargs) -> R:
+        with jax.default_matmul_precision("highest"):
+            return function(*arguments, **options)
+
+    return precisely
 
 
 def _unbatched_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 import pytest
 
+from jaxlasso import core
 from jaxlasso.core import batching, program_files, programs
 from jaxlasso.core.programs import Program
 from tests import calls
@@ -98,6 +99,10 @@ def test_every_program_lowers_for_cuda(monkeypatch):
     text = "\n".join(module for _, module in lowered.values())
     assert "cusolver" in text
     assert not re.search("lapack|callback|infeed|outfeed", re.sub(r"#loc.*", "", text))
+    # The public functions compute in float64, and users of the core may not.
+    problem = core.Problem(core.Regressors.prepare(np.eye(2, dtype="f")), *np.ones((2, 2), "f"))
+    path = core.Terms.of_sizes([1, 1]), np.ones((1, 2), "f"), np.zeros(2, "f")
+    text += core.solve_path.lower(core.BINOMIAL, problem, *path).as_text()
     single = [line for line in text.splitlines() if "dot_general" in line and "f32>" in line]
     assert single
     assert all("HIGHEST" in line for line in single)

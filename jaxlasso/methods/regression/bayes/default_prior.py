@@ -55,8 +55,8 @@ def with_noise_prior(setup: PosteriorSetup, sample: RegressionArrays) -> Posteri
 
 def noise_prior_in(data: Reduced, plain: Reduced) -> NoisePrior | None:
     """Find the prior that was added to the ``plain`` data, if one was."""
-    degrees = float(data.rows - plain.rows)
-    return NoisePrior(degrees, float(data.leftover - plain.leftover) / degrees) if degrees else None
+    degrees, squares = float(data.rows) - plain.rows, float(data.leftover) - plain.leftover
+    return NoisePrior(float(degrees), float(squares / degrees)) if degrees else None
 
 
 def _refit(sample: RegressionArrays) -> NoisePrior:
