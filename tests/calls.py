@@ -37,6 +37,7 @@ def mixed(**options):
 
 CALLS = {
     "ipw": lambda **options: causal(jl.ipw, **options),
+    "auto": lambda: causal(jl.ipw, draws="auto"),
     "bayesian_lasso": posterior,
     "oal": lambda **options: causal(jl.oal, **options),
     "bayesian_oal": lambda **options: causal(jl.bayesian_oal, **{"sweeps": 300} | options),
