@@ -77,8 +77,9 @@ def looping_chunk_size(cells: int) -> int:
 
 def _within_memory(wanted_on_cpu: int, replicate_bytes: int) -> int:
     wanted = wanted_on_cpu if on_cpu() else max(MOST_ON_ACCELERATORS // jax.device_count(), 128)
-    # A power of two, so that the usual counts of draws leave no chunk partly empty.
-    return 1 << max(min(wanted, chunk_bytes() // replicate_bytes), 1).bit_length() - 1
+    size = max(min(wanted, chunk_bytes() // replicate_bytes), 1)
+    # On the CPU a power of two, so that the usual counts of draws leave no chunk partly empty.
+    return 2 ** (size.bit_length() - 1) if on_cpu() else size
 
 
 def map_in_threads[T](function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T]:

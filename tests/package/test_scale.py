@@ -119,7 +119,7 @@ def test_a_gpus_chunks_follow_its_memory(count, gigabytes, monkeypatch):
     monkeypatch.setattr(jax, "device_count", lambda: count)
     assert count * chunk_size(1152, 27) == 2048
     in_flight = 2 * chunk_size(10**6, 50) * 10 * 8 * 10**6  # the next test checks those bytes
-    assert 0.125 < in_flight / (gigabytes * 1e9) <= 0.25
+    assert 0.2 < in_flight / (gigabytes * 1e9) <= 0.25
 
 
 @pytest.mark.slow
