@@ -8,9 +8,9 @@ import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.levels import code_event, label
-from jaxlasso.data.standardising import standardise
 from jaxlasso.glms import LINEAR, LOGISTIC, Glm
 from jaxlasso.inputs import Level, Variable
+from jaxlasso.standardising import standardise
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxlasso.arrays import triangle
-from jaxlasso.data.standardising import find_repeats, standardise
+from jaxlasso.standardising import find_repeats, standardise
 
 
 @given(seed=st.integers(0, 2**32), origin=st.sampled_from([0.1, 1e9 / 3]))

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 
 from jaxlasso.arrays import Floats, Ints, triangle
 from jaxlasso.data.covariates import Block
-from jaxlasso.data.standardising import RANK_TOLERANCE, find_repeats, orthonormal, standardise
+from jaxlasso.standardising import RANK_TOLERANCE, find_repeats, orthonormal, standardise
 from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
 
 MAX_FITTED = 1000

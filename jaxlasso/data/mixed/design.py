@@ -13,9 +13,9 @@ from jaxlasso.data.covariates import Covariates, read_covariates
 from jaxlasso.data.encoding import Encoded, Encoder, encode
 from jaxlasso.data.mixed.subjects import Subjects, number_subjects
 from jaxlasso.data.roles import read_roles
-from jaxlasso.data.standardising import standardise, varies
 from jaxlasso.data.table import Table, as_table
 from jaxlasso.inputs import Data, Names, Variable
+from jaxlasso.standardising import standardise, varies
 
 MAX_ROWS = 10_000_000
 MAX_FIXED_COLUMNS = 50

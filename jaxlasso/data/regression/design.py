@@ -14,9 +14,9 @@ from jaxlasso.data.leakage import refuse_copies, refuse_source_column, refuse_tr
 from jaxlasso.data.outcome import Outcome, code_binary, code_measurement
 from jaxlasso.data.regression.scaling import Scaled, scale_terms
 from jaxlasso.data.roles import read_roles
-from jaxlasso.data.standardising import find_repeats
 from jaxlasso.data.table import as_table
 from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.standardising import find_repeats
 
 MAX_VALUES = 500_000_000
 TOO_MANY_MISSING = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxlasso.arrays import Floats, Ints, triangle
 from jaxlasso.data.encoding import Encoded
-from jaxlasso.data.standardising import orthonormal, standardise
+from jaxlasso.standardising import orthonormal, standardise
 
 
 class Scaling(NamedTuple):
