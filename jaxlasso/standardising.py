@@ -1,6 +1,6 @@
 """Standardising columns, and finding the terms that repeat others."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,9 @@ class Standardised(NamedTuple):
     scale: Floats
 
 
-def standardise(raw: Floats, weights: Floats) -> Standardised:
-    """Give the columns weighted mean 0 and variance 1."""
-    shares, matrix = weights / weights.sum(), np.empty((len(raw), 1 + raw.shape[1]))
+def standardise(raw: Floats, weights: Floats, order: Literal["C", "F"] = "C") -> Standardised:
+    """Give the columns weighted mean 0 and variance 1, in a matrix of this memory ``order``."""
+    shares, matrix = weights / weights.sum(), np.empty((len(raw), 1 + raw.shape[1]), order=order)
     centre, matrix[:, 0] = shares @ raw, 1
     columns = np.subtract(raw, centre, out=matrix[:, 1:])
     # The second term is the centre's rounding error, which would make a long constant vary.

@@ -1,7 +1,7 @@
 """Turning a list of columns, or a formula, into blocks of numbers."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,7 +102,7 @@ def read_covariates(
     """
     named = {str(given): role for role, given in roles.items() if is_name(given)}
     if covariates is None:
-        covariates = [name for name in table.names if str(name) not in named]
+        covariates = other_columns(table, roles["outcome"], named)
     if isinstance(covariates, str) and covariates not in table.names:
         is_empty = covariates.strip("~ ") == "1"
         found = _from_list(table, []) if is_empty else _from_formula(table, covariates)
@@ -114,6 +114,17 @@ def read_covariates(
         if name in found.frame:
             raise ValueError(f"`{name}` is the {role}. Remove it from `covariates`.")
     return found
+
+
+def other_columns(table: Table, outcome: Any, taken: Collection[Hashable]) -> list[Any]:
+    """List the columns that are not ``taken``, unless the outcome's Series is named after one."""
+    source = getattr(outcome, "name", None)
+    if table.has_names and isinstance(source, str) and source in table.names:
+        raise ValueError(
+            f"The outcome comes from the column `{source}`, which would also be a covariate. List "
+            "the `covariates`, or drop that column from the table."
+        )
+    return [name for name in table.names if str(name) not in taken]
 
 
 def _from_formula(table: Table, text: str) -> Covariates:

@@ -1,28 +1,15 @@
 """Refusing a covariate that is the outcome in disguise, which would adjust the effect away."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import factor_names, listing
-from jaxlasso.data.table import Table
 
 SAMPLED_ROWS = 40
 MANY_VALUES = 10
 LEAST_AT_CUT = 5
 LEAST_NOISE = 1e-5  # in SDs of the outcome: about the rounding of a stored number
-
-
-def refuse_source_column(table: Table, outcome: Any) -> None:
-    """Refuse to take every column as a covariate if the outcome's Series is named after one."""
-    name = getattr(outcome, "name", None)
-    if table.has_names and isinstance(name, str) and name in table.names:
-        raise ValueError(
-            f"The outcome comes from the column `{name}`, which would also be a covariate. List "
-            "the `covariates`, or drop that column from the table."
-        )
 
 
 def refuse_copies(outcome: Floats, matrix: Floats, names: list[str]) -> None:

@@ -18,6 +18,7 @@ from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting
 from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.findings import CENSORED
 from jaxlasso.results.chains import mixing_warnings, posterior_table
 from jaxlasso.tuning import EXPONENTS
 
@@ -66,7 +67,7 @@ def label(
         std_error = estimates.difference.std_error[0]
         warnings += curvature_warnings(design, weighting, terms, std_error)
     counts = design.counts | {
-        "Without an outcome": int(np.isnan(sample.outcome.values).sum()),
+        CENSORED: int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),
         "Trimmed, control": int((trimmed & ~treated).sum()),
     }

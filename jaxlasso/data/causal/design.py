@@ -14,7 +14,7 @@ from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_m
 from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
 from jaxlasso.data.causal.subgroups import split, with_modifier
-from jaxlasso.data.covariates import Block, Covariates, forced_terms, read_covariates
+from jaxlasso.data.covariates import Block, Covariates, forced_terms, other_columns, read_covariates
 from jaxlasso.data.levels import Indicator, code_treatment
 from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
 from jaxlasso.data.roles import RoleColumns, read_roles
@@ -175,9 +175,8 @@ def _read_variables(data: Data, roles: Roles, covariates: Names) -> tuple[RoleCo
                 "List the `covariates`. Adjusting for every column would take in identifiers, "
                 "and variables measured after the treatment."
             )
-        leakage.refuse_source_column(read.table, outcome)
         taken = {column.name for role, column in read.columns.items() if role != "by"}
-        covariates = [name for name in read.table.names if str(name) not in taken]
+        covariates = other_columns(read.table, outcome, taken)
     return read, read_covariates(read.table, covariates, {role: read.given[role] for role in main})
 
 

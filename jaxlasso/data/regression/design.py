@@ -10,7 +10,7 @@ from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import listing
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
-from jaxlasso.data.leakage import refuse_copies, refuse_source_column, refuse_transformations
+from jaxlasso.data.leakage import refuse_copies, refuse_transformations
 from jaxlasso.data.outcome import Outcome, code_binary, code_measurement
 from jaxlasso.data.regression.scaling import Scaled, scale_terms
 from jaxlasso.data.roles import read_roles
@@ -63,8 +63,6 @@ def build_regression(
     """
     table = as_table(data)
     read = read_roles(table, roles)
-    if covariates is None:
-        refuse_source_column(table, read.given["outcome"])
     candidates = read_covariates(table, covariates, read.given, optional="group" in roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")

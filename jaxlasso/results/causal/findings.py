@@ -10,6 +10,8 @@ from jaxlasso.results.causal.baseline import ARMS, as_text
 from jaxlasso.results.causal.estimate import EffectEstimate
 from jaxlasso.results.causal.selection import TermSelection
 
+CENSORED = "Without an outcome"  # a label of `counts`
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings(EffectEstimate, TermSelection):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from jaxlasso.results.causal.findings import Findings
+from jaxlasso.results.causal.findings import CENSORED, Findings
 from jaxlasso.results.summary import Summary, chain_facts, lay_out, precise_to
 
 
@@ -67,7 +67,7 @@ def facts(effect: Findings) -> dict[str, str]:
     def by_arm(column: str) -> str:
         return f"{treated[column]:.0f} treated, {control[column]:.0f} control"
 
-    censored, e_value = effect.counts.get("Without an outcome"), effect.e_value()
+    censored, e_value = effect.counts.get(CENSORED), effect.e_value()
     rows = f"{effect.n}: {by_arm('rows')}"
     stated = {
         "Rows": f"{rows}; {censored} lack the outcome" if censored else rows,

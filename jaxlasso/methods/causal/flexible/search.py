@@ -18,6 +18,7 @@ from jaxlasso.methods.causal.flexible.categories import (
 from jaxlasso.methods.causal.flexible.residuals import ResidualFit
 from jaxlasso.methods.dictionaries import Domain, splines, steps
 from jaxlasso.methods.stepwise import select_forward
+from jaxlasso.standardising import standardise
 from jaxlasso.tuning import FALSE_ENTRIES, LEAST_ROWS_PER_COLUMN, LEAST_SUPPORT, ROWS_PER_COLUMN
 
 # These bound the search's time.
@@ -77,13 +78,9 @@ class OutcomeRegression(NamedTuple):
 
     def standardised(self, features: list[Feature]) -> Floats:
         """Evaluate the features, and give each mean 0 and variance 1."""
-        values = np.empty((len(features), len(self.rows)))
-        for row, feature in zip(values, features, strict=True):
-            row[:] = feature.centred(self.rows)
-        values -= values.mean(axis=1, keepdims=True)
-        sd = np.sqrt(np.vecdot(values, values) / len(self.rows))
-        values /= np.where(sd > 0, sd, 1)[:, None]
-        return values.T
+        values = np.array([feature.centred(self.rows) for feature in features])
+        columns = values.reshape(len(features), len(self.rows)).T
+        return standardise(columns, np.ones(len(self.rows)), order="F").matrix[:, 1:]
 
 
 class _Numbers(NamedTuple):
