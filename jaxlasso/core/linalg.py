@@ -23,11 +23,15 @@ BLOCK_ROWS, LEAST_BAND_COLUMNS, MAX_BANDS = 128, 16, 6  # what a weighted copy h
 
 
 def with_full_products[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions."""
+    """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions.
+
+    Double precision is left alone: the setting makes a CPU's small products four times slower.
+    """
 
     @wraps(function)
     def precisely(*arguments: P.args, **options: P.kwargs) -> R:
-        with jax.default_matmul_precision("highest"):
+        single = np.float32 in [getattr(leaf, "dtype", None) for leaf in jax.tree.leaves(arguments)]
+        with jax.default_matmul_precision("highest" if single else "default"):
             return function(*arguments, **options)
 
     return precisely
