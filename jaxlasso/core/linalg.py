@@ -1,7 +1,7 @@
 """Linear algebra that stays fast, and cannot deadlock, under vmap."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce, wraps
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -163,6 +163,8 @@ class Regressors:
         A large design does without them, and without the copy.
     omitted
         The number of last columns to ignore, so that nested models can share the arrays.
+    rounds
+        Whether a vector is rounded to single precision for its product. See ``rounded``.
 
     Examples
     --------
@@ -177,6 +179,7 @@ class Regressors:
     transposed: Array | None = None  # a copy, since XLA would repack the matrix for each prediction
     products: Array | None = None  # (pairs, rows): XLA repacks only a product's second factor
     omitted: int = field(default=0, metadata={"static": True})
+    rounds: bool = field(default=False, metadata={"static": True})
 
     @classmethod
     def prepare(cls, matrix: Array | NDArray[np.floating]) -> Self:
@@ -199,15 +202,31 @@ class Regressors:
         """Return these columns, each as a row."""
         return (self.matrix.T if self.transposed is None else self.transposed)[columns]
 
+    def select(self, columns: Array) -> Regressors:
+        """Keep these columns."""
+        transposed = self.take(columns)
+        return Regressors(transposed.T, transposed, rounds=self.rounds)
+
+    def rounded(self) -> Regressors:
+        """Predict and correlate in single precision, which is up to three times as quick."""
+        return replace(jax.tree.map(lambda values: values.astype(np.float32), self), rounds=True)
+
     def predict(self, coef: Array) -> Array:
         """Return ``X coef``."""
         coef = jnp.pad(coef, [(0, 0)] * (coef.ndim - 1) + [(0, self.omitted)])
-        # In this order vmap leaves the batch axis first; the other costs a transposition.
-        return jnp.inner(coef, self.matrix) if self.transposed is None else coef @ self.transposed
+        if self.transposed is None:
+            # In this order vmap leaves the batch axis first; the other costs a transposition.
+            return jnp.inner(coef, self.matrix)
+        return self._times(coef, self.transposed)
 
     def correlate(self, values: Array) -> Array:
         """Return ``Xᵀ values``."""
-        return (values @ self.matrix)[..., : self.width]
+        return self._times(values, self.matrix)[..., : self.width]
+
+    def _times(self, values: Array, matrix: Array) -> Array:
+        if not self.rounds:
+            return values @ matrix
+        return jnp.matmul(values.astype(np.float32), matrix, precision="highest").astype(float)
 
     def gram(self, weights: Array, support: Support | None = None) -> Array:
         """Return ``Xᵀ diag(weights) X``. It is quicker given the rows that have a weight."""

@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
+from jaxlasso.core.linalg import AnyArray, with_full_products
 from jaxlasso.core.proximal import kkt_violation
 from jaxlasso.core.solver import (
     Moments,
@@ -41,6 +41,7 @@ class Strategy(NamedTuple):
     batch: int
     capacity: int
     newton: bool
+    rounded: bool = False  # whether the products with the rows are in single precision
 
 
 @with_full_products
@@ -61,13 +62,14 @@ def trace_path(
     batch, lag = strategy.batch, max(strategy.batch // 4, 1)
     narrow = len(penalty.ridge) <= strategy.capacity
     solve = partial(_solve_whole if narrow else _solve_on_working_sets, family, strategy, tolerance)
-
     slope = gradient(family, problem, known.coef[0])
+    if strategy.rounded and isinstance(problem, Problem):
+        problem = problem._replace(regressors=problem.regressors.rounded())
     if len(levels) == batch:  # under vmap, the `cond` below would copy the problem for each member
         return solve(_Batch.scale(problem, penalty, levels, known.coef), slope)[0]
 
-    def advance(index: Array, progress: tuple[Solution, Array]) -> tuple[Solution, Array]:
-        path, slope = progress
+    def advance(progress: tuple[Array, Solution, Array]) -> tuple[Array, Solution, Array]:
+        index, path, slope = progress
         first = index * batch
         cut = partial(jax.lax.dynamic_slice_in_dim, start_index=first, slice_size=batch)
         near, far = jnp.maximum(first - 1, 0), jnp.maximum(first - 1 - lag, 0)
@@ -85,9 +87,12 @@ def trace_path(
             old.converged.all(), lambda: (old, slope), lambda: solve(task, slope)
         )
         paste = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
-        return jax.tree.map(paste, path, new), slope
+        # If this batch has outgrown its working set, so would all the later ones.
+        hopeful = narrow | new.converged.all() | _has_room(strategy, new)
+        return jnp.where(hopeful, index + 1, batches), jax.tree.map(paste, path, new), slope
 
-    return jax.lax.fori_loop(0, len(levels) // batch, advance, (known, slope))[0]
+    batches, start = len(levels) // batch, (jnp.array(0), known, slope)
+    return jax.lax.while_loop(lambda progress: progress[0] < batches, advance, start)[1]
 
 
 def unsolved(starts: AnyArray) -> Solution:
@@ -114,6 +119,10 @@ class _Batch(NamedTuple):
         excluded = jnp.isinf(penalty.factor)[None]
         l1_weights = jnp.where(excluded, jnp.inf, jnp.outer(summed, penalty.factor))
         return cls(problem, penalty.terms, l1_weights, jnp.outer(summed, penalty.ridge), starts)
+
+
+def _has_room(strategy: Strategy, solution: Solution) -> Array:
+    return jnp.count_nonzero(solution.coef.any(axis=0)) < FULL * strategy.capacity
 
 
 def _solve_whole(
@@ -151,9 +160,8 @@ def _solve_on_working_sets(
         attempts, solution, slopes = search
         columns = choose(solution.coef, slopes)
         chosen, origin, whole = terms.select(columns)
-        transposed = problem.regressors.take(columns)
         part = _Batch(
-            problem._replace(regressors=Regressors(transposed.T, transposed)),
+            problem._replace(regressors=problem.regressors.select(columns)),
             chosen,
             jnp.where(whole[None], l1_weights[:, origin], jnp.inf),
             ridges[:, columns],
@@ -171,7 +179,7 @@ def _solve_on_working_sets(
 
     def unfinished(search: tuple[Array, Solution, Array]) -> Array:
         attempts, solution, _ = search
-        room = jnp.count_nonzero(solution.coef.any(axis=0)) < FULL * strategy.capacity
+        room = _has_room(strategy, solution)
         return (attempts < MAX_WORKING_SETS) & room & ~solution.converged.all()
 
     search = jnp.array(0), unsolved(starts), jnp.broadcast_to(slope, starts.shape)

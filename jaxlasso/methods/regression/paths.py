@@ -18,6 +18,8 @@ PATH_LENGTH = 100
 BATCH = 10
 LEAST_CAPACITY = 384
 MAX_NEWTON_COLUMNS = 4096
+# Single precision needs a program of its own, and errs by some 1e-8 in a KKT violation.
+ROUNDED_CELLS, ROUNDED_TOLERANCE = 2**19, 5e-7
 
 _trace_path = Program(trace_path, static=[0, 1])
 
@@ -44,7 +46,9 @@ def solve(
     retry.converged[count + -count % BATCH :] = True
     free = np.asarray(penalty.factor == 0) @ np.asarray(penalty.terms.sizes)
     capacity = columns if isinstance(problem, Moments) else capacity_for(int(free), columns)
-    strategy: Strategy | None = Strategy(BATCH, capacity, newton=False)
+    large = isinstance(problem, Problem) and problem.regressors.matrix.size > ROUNDED_CELLS
+    rounded = large and bool(tolerance >= ROUNDED_TOLERANCE)
+    strategy: Strategy | None = Strategy(BATCH, capacity, newton=False, rounded=rounded)
     while strategy is not None:
         path = jax.device_get(
             _trace_path(family, strategy, problem, penalty, levels, retry, float(tolerance))
