@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
-from jaxlasso.api.causal.request import DrawCount, Estimator
+from jaxlasso.api.causal.request import DrawCount, Estimator, most_draws
 from jaxlasso.api.regression.bayesian_lasso import bayesian_lasso
 from jaxlasso.api.regression.lasso import lasso
 from jaxlasso.api.running import warn
@@ -17,7 +17,6 @@ from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.outcome import Log
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
-from jaxlasso.tuning import PLAIN_DRAWS
 
 
 class _Regression(NamedTuple):
@@ -69,7 +68,7 @@ def compare(
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
     causal |= {"flexible": flexible, "event": event}
-    plain: dict[str, Any] = resampling | {"draws": PLAIN_DRAWS if draws == "auto" else draws}
+    plain: dict[str, Any] = resampling | {"draws": most_draws(draws)}
     expanded = expand(design, target_arms=(0, 1)) if flexible else design
     linear, coded_treatment, added = _regression_arguments(design, expanded, covariates)
     methods: dict[str, Callable[[], Result]] = {

@@ -19,19 +19,29 @@ MAX_THREADS = 8
 MOST_ON_ACCELERATORS = 2048  # together, so that the default draws keep them all busy
 
 
-def padded_rows(rows: int) -> int:
-    """Round up, by at most a sixteenth or 31 rows, so that near sizes share their programs."""
-    return rows + -rows % 2 ** max(rows.bit_length() - 5, 5)
+def padded_rows(rows: int, least_step: int = 32) -> int:
+    """Round up, by at most a sixteenth or a step, so that near sizes share their programs."""
+    return rows + -rows % max(2 ** rows.bit_length() // 32, least_step)
 
 
 def padded_columns(columns: int) -> int:
-    """Round up, by at most a quarter or 7 columns, so that editing a model seldom compiles."""
-    return columns + -columns % 2 ** max(columns.bit_length() - 3, 3)
+    """Round up to a multiple of 8, or of 16 if many, so that editing a model seldom compiles."""
+    return columns + -columns % (8 if columns < 64 else 16)
 
 
-def pad(values: Any, rows: int) -> Any:
-    """Lengthen the first axis of a NumPy array with zeros."""
-    return np.pad(values, [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1))
+def pad(values: Any, *lengths: int, fill: float = 0) -> Any:
+    """Lengthen the first axes of an array, on the host. One that is long enough is not copied."""
+    shape = (*lengths, *np.shape(values)[len(lengths) :])
+    if shape == np.shape(values):
+        return values
+    padded = np.full(shape, fill, values.dtype)
+    padded[*map(slice, values.shape)] = values
+    return padded
+
+
+def pad_columns[T](arrays: T) -> T:
+    """Lengthen every axis of every array in a pytree, as ``padded_columns`` says."""
+    return jax.tree.map(lambda values: pad(values, *map(padded_columns, np.shape(values))), arrays)
 
 
 def on_cpu() -> bool:

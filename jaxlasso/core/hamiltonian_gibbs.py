@@ -136,7 +136,8 @@ def hamiltonian_gibbs(
         Where classes separate, the intercept must follow, or the boundary between them would move.
         """
         free = prior.terms.to_columns(prior.penalty == 0)
-        position = state.position * jnp.exp(-log_factor * (~free | free_too))
+        follows = free & free_too & quadratic.information.any(axis=0)  # but no column of zeros
+        position = state.position * jnp.exp(-log_factor * (~free | follows))
         moved = GibbsState(position, state.penalty * jnp.exp(log_factor), remainder(position))
         new, old = (
             s.remainder
@@ -144,7 +145,7 @@ def hamiltonian_gibbs(
             - free @ s.position**2 / (2 * prior.free_variance)
             for s in (moved, state)
         )
-        jacobian = -log_factor * free_too * free.sum()
+        jacobian = -log_factor * follows.sum()
         odds = jnp.exp(new - old + jacobian + prior.log_odds_of_scaling(state.penalty, log_factor))
         return jax.tree.map(partial(jnp.where, uniform < odds), moved, state)
 

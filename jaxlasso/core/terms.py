@@ -41,13 +41,13 @@ class Terms(NamedTuple):
         return cls(*jax.device_put((np.repeat(np.arange(len(sizes)), sizes), np.asarray(sizes))))
 
     @classmethod
-    def padded(cls, sizes: Sequence[int], columns: int) -> Self:
+    def padded(cls, sizes: Sequence[int] | Ints, columns: int) -> Self:
         """Add terms of one column up to so many ``columns``, which then decide every shape."""
-        filled = np.pad(sizes, (0, columns - sum(sizes)), constant_values=1)
+        filled = np.append(sizes, np.ones(columns - np.sum(sizes), int))
         # Spare terms have no column. As many terms as columns would mean `all_single`.
-        spare = 0 if filled.max() == 1 else columns + 1 - len(filled)
+        spare = np.ones(0 if filled.max() == 1 else columns + 1 - len(filled), int)
         of_column = np.repeat(np.arange(len(filled)), filled)
-        return cls(*jax.device_put((of_column, np.pad(filled, (0, spare), constant_values=1))))
+        return cls(*jax.device_put((of_column, np.append(filled, spare))))
 
     @property
     def all_single(self) -> bool:

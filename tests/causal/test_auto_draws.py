@@ -9,7 +9,7 @@ from scipy import stats
 
 import jaxlasso as jl
 from jaxlasso.core import survey_bootstrap
-from jaxlasso.methods.causal import propensity_posterior, study
+from jaxlasso.methods.causal import linearised, propensity_posterior
 from jaxlasso.results.monte_carlo import Controls, gamma_quantile, moments
 
 TABLE, COVARIATES, _ = jl.datasets.scenario(2, 1000, 6)
@@ -87,7 +87,7 @@ def test_auto_is_as_precise_as_2000_plain_draws(method, options):
 @pytest.mark.parametrize("method", [jl.ipw, pytest.param(jl.oal, marks=pytest.mark.slow)])
 def test_stopping_early_moves_the_draws_by_a_negligible_share_of_their_error(method, monkeypatch):
     quick = call(method, draws=200)
-    monkeypatch.setattr(study, "NEGLIGIBLE_SHARE", 1e-7)
+    monkeypatch.setattr(linearised, "NEGLIGIBLE_SHARE", 1e-7)
     exact = call(method, draws=200)
     assert 0 < np.std(quick.draws - exact.draws) < 0.03 * exact.std_error
     assert quick.std_error == pytest.approx(exact.std_error, rel=0.003)

@@ -90,7 +90,7 @@ def test_stopping_early_does_not_hide_the_best_penalty_among_near_repeats(monkey
     year = 2000 + 5 * study.data.x1
     study = study._replace(data=study.data.assign(x1=year, x8=year**2))
     quick = fit(jl.oal, study, estimator="iptw", draws=256)
-    monkeypatch.setattr("jaxlasso.methods.causal.study.NEGLIGIBLE_SHARE", 1e-7)
+    monkeypatch.setattr("jaxlasso.methods.causal.linearised.NEGLIGIBLE_SHARE", 1e-7)
     exact = fit(jl.oal, study, estimator="iptw", draws=256)
     assert quick.selected == exact.selected
     assert (abs(quick.draws - exact.draws) > 0.01 * exact.std_error).mean() < 0.02

@@ -133,7 +133,8 @@ def test_packing_loses_no_row(counts):
     subject = np.repeat(np.arange(len(counts)), counts)
     panel = Panel.pack({"subject": subject}, np.arange(len(subject)), subject)
     np.testing.assert_array_equal(panel.unpack(panel.outcome), np.arange(len(subject)))
-    assert (panel.columns["subject"] == panel.owner).all()
+    # A spare subject copies the first.
+    assert (panel.columns["subject"] == np.where(panel.real[panel.owner], panel.owner, 0)).all()
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from jaxlasso.api.causal import preparation
 from jaxlasso.core import batching, devices, programs
 from jaxlasso.core.batching import chunk_size, padded_rows
 from jaxlasso.methods.causal import observations, study
+from jaxlasso.methods.mixed import panel
 from jaxlasso.results.causal import balance
 from tests.calls import CALLS, causal
 
@@ -71,6 +72,34 @@ def test_editing_the_covariates_seldom_compiles(programs_used):
         jl.ipw(table, "y", treatment="a", covariates=terms[:length], draws=2)
         counts.append(len(programs_used))
     assert np.count_nonzero(np.diff(counts)) <= 3
+
+
+@pytest.mark.parametrize(
+    "method", [jl.lasso, jl.bayesian_lasso, partial(jl.mixed_lasso, group="id")]
+)
+def test_a_covariate_or_a_few_subjects_compile_no_regression(method, programs_used):
+    table, terms, _ = jl.datasets.scenario(2, 200, 7)
+    table["id"] = np.arange(200) // 10
+    method(table, "y", covariates=terms)
+    before = set(programs_used)
+    method(table[:195], "y", covariates=terms[:5])
+    method(table.assign(id=table.id % 17), "y", covariates=terms[:6])
+    assert programs_used == before
+
+
+@pytest.mark.slow
+def test_spare_subjects_change_nothing_and_share_programs(programs_used, monkeypatch):
+    table = jl.datasets.rhythms(12, 10).data
+    options = {"group": "id", "time": "time", "period": 1.0, "random": "level", "draws": 4}
+    fit = partial(jl.mixed_lasso, outcome="y", dictionary=jl.dictionaries.fourier(2), **options)
+    fit(table)
+    before, padded = set(programs_used), fit(table[:90])
+    assert programs_used == before
+    monkeypatch.setattr(panel, "PADDING_STEP", 1)
+    plain = fit(table[:90])
+    assert padded.log_likelihood == pytest.approx(plain.log_likelihood, abs=1e-8)
+    for name in ("effects", "fitted", "std_error", "draws"):
+        np.testing.assert_allclose(getattr(padded, name), getattr(plain, name), atol=1e-6)
 
 
 def test_padding_is_slight_and_shared():

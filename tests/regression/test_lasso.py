@@ -2,12 +2,14 @@
 
 import pickle
 import shutil
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.special import expit
 from sklearn.linear_model import ElasticNet, Lasso, LassoCV, LogisticRegression, Ridge
 from sklearn.model_selection import PredefinedSplit
@@ -143,6 +145,21 @@ def test_whole_paths_meet_their_kkt_conditions(family, columns, seed, correlatio
     for penalty, coef in zip(fit.path.index[::9], path[::9], strict=True):
         assert kkt_violation(x, y, weights, family, penalty, coef, [1] * columns) < 1e-5
     assert kkt_violation(x, y, weights, family, fit.penalty, both(fit), [1] * columns) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("family", "shape"), [("binomial", (40_000, 15)), ("gaussian", (200, 2700))]
+)
+@pytest.mark.slow
+@pytest.mark.optimised
+def test_a_large_path_in_single_precision_meets_its_tolerance(family, shape):
+    x, y, _ = simulate(0, family, *shape)
+    x, y, ones = stats.zscore(x), y / y.std() if family == "gaussian" else y, np.ones(len(y))
+    fit = jl.lasso(x, y, family=family, penalty=0.02, tolerance=1e-6)
+    violation = partial(kkt_violation, x, y, ones, family, sizes=[1] * shape[1])
+    path = zip(fit.path.index, np.c_[fit.path_intercept, fit.path], strict=True)
+    assert max(violation(penalty, coef) for penalty, coef in path) < 1.2e-6
+    assert violation(fit.penalty, both(fit)) < 1e-9
 
 
 def test_factors_on_working_sets_meet_their_kkt_conditions():

@@ -89,7 +89,7 @@ class Request:
     @property
     def most_draws(self) -> int:
         """The number of draws that may be made."""
-        return PLAIN_DRAWS if self.draws == "auto" else self.draws
+        return most_draws(self.draws)
 
     def population(self) -> TargetPopulation:
         """Look up the estimand's population, and narrow it by ``trim``."""
@@ -156,6 +156,11 @@ class Request:
             fault = "is always zero in one arm" + (f" of some `{sample.by}`" if sample.by else "")
         if fault:
             raise ValueError(f'`{outcome.name}` {fault}, so `scale="{self.scale}"` does not apply.')
+
+
+def most_draws(draws: DrawCount) -> int:
+    """Give the number asked for, or the plain draws that "auto" stands for."""
+    return PLAIN_DRAWS if draws == "auto" else draws
 
 
 def require_draws(draws: Any) -> None:

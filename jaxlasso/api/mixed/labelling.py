@@ -54,9 +54,9 @@ def label(request: MixedRequest, setup: MixedSetup, fit: NonlinearFit) -> tuple[
     covariance = pd.DataFrame(state.covariance, random, random, copy=True)
     unknown = _undetermined(setup, fit.information)
     covariance.loc[unknown] = covariance.loc[:, unknown] = np.nan
-    means = data.population.design @ state.coef
+    means = data.population.design[data.panel.real] @ state.coef
     deviations = np.zeros_like(means)
-    deviations[:, : form.random] = state.statistics.mean - means[:, : form.random]
+    deviations[:, : form.random] = state.statistics.mean[data.panel.real] - means[:, : form.random]
 
     a, b, c, fitted = map(data.panel.unpack, fit.cells)
     outcome, origin = design.rows[design.outcome].to_numpy(), inputs.constants.get("origin", 0)

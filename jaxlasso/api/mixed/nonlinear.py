@@ -51,7 +51,7 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
             request.dictionary, found.argument, request.period, request.penalty_choice(), **options
         )
     anchor = np.where(np.isin(names, [*(model.centred or ())]), start, np.nan)
-    population = _population(design, names, anchor, request.covariance == "full")
+    population = _population(design, panel, names, anchor, request.covariance == "full")
     data = ModelData(panel, population, table and table.atoms)
     exact = found.normal and request.algorithm != "saem"
     fit = nonlinear.fit(
@@ -92,10 +92,11 @@ def _own(request: MixedRequest, model: Model) -> _Setup:
 
 
 def _population(
-    design: Longitudinal, names: tuple[str, ...], anchor: np.ndarray, correlated: bool
+    design: Longitudinal, panel: Panel, names: tuple[str, ...], anchor: np.ndarray, correlated: bool
 ) -> Population:
     blocks = [np.ones((len(design.subjects.labels), 1)), *(f.values for f in design.fixed.values())]
     acting = [names.index(name) for name, fixed in design.fixed.items() for _ in fixed.names]
     columns = np.append(np.zeros(len(names), int), 1 + np.arange(len(acting)))
     active = columns, np.array([*range(len(names)), *acting])
-    return Population(np.hstack(blocks), active, anchor, np.bool_(correlated))
+    copied = np.arange(len(panel.real)) * panel.real  # a spare subject is like the first
+    return Population(np.hstack(blocks)[copied], active, anchor, np.bool_(correlated))

@@ -1,7 +1,10 @@
 """The whole sample's fit to first order: where replicates start, and what they nearly equal."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxlasso.core import BINOMIAL, Family, Problem
@@ -9,21 +12,30 @@ from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.linalg import solve_within
 from jaxlasso.core.programs import Program
 from jaxlasso.core.solver import hessian, row_slopes
+from jaxlasso.glms import LINEAR
 from jaxlasso.methods.causal.censoring import censoring_problem, follow_up_weights, rows_of_models
 from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, means, outcome_terms
 from jaxlasso.methods.causal.fitting import propensity_problem
 from jaxlasso.methods.causal.outcome import arm_slopes, outcome_problem, predict_arms
-from jaxlasso.methods.causal.study import Start, Study
+from jaxlasso.methods.causal.study import SolverSettings, Start, Study
 from jaxlasso.tuning import DEVIATION_RIDGE
+
+# A replicate stops once each slope of its loss is within this share of a standard error.
+NEGLIGIBLE_SHARE = 0.03
 
 
 def for_replicates(study: Study, model: PropensityFit, strictness: float = 1) -> Study:
-    """Give a study the whole sample's fits and, unless it is wide, their curvature."""
+    """Start from the whole sample's fits, and relax the tolerance.
+
+    Unless the study is wide, the replicates share those fits' curvature too.
+    """
     if study.screen is None:
-        return study.for_replicates(_starts(study, model), strictness)
-    fitted = zip(study.solver[:3], (model.coef, model.outcome, model.censoring), strict=True)
-    starts = [start if coef is None else start._replace(coef=coef) for start, coef in fitted]
-    return study.for_replicates(starts, strictness)
+        starts = _starts(study, model)
+    else:
+        fitted = zip(study.solver[:3], (model.coef, model.outcome, model.censoring), strict=True)
+        starts = [start if coef is None else start._replace(coef=coef) for start, coef in fitted]
+    tolerance = np.array(NEGLIGIBLE_SHARE / strictness / np.sqrt(float(study.sample.size)))
+    return replace(study, solver=jax.device_put(SolverSettings._make([*starts, tolerance])))
 
 
 @Program
@@ -31,7 +43,7 @@ def _starts(study: Study, model: PropensityFit) -> list[Start]:
     weights, (_, outcome, censoring, _) = study.sample.weights, study.solver
     problem = propensity_problem(study, weights, study.ridge)
     propensity = Start(model.coef, hessian(BINOMIAL, problem, model.coef))
-    if model.outcome is not None:
+    if model.outcome is not None and study.glm != LINEAR:  # least squares needs no start
         problem = outcome_problem(study, study.sample.with_outcome(weights))
         outcome = Start(model.outcome, hessian(FAMILIES[study.glm.family], problem, model.outcome))
     if model.censoring is not None:

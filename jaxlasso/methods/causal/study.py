@@ -20,8 +20,6 @@ from jaxlasso.methods.causal.observations import Observations
 from jaxlasso.tuning import INDEX_RIDGE
 
 SAMPLE_TOLERANCE = 2e-10
-# A replicate stops once each slope of its loss is within this share of a standard error.
-NEGLIGIBLE_SHARE = 0.03
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW = 1e-11
 INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise
@@ -180,11 +178,6 @@ class Study:
         """Adjust for the index if most draws do."""
         share = jax.device_put(np.array(np.round(float(self.index.share))))
         return replace(self, index=self.index._replace(share=share))
-
-    def for_replicates(self, starts: list[Start], strictness: float) -> Self:
-        """Start the three models' fits from these points, and relax the tolerance."""
-        tolerance = np.array(NEGLIGIBLE_SHARE / strictness / np.sqrt(float(self.sample.size)))
-        return replace(self, solver=jax.device_put(SolverSettings._make([*starts, tolerance])))
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits the models. A survey has its own scheme."""

@@ -26,7 +26,7 @@ def log_likelihood(method: Method, data: ModelData, state: State) -> Array:
     posterior, evidence = conditional.approximate(state.law(data), mean, expansion)
     noise = data.panel.counts.sum() * jnp.log(2 * math.pi * state.noise_variance) / 2
     if method.exact:
-        return evidence.sum() - noise
+        return evidence.sum(where=data.panel.real) - noise
     # The draws know of skew and of other modes; the expansion is steadier.
     covariance = (state.statistics.covariance + posterior.root.mT @ posterior.root) / 2
     proposal = conditional.Normal(mean, inverse_root(covariance) @ covariance)
@@ -49,7 +49,8 @@ def _integrate(
     log_weights = lengths / (2 * WIDENING**2)
     log_weights -= np.logaddexp.reduce(log_weights - lengths / 2)
     terms = log_weights[:, None] - jnp.nan_to_num(energies, nan=jnp.inf)
-    return (jax.nn.logsumexp(terms, axis=0) + conditional.log_volume(whitener, proposal.root)).sum()
+    evidence = jax.nn.logsumexp(terms, axis=0) + conditional.log_volume(whitener, proposal.root)
+    return evidence.sum(where=data.panel.real)
 
 
 def _nodes(size: int) -> Floats:

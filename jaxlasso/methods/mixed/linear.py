@@ -12,15 +12,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core import Problem, Regressors, bootstrap
-from jaxlasso.core.batching import looping_chunk_size
+from jaxlasso.core.batching import looping_chunk_size, pad, padded_rows
 from jaxlasso.core.linalg import AnyArray, inverse_root, solve_within, times
 from jaxlasso.core.programs import Program
 from jaxlasso.core.resampling import Resampler
 from jaxlasso.methods.draws import Draws
 from jaxlasso.methods.mixed.selection import Rule, Selected, select, with_enough_capacity
+from jaxlasso.methods.regression.paths import padded_terms
 
 TOLERANCE = 1e-11  # of the log-likelihood, per row
 MAX_VARIANCE_STEPS = 200
@@ -37,6 +39,18 @@ class Linear(NamedTuple):
     counts: AnyArray
     correlated: AnyArray
     rule: Rule
+
+    def padded(self) -> Linear:
+        """Add rows and columns of zeros, and subjects with no rows, to share programs."""
+        terms, factor = padded_terms(self.rule.terms, self.rule.factor)
+        rows = padded_rows(len(self.subject))
+        return Linear(
+            jax.device_put(pad(self.fixed, rows, len(terms.of_column))),
+            *(pad(values, rows) for values in (self.random, self.response, self.subject)),
+            pad(self.counts, padded_rows(len(self.counts))),
+            self.correlated,
+            self.rule._replace(terms=terms, factor=factor),
+        )
 
     def by_subject(self, columns: Array) -> Array:
         """Sum the products of the random columns with these, within each subject."""
@@ -61,29 +75,39 @@ class LinearFit(NamedTuple):
     lassos: AnyArray
     change: AnyArray
 
+    def unpadded(self, columns: int, subjects: int) -> LinearFit:
+        """Keep what concerns the first ``columns`` and ``subjects``."""
+        shrunk, coef, converged = self.selected
+        return self._replace(
+            selected=Selected(shrunk[:columns], coef[:columns], converged),
+            variances=self.variances._replace(effects=self.variances.effects[:subjects]),
+        )
+
 
 def fit(linear: Linear, draws: Draws) -> tuple[LinearFit, Floats]:
     """Fit the sample; also return each resample's coefficients."""
+    n_columns, n_subjects, linear = linear.fixed.shape[1], len(linear.counts), linear.padded()
     (size, columns), subjects = (linear.random.shape[1], linear.fixed.shape[1]), len(linear.counts)
     zeros, one = np.zeros(columns), np.float64(1)
     variances = Variances(np.eye(size), one, -np.inf * one, np.zeros((subjects, size)))
     start = LinearFit(Selected(zeros, zeros, np.True_), variances, np.int64(0), np.inf * one)
-    linear = linear._replace(fixed=jax.device_put(linear.fixed))
+    weights = 1.0 * (linear.counts > 0)
 
     def attempt(capacity: int) -> tuple[tuple[int, LinearFit], bool]:
         found, choice = start, linear.rule.penalty_choice
         # Under a fixed penalty the null model is a local minimum, so start from the default's fit.
         for stage in [choice.by_default(), choice] if choice.penalty > 0 else [choice]:
             staged = linear._replace(rule=linear.rule._replace(penalty_choice=stage))
-            found = jax.device_get(_alternate(capacity, staged, np.ones(subjects), found))
+            found = jax.device_get(_alternate(capacity, staged, weights, found))
         return (capacity, found), bool(found.selected.converged)
 
     capacity, found = with_enough_capacity(attempt, columns)
-    if not draws.size:
-        return found, np.zeros((0, columns))
-    chunk = looping_chunk_size(linear.fixed.size)
-    resampler = Resampler(_Replicate(capacity), bootstrap, subjects, chunk)
-    return found, resampler.run((linear, found), draws.key, draws.size, draws.progress).estimates
+    replicates = np.zeros((0, columns))
+    if draws.size:
+        scheme, chunk = Partial(bootstrap, n_rows=n_subjects), looping_chunk_size(linear.fixed.size)
+        resampler = Resampler(_Replicate(capacity), scheme, subjects, chunk)
+        replicates = resampler.run((linear, found), draws.key, draws.size, draws.progress).estimates
+    return found.unpadded(n_columns, n_subjects), replicates[:, :n_columns]
 
 
 def coefficient_information(linear: Linear, variances: Variances, columns: Floats) -> Floats:

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core import bootstrap
@@ -84,7 +85,8 @@ def fit(
         return found
     table = 0 if data.atoms is None else data.atoms.table.size
     chunk = looping_chunk_size(table + len(start.draws) * len(form.names) * data.panel.outcome.size)
-    resampler = Resampler(_Replicate(method), bootstrap, len(data.panel.counts), chunk)
+    scheme = Partial(bootstrap, n_rows=data.panel.real.sum())
+    resampler = Resampler(_Replicate(method), scheme, len(data.panel.counts), chunk)
     inputs = data, found.run.state, plan(iterations // 3, anneal=False)
     return found._replace(
         replicates=resampler.run(inputs, draws.key, draws.size, draws.progress).estimates
@@ -97,7 +99,7 @@ def _best_run(
     """Run the schedule once, or several times where chance can decide the mode."""
     if exact:
         start = start._replace(draws=np.tile(start.draws[0], (2 * form.random, 1, 1)))
-    sparse = np.median(data.panel.counts) <= 2 * form.random
+    sparse = np.median(data.panel.counts[data.panel.real]) <= 2 * form.random
     numbers = range(RUNS_IF_SPARSE if sparse and not exact else 1)
 
     def attempt(capacity: int) -> tuple[tuple[Method, NonlinearFit], bool]:
@@ -117,7 +119,7 @@ def _nearer_start(form: Form, data: ModelData, start: State, found: NonlinearFit
     """
     if start.shape is not None or not np.isfinite(found.log_likelihood):
         return None
-    means = data.population.design.mean(axis=0) @ found.run.state.coef
+    means = data.population.design[data.panel.real].mean(axis=0) @ found.run.state.coef
     sd = probe(form, data.panel, means, period=None).sd[: form.random]
     change = np.abs(np.log(sd**2 / start.covariance.diagonal())).max()
     return first_state(data, means, sd, None) if change > np.log(FAR_VARIANCE) else None
@@ -132,7 +134,7 @@ def _fit(
     method: Method, data: ModelData, start: State, schedule: Schedule, key: Array, number: int
 ) -> NonlinearFit:
     start = start if start.shape is None else fit_levels(method.form, data, start)
-    form, weights = method.form, jnp.ones(len(data.panel.counts))
+    form, weights = method.form, data.panel.real.astype(float)
     run = iterate(method, data, weights, start, schedule, jax.random.fold_in(key, number))
     expected = run.state.complete(data, run.state.statistics.mean)
     mean = predict(form, data.panel, run.state.curve, expected)

@@ -7,20 +7,25 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats, Ints
+from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.linalg import AnyArray
 
 # What a block costs beyond its cells, in cells.
 BLOCK_OVERHEAD = 3
+PADDING_STEP = 4  # of subjects and of blocks. A spare one costs as much as a real one.
 
 
 class Panel(NamedTuple):
-    """(width, blocks) arrays. A block holds one subject's rows; a subject may need several."""
+    """(width, blocks) arrays. A block holds one subject's rows; a subject may need several.
+
+    Spare subjects and blocks come last, so that near sizes share their programs.
+    """
 
     columns: dict[str, AnyArray]
     outcome: AnyArray
     present: AnyArray  # 0 in the padding, which repeats a real row
     owner: AnyArray  # each block's subject
-    counts: AnyArray  # each subject's rows
+    counts: AnyArray  # each subject's rows; 0 for a spare one
 
     @classmethod
     def pack(cls, columns: dict[str, Floats], outcome: Floats, subject: Ints) -> Self:
@@ -34,15 +39,34 @@ class Panel(NamedTuple):
         rows = ends - counts[owner] + width * earlier_blocks + np.arange(width)[:, None]
         cells = np.minimum(rows, ends - 1)
         packed = {name: values[cells] for name, values in columns.items()}
-        return cls(packed, outcome[cells], 1.0 * (rows < ends), owner, 1.0 * counts)
+        return cls(packed, outcome[cells], 1.0 * (rows < ends), owner, 1.0 * counts)._padded()
+
+    def _padded(self) -> Self:
+        """Add empty blocks to the last subject, then spare subjects that copy the first block.
+
+        With no rows at all, a subject's chains could wander to where the model is undefined.
+        """
+        subjects, blocks = len(self.counts), len(self.owner)
+        spare = np.arange(subjects, padded_rows(subjects, PADDING_STEP))
+        filled = subjects + padded_rows(blocks - subjects, PADDING_STEP)
+        origin = pad(pad(np.arange(blocks), filled, fill=blocks - 1), filled + len(spare))
+        columns, outcome, present = jax.tree.map(lambda cells: cells.take(origin, 1), self[:3])
+        present[:, blocks:filled] = 0
+        owner = np.append(self.owner[origin[:filled]], spare)
+        return type(self)(columns, outcome, present, owner, pad(self.counts, subjects + len(spare)))
+
+    @property
+    def real(self) -> AnyArray:
+        """Which subjects are not spare."""
+        return self.counts > 0
 
     def unpack(self, cells: Floats) -> Floats:
         """List the cells in the order of the rows."""
-        return cells.T[self.present.T > 0]
+        return cells.T[(self.present * self.real[self.owner]).T > 0]
 
     def within_variance(self) -> np.float64:
         """Pool the outcome's variance about each subject's mean."""
-        outcome, counts = self.unpack(self.outcome), self.counts.astype(int)
+        outcome, counts = self.unpack(self.outcome), self.counts[self.real].astype(int)
         means = np.add.reduceat(outcome, counts.cumsum() - counts) / counts
         return np.square(outcome - means.repeat(counts)).sum() / (counts - 1).sum()
 

@@ -66,8 +66,8 @@ def probe(form: Form, panel: Panel, start: Floats, period: float | None) -> Prob
     origin = np.tile(start, (len(panel.counts), 1))
     values, slopes, smooth = jax.device_get(_slopes(form, panel, origin))
     if not np.isfinite(values).all():
-        rows = (~np.isfinite(values).all(axis=0) * panel.present).sum()
-        raise ValueError(f"The model is infinite or undefined at `start`, in {rows:.0f} rows.")
+        rows = panel.unpack(~np.isfinite(values).all(axis=0)).sum()
+        raise ValueError(f"The model is infinite or undefined at `start`, in {rows} rows.")
     argument = panel.unpack(values[2])
     reach = min(argument.std(), (period or np.inf) / 12**0.5) / 2.5
     targets = np.array([panel.unpack(panel.outcome).std(), np.abs(values[1]).mean() / 2, reach])

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core import Family, Problem, Regressors
-from jaxlasso.core.batching import pad, padded_rows
+from jaxlasso.core import Family, Problem, Regressors, Terms
+from jaxlasso.core.batching import pad, pad_columns, padded_columns, padded_rows
 from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.programs import Program
 from jaxlasso.core.solver import Moments
@@ -40,7 +40,9 @@ def solve(
     tolerance: float,
 ) -> Path:
     """Solve for each of the decreasing penalty ``levels``."""
-    count, columns = len(levels), len(start)
+    count, width = len(levels), len(start)
+    penalty, start, columns = padded_penalty(penalty), pad_columns(start), padded_columns(width)
+    problem = pad_columns(problem) if isinstance(problem, Moments) else problem
     levels = np.concatenate([levels, np.full(-count % PATH_LENGTH, levels[-1])])
     retry = unsolved(np.tile(start, (len(levels), 1)))
     retry.converged[count + -count % BATCH :] = True
@@ -58,7 +60,18 @@ def solve(
             break
         retry = path._replace(coef=np.where(done[:, None], path.coef, start), converged=done)
         strategy = escalate(strategy, path.coef)
-    return Path(np.asarray(path.coef[:count]), np.asarray(path.gap[:count]))
+    return Path(np.asarray(path.coef[:count, :width]), np.asarray(path.gap[:count]))
+
+
+def padded_penalty(penalty: Penalty) -> Penalty:
+    """Exclude the columns of zeros that pad a problem."""
+    return Penalty(*padded_terms(penalty.terms, penalty.factor), pad_columns(penalty.ridge))
+
+
+def padded_terms(terms: Terms, factor: Floats) -> tuple[Terms, Floats]:
+    """Add terms for those columns, each with an infinite penalty ``factor``."""
+    padded = Terms.padded(np.asarray(terms.sizes), padded_columns(len(terms.of_column)))
+    return padded, pad(factor, len(padded.sizes), fill=np.inf)
 
 
 def escalate(strategy: Strategy, coef: Floats) -> Strategy | None:
@@ -82,11 +95,11 @@ def capacity_for(active: int, columns: int) -> int:
 
 
 def by_rows(sample: RegressionArrays) -> Problem:
-    """Move the sample to the device, with weightless rows added so that near sizes compile once."""
-    rows = len(sample.response)
+    """Move the sample to the device, padded with weightless rows and columns of zeros."""
+    rows, columns = len(sample.response), padded_columns(sample.matrix.shape[1])
     # Tiny tables cost nothing to pad further.
-    rows = rows + -rows % 256 if sample.matrix.size <= 2**11 else padded_rows(rows)
-    matrix = jax.device_put(pad(sample.matrix, rows))
+    rows = padded_rows(rows, 256) if rows * columns <= 2**12 else padded_rows(rows)
+    matrix = jax.device_put(pad(sample.matrix, rows, columns))
     response, weights = pad(sample.response, rows), pad(sample.weights, rows)
     return Problem(Regressors(matrix, matrix.T), response, weights)
 

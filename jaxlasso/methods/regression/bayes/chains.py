@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.core import Kernel, Prior, Terms
+from jaxlasso.core.batching import pad, pad_columns, padded_columns
 from jaxlasso.core.segments import Keep, Segment
 from jaxlasso.methods.regression.bayes.posteriors import PosteriorSetup
 
@@ -23,18 +24,21 @@ class Hyperprior(NamedTuple):
 
 
 class Chains:
-    """Chains on one posterior. Chain ``i`` depends on the key and ``i`` alone, once tuned."""
+    """Chains on one posterior. Chain ``i`` depends on the key and ``i`` alone, once tuned.
+
+    They run on padded columns, whose coefficients are free and touch nothing else.
+    """
 
     def __init__(
         self, setup: PosteriorSetup, hyperprior: Hyperprior, key: Array, count: int
     ) -> None:
         self.setup, self.hyperprior, self.key, self.count = setup, hyperprior, key, count
-        self.terms, self.data = Terms.of_sizes(setup.sizes), jax.device_put(setup.data)
-        self.segments_run = 0
+        self.terms = Terms.padded(setup.sizes, padded_columns(len(setup.start.position)))
+        self.data, self.segments_run = setup.data, 0
         # Chains that start apart let R-hat see a λ that mixes slowly.
-        penalties = np.ones(len(setup.sizes) if hyperprior.adaptive else 1) * hyperprior.centre
+        penalties = np.ones(len(self.terms.sizes) if hyperprior.adaptive else 1) * hyperprior.centre
         apart = np.geomspace(1 / 3, 3, count)
-        starts = [setup.start._replace(penalty=penalties * factor) for factor in apart]
+        starts = [pad_columns(setup.start)._replace(penalty=penalties * factor) for factor in apart]
         self.states = jax.tree.map(lambda *values: np.stack(values), *starts)
 
     def warm_up(self, sweeps: int) -> None:
@@ -50,7 +54,7 @@ class Chains:
         """Run one segment, tune the kernel on it, and return its (chain, sweep) states."""
         states, infos = self._run(1, lambda history, _: history)
         if self.setup.tune is not None:
-            self.data = jax.device_put(self.setup.tune(self.data, states, infos))
+            self.data = self.setup.tune(self.data, states, infos)
         return states
 
     def sample(self, draws: int, thin: int) -> Any:
@@ -66,12 +70,24 @@ class Chains:
 
     def _run(self, segments: int, keep: Keep) -> Any:
         centre, shape, *kind = self.hyperprior
-        data = self.data, (self.terms, np.where(self.setup.free, 0.0, centre), shape)
+        penalty = pad(np.where(self.setup.free, 0.0, centre), len(self.terms.sizes))
+        data = pad_columns(self.data), (self.terms, penalty, shape)
         segment = Segment(_WithPrior(self.setup.kernel, *kind), self.setup.segment)
         numbers = range(self.segments_run, self.segments_run + segments)
-        self.states, kept = segment.run(data, self.key, self.states, numbers, keep)
+        self.states, kept = segment.run(
+            data,
+            self.key,
+            self.states,
+            numbers,
+            lambda history, i: keep(self._unpadded(history), i),
+        )
         self.segments_run += segments
         return kept
+
+    def _unpadded(self, history: tuple[Any, Any]) -> tuple[Any, Any]:
+        (states, infos), sizes = history, self.setup.sizes
+        position, penalty = states.position[..., : sizes.sum()], states.penalty[..., : len(sizes)]
+        return states._replace(position=position, penalty=penalty), infos
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core import Problem, Regressors, bootstrap
-from jaxlasso.core.batching import chunk_size, pad, padded_rows
+from jaxlasso.core.batching import chunk_size, pad, pad_columns, padded_columns, padded_rows
 from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.linalg import AnyArray, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
@@ -21,7 +21,7 @@ from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
 from jaxlasso.methods.regression.lasso.fit import LassoFit
 from jaxlasso.methods.regression.lasso.training_set import adaptive_weights
-from jaxlasso.methods.regression.paths import by_moments, capacity_for, escalate
+from jaxlasso.methods.regression.paths import by_moments, capacity_for, escalate, padded_penalty
 
 MAX_SANDWICH_COLUMNS = 5000
 FEW_COLUMNS, MAX_NEWTON_COLUMNS = 128, 512  # where Newton's steps come first, and where at all
@@ -90,20 +90,21 @@ class _Refit:
 def resample(fit: LassoFit, draws: Draws) -> Replicates:
     """Refit bootstrap resamples at the chosen penalty, and their pilots too if there is one."""
     training_set, sample = fit.training_set, fit.training_set.sample
-    n_rows, columns = sample.matrix.shape
-    rows, scheme = padded_rows(n_rows), Partial(bootstrap, n_rows=n_rows)
+    n_rows, n_columns = sample.matrix.shape
+    rows, columns = padded_rows(n_rows), padded_columns(n_columns)
+    scheme, penalty = Partial(bootstrap, n_rows=n_rows), padded_penalty(training_set.penalty(0))
     # Resamples share one product with all the columns, while each would have its own working set.
     capacity = capacity_for(int(np.count_nonzero(fit.coef)), columns)
     capacity = columns if columns <= 8 * capacity else capacity
-    regressors = Regressors.prepare(pad(sample.matrix, rows))
+    regressors = Regressors.prepare(pad(sample.matrix, rows, columns))
     refit = _Refit(
         Problem(regressors, pad(sample.response, rows), pad(sample.weights, rows)),
-        training_set.penalty(0),
+        penalty,
         np.array([fit.level]),
-        fit.coef,
-        training_set.pilot_penalty,
+        pad_columns(fit.coef),
+        padded_penalty(training_set.pilot_penalty),
         np.array([training_set.pilot_level]),
-        training_set.pilot_scale,
+        pad(training_set.pilot_scale, len(penalty.factor)),
         pad(fit.free_basis, rows),
         fit.gamma,
         sample.glm,
@@ -118,7 +119,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         strategy = escalate(refit.strategy, coef[stuck]) if stuck.any() else None
         # Newton's steps on many columns cost too much to redo every resample for a few.
         if strategy is None or (strategy.newton and strategy.capacity > MAX_NEWTON_COLUMNS):
-            return replicates._replace(details=coef)
+            return replicates._replace(details=coef[:, :n_columns])
         refit = replace(refit, strategy=strategy)
 
 
