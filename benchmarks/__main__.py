@@ -15,7 +15,18 @@ from benchmarks.studies import (
     starts,
     sweeps,
 )
-from benchmarks.timings import floor, gpu, matrix, mixed, options, paths, samplers, scale, speed
+from benchmarks.timings import (
+    floor,
+    gpu,
+    h100,
+    matrix,
+    mixed,
+    options,
+    paths,
+    samplers,
+    scale,
+    speed,
+)
 from benchmarks.timings.jobs import JOBS
 
 # Each returns a table of the performance page.
@@ -39,6 +50,7 @@ LONG = {
     "shapes": shapes.report,
     "bands": shapes.report_bands,
     "gpu": gpu.report,
+    "h100": h100.report,
 }
 # Each prints its own findings.
 STUDIES = ["calibration", "coverage", "nonlinear", "priors", "starts", "sweeps"]

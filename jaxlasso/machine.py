@@ -1,6 +1,8 @@
 """The cores and the memory that this process may use."""
 
+import ctypes
 import os
+import platform
 from pathlib import Path
 
 import psutil
@@ -17,6 +19,12 @@ def memory_bytes() -> int:
     """Give the machine's memory, or the limit of a container or a scheduled job if that is less."""
     limits = [file.read_text().strip() for file in _limit_files() if os.access(file, os.R_OK)]
     return min([psutil.virtual_memory().total, *(int(n) for n in limits if n.isdigit())])
+
+
+def release_memory() -> None:
+    """Give back the freed heap that glibc would keep: some 100 MB after each compilation."""
+    if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _limit_files() -> list[Path]:

@@ -20,7 +20,14 @@ from benchmarks.timings.timing import measure
 Call = Callable[[], Any]
 
 
-def _regression(method: Callable[..., Any], rows: int, columns: int, **options: Any) -> Call:
+def causal(method: Callable[..., Any], rows: int, columns: int, **options: Any) -> Call:
+    """Prepare a causal function's call on a simulated table."""
+    table, covariates, _ = jl.datasets.scenario(2, rows, columns)
+    return partial(method, table, "y", treatment="a", covariates=covariates, **options)
+
+
+def regression(method: Callable[..., Any], rows: int, columns: int, **options: Any) -> Call:
+    """Prepare a regression's call on a simulated table."""
     table, covariates, _ = jl.datasets.scenario(2, rows, columns)
     outcome = "a" if options.get("family") == "binomial" else "y"
     return partial(method, table, outcome, covariates=covariates, **options)
@@ -31,7 +38,7 @@ def _rhythms(subjects: int, **options: Any) -> Call:
     return partial(jl.mixed_lasso, table, "y", group="id", time="time", period=1.0, **options)
 
 
-_lasso, _posterior = partial(_regression, jl.lasso), partial(_regression, jl.bayesian_lasso)
+_lasso, _posterior = partial(regression, jl.lasso), partial(regression, jl.bayesian_lasso)
 _CAUSAL = "bayesian_oal-default oal bayesian_oal-rhc oal-rhc ipw-rhc bayesian_oal-2000 rows-100k"
 # Each loads its data, and returns the call.
 CALLS: dict[str, Callable[[], Call]] = {

@@ -138,6 +138,8 @@ def _lasso(shape: Shape, data: Any) -> Cell:
     peers = {"glmnet": paths.time_glmnet(x, y, penalties, family, folds, 1 + 4 * (x.size < 1e6))[0]}
     if not (shape.binary or shape.wide):
         peers["scikit-learn"] = paths.time_scikit_learn(x, y, penalties, folds)[0]
+    if paths.ADELIE_PYTHON:
+        peers["adelie"] = paths.time_adelie(x, y, penalties, family, folds)[0]
     return ours, *min(peers.items(), key=lambda peer: peer[1])
 
 

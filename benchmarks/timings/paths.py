@@ -1,8 +1,12 @@
-"""The cross-validated lasso path beside glmnet and scikit-learn, and the lasso's bootstrap."""
+"""The cross-validated lasso path beside its peers, and the lasso's bootstrap."""
 
+import os
+import subprocess
 import warnings
 from functools import partial
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,6 +23,7 @@ from jaxlasso.methods.regression.paths import _trace_path
 # The solver was tuned on the first three shapes, and not on the others.
 SHAPES = [(1147, 26), (10_000, 200), (200, 5000), (100, 8), (50_000, 40), (1000, 2000)]
 SCIKIT_LEARN_WIDEST = 1000  # with correlated columns; beyond it, a run takes minutes
+ADELIE_PYTHON = os.environ.get("JAXLASSO_ADELIE_PYTHON")  # it has no build for our own
 
 
 def simulate(rows: int, columns: int, correlation: float, family: str) -> tuple[Any, Any]:
@@ -46,6 +51,8 @@ def report() -> pd.DataFrame:
         }
         if family == "gaussian" and (correlation == 0 or shape[1] <= SCIKIT_LEARN_WIDEST):
             peers["scikit-learn"] = time_scikit_learn(x, y, penalties, folds)
+        if ADELIE_PYTHON:
+            peers["adelie"] = time_adelie(x, y, penalties, family, folds)
         peer, (seconds, coef) = min(peers.items(), key=lambda peer: peer[1][0])
         matched = measure(partial(ours, tolerance=violation(coef)))
         rows.append(
@@ -97,6 +104,17 @@ def time_glmnet(x: Any, y: Any, penalties: Any, family: str, folds: Any, warm: i
     """Return the seconds of ``cv.glmnet``, and its path."""
     found = glmnet(x, y, penalties, family, folds=folds, calls=1 + warm if warm > 1 else 1)
     return np.median(np.atleast_1d(found["seconds"])[-warm:]), found["coef"]
+
+
+def time_adelie(x: Any, y: Any, penalties: Any, family: str, folds: Any) -> Any:
+    """Return the seconds of adelie's cross-validation, on one core or on all, and its path."""
+    script = Path(__file__).parents[1] / "baselines" / "adelie_lasso.py"
+    with TemporaryDirectory() as folder:
+        inputs, outputs = Path(folder, "inputs.npz"), Path(folder, "outputs.npz")
+        np.savez(inputs, x, y, penalties, folds)
+        subprocess.check_call([str(ADELIE_PYTHON), script, inputs, family, outputs], timeout=1800)
+        with np.load(outputs) as found:
+            return float(found["seconds"]), found["coef"]
 
 
 def time_scikit_learn(x: Any, y: Any, penalties: Any, folds: Any) -> Any:

@@ -10,6 +10,7 @@ from jax.sharding import NamedSharding
 from jax.stages import Compiled
 
 from jaxlasso.core import program_files
+from jaxlasso.machine import release_memory
 
 KEPT_SHAPES = 8
 # Delete an option once `python -m benchmarks causal` is no slower without it.
@@ -64,6 +65,7 @@ class Program:
                 if slot.compiled is None:
                     slot.compiled = self.jit().lower(*arguments).compile()
                     program_files.save(file, slot.compiled)
+                release_memory()
             return slot.compiled
 
     def forget(self) -> None:

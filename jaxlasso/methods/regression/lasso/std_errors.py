@@ -11,7 +11,14 @@ from jax.tree_util import Partial
 
 from jaxlasso.arrays import Floats
 from jaxlasso.core import Problem, Regressors, bootstrap
-from jaxlasso.core.batching import chunk_size, pad, pad_columns, padded_columns, padded_rows
+from jaxlasso.core.batching import (
+    chunk_size,
+    pad,
+    pad_columns,
+    padded_columns,
+    padded_rows,
+    screened_chunk_size,
+)
 from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.linalg import AnyArray, factorise
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
@@ -111,7 +118,7 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         Strategy(1, capacity, newton=columns <= FEW_COLUMNS),
     )
     while True:
-        chunk = chunk_size(rows, refit.strategy.capacity // (1 if refit.strategy.newton else 8) + 1)
+        chunk = _chunk_size(rows, columns, refit.strategy)
         replicates = Resampler(_replicate, scheme, rows, chunk).run(
             refit, draws.key, draws.size, draws.progress
         )
@@ -121,6 +128,13 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
         if strategy is None or (strategy.newton and strategy.capacity > MAX_NEWTON_COLUMNS):
             return replicates._replace(details=coef[:, :n_columns])
         refit = replace(refit, strategy=strategy)
+
+
+def _chunk_size(rows: int, columns: int, strategy: Strategy) -> int:
+    if strategy.capacity < columns:
+        return screened_chunk_size(rows, strategy.capacity)
+    # Gradient steps hold no matrix of columns by columns.
+    return chunk_size(rows, columns if strategy.newton else columns // 8)
 
 
 def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[Array, Array]]:
