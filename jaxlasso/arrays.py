@@ -1,6 +1,6 @@
 """What every layer needs to say about NumPy arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,11 @@ WELL_CONDITIONED = 1e-4  # the least eigenvalue of the columns' correlations
 def effective_size(weights: Floats) -> float:
     """Count the equally weighted rows that would be as precise (Kish)."""
     return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def join_columns(matrices: Iterable[Floats]) -> Floats:
+    """Join columns as ``np.hstack`` does, but keep each contiguous: several times quicker."""
+    return np.vstack([matrix.T for matrix in matrices]).T
 
 
 def triangle(matrix: Floats, weights: Floats) -> Floats:

@@ -242,9 +242,9 @@ def test_flexible_on_ihdp(outside):
 
 def test_the_calibration_study_resumes(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")  # for its workers
-    cells = [calibration.Cell("scenario 2", 200, 8, data_sets=100)]
+    cells = [calibration.Cell("scenario 2", 200, 8, data_sets=101)]
     first = calibration.run(cells, tmp_path, draws=100)
-    kept, lost = sorted(tmp_path.glob("*.csv"))
+    kept, _, lost = sorted(tmp_path.glob("*.csv"))
     written = kept.stat().st_mtime_ns
     lost.unlink()
     pd.testing.assert_frame_equal(calibration.run(cells, tmp_path, draws=100), first)

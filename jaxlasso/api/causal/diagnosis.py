@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jaxlasso.api.causal.overlap import CLEAR_SCORE, LARGE_DIFFERENCE
-from jaxlasso.arrays import Floats, effective_size
+from jaxlasso.arrays import Floats, effective_size, join_columns
 from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.data.causal.missing import MISSING
 from jaxlasso.data.covariates import Block
@@ -88,7 +88,7 @@ def shown_columns(design: Design) -> Shown:
     """Line up the columns whose balance is judged, without the values that were filled in."""
     gaps = design.variables.drop(columns=list(design.filled)).isna()
     gaps = gaps.loc[:, gaps.any()]
-    values = np.hstack([_as_observed(block, gaps) for block in design.blocks])
+    values = join_columns(_as_observed(block, gaps) for block in design.blocks)
     labels = [(name, block.name) for block in design.blocks for name in block.shown.names]
     return values, pd.MultiIndex.from_tuples(labels, names=[None, "term"])
 

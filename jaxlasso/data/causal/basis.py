@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from jaxlasso.arrays import Floats, Ints, triangle
+from jaxlasso.arrays import Floats, Ints, join_columns, triangle
 from jaxlasso.data.covariates import Block
 from jaxlasso.standardising import RANK_TOLERANCE, find_repeats, orthonormal, standardise
 from jaxlasso.tuning import LEAST_ROWS_PER_COLUMN
@@ -46,7 +46,7 @@ class _Mix(NamedTuple):
 
 def build_basis(blocks: list[Block], forced: Collection[str], weights: Floats) -> Basis:
     """Build the basis under row ``weights``; leave out and name what is constant or redundant."""
-    raw = np.hstack([block.model.values for block in blocks])
+    raw = join_columns(block.model.values for block in blocks)
     scaled, centre, _, scale = standardise(raw, weights)
     # R has the columns' lengths and angles, so the rest never touches the rows.
     r_factor = triangle(scaled[:, 1:], weights / weights.sum())

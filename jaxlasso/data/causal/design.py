@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxlasso.arrays import Flags, Floats
+from jaxlasso.arrays import Flags, Floats, join_columns
 from jaxlasso.data import leakage
 from jaxlasso.data.causal.basis import Basis, build_basis, fittable
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
@@ -189,6 +189,7 @@ def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats)
         fitted = [block for block in blocks if block.name in forced or block is widest]
         remedy = "That counts the forced terms and the widest. Force fewer, or merge levels."
     check_width(blocks, fitted, int(observed.sum()), remedy)
-    matrix = np.hstack([block.model.values for block in blocks])[observed]
+    matrix = join_columns(block.model.values.compress(observed, axis=0) for block in blocks)
+    matrix -= matrix.mean(axis=0)
     names = [block.name for block in blocks for _ in block.model.names]
-    leakage.refuse_copies(outcome[observed], matrix - matrix.mean(axis=0), names)
+    leakage.refuse_copies(outcome[observed], matrix, names)

@@ -10,10 +10,10 @@ from jaxlasso.data.levels import Indicator
 
 def check_overlap(arms: Indicator, blocks: list[Block], target_arms: Collection[int]) -> list[str]:
     """Refuse a column that separates the arms; warn of levels found in a target arm only."""
-    one_sided = []
+    one_sided, members = [], [np.flatnonzero(arms.values == arm) for arm in (0, 1)]
     for block in blocks:
         for name, values in zip(block.shown.names, block.shown.values.T, strict=True):
-            by_arm = control, treated = values[arms.values == 0], values[arms.values == 1]
+            by_arm = control, treated = [values[rows] for rows in members]
             if control.max() < treated.min() or treated.max() < control.min():
                 raise ValueError(
                     f"`{name}` separates the arms completely, so no rows can be compared. "

@@ -20,7 +20,7 @@ class Observations(NamedTuple):
     outcome: Array
     observed: Array | None  # 1 where the outcome is observed; None without censoring
     weights: Array  # the sampling weights
-    by_arm: tuple[Support, Support]  # the controls' rows, and the treated's
+    by_arm: Support  # stacks the controls' rows, and the treated's
     survey: RaoWu | None  # the way to resample its clusters, if it has them
     n_rows: Array  # before the padding
     size: Array  # the effective number of rows, and the sum of every replicate's weights
@@ -33,8 +33,10 @@ class Observations(NamedTuple):
         columns = treated, np.nan_to_num(outcome), None if observed.all() else 1.0 * observed
         scaled = weights * (size / weights.sum())
         padded = jax.tree.map(lambda values: pad(values, rows), (*columns, scaled))
-        members = (np.flatnonzero(treated == arm) for arm in (0, 1))
-        by_arm = tuple(Support(pad(own, rows), np.array(len(own))) for own in members)
+        members = [np.flatnonzero(treated == arm) for arm in (0, 1)]
+        by_arm = Support(
+            np.stack([pad(own, rows) for own in members]), np.array([*map(len, members)])
+        )
         return cls(*jax.device_put((*padded, by_arm, survey, np.array(len(treated)), size)))
 
     @property

@@ -112,8 +112,8 @@ def _deviations(
 
 
 def _arm_grams(study: Study, weights: Array) -> Array:
-    arms = zip(study.sample.arms, study.sample.by_arm, strict=True)
-    return jnp.stack([study.with_treatment.gram(weights * arm, rows) for arm, rows in arms])
+    arms = study.sample.arms, study.sample.by_arm
+    return jax.lax.map(lambda arm: study.with_treatment.gram(weights * arm[0], arm[1]), arms)
 
 
 def _least_squares(study: Study, weights: Array, kept: Array) -> Array:

@@ -39,6 +39,11 @@ class RegressionArrays(NamedTuple):
         """Whether the columns could interpolate the rows."""
         return bool(self.ranks.sum() >= len(self.response))
 
+    @property
+    def mean_squares(self) -> Floats:
+        """Each column's, unweighted."""
+        return np.einsum("ij,ij->j", self.matrix, self.matrix) / len(self.matrix)
+
     def total(self, per_column: Floats) -> Floats:
         """Sum the last axis within each term."""
         return term_totals(self.sizes, per_column)

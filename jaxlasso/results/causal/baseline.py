@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxlasso.arrays import Floats, effective_size
+from jaxlasso.arrays import Floats, effective_size, join_columns
 from jaxlasso.results.causal import balance
 from jaxlasso.results.summary import precise_to
 
@@ -23,7 +23,7 @@ class Characteristic(NamedTuple):
 
 def describe(variables: list[Characteristic], weighting: balance.Weighting) -> pd.DataFrame:
     """Give each arm a ``value`` and a ``detail``: a mean and SD, or a count and percentage."""
-    summary = balance.moments(np.hstack([variable.values for variable in variables]), weighting)
+    summary = balance.moments(join_columns(variable.values for variable in variables), weighting)
     differences = balance.standardised_differences(summary, weighting.arms)
     labels = [(variable.name, level) for variable in variables for level in variable.levels]
     number = np.array([level == "" for _, level in labels])

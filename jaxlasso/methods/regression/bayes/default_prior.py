@@ -33,7 +33,7 @@ def default_hyperprior(
 ) -> Hyperprior:
     """Centre λ where all the terms together have about the variance of the noise."""
     # A coefficient in a term of k columns has the prior variance (k + 1) σ² / λ².
-    signal = (sample.sizes + 1) * sample.total(np.mean(sample.matrix**2, axis=0))
+    signal = (sample.sizes + 1) * sample.total(sample.mean_squares)
     noise, shape = NOISE_AND_SHAPE[sample.glm.family]
     centre = np.sqrt(NOISE_TO_SIGNAL * signal[~sample.free].sum() / noise)
     return Hyperprior(float(centre), shape, adaptive, random_rate)

@@ -49,11 +49,11 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
     free = sample.free.repeat(sample.sizes)
     count = int(free.sum())
     order = np.argsort(~free, kind="stable")
-    ordered = np.column_stack([sample.matrix[:, order], sample.response])
+    ordered = np.column_stack([sample.matrix.take(order, axis=1), sample.response])
     factor = triangle(ordered, sample.weights)
     matrix, response = factor[count:, count:-1], factor[count:, -1]
     # Scaling the columns first makes the rank blind to their units.
-    left, lengths, _ = np.linalg.svd(matrix / np.linalg.norm(ordered[:, count:-1], axis=0), False)
+    left, lengths, _ = np.linalg.svd(matrix / np.linalg.norm(factor[:, count:-1], axis=0), False)
     basis = left[:, lengths > 1e-10]
     leftover = np.sum((response - basis @ (response @ basis)) ** 2)
     rows, columns = len(ordered) - count, matrix.shape[1]
@@ -106,7 +106,7 @@ class Hamiltonian(NamedTuple):
 def exact(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     """Start at the mode under a normal prior as wide as the Laplace of rate ``penalty``."""
     free = sample.free.repeat(sample.sizes)
-    mean_square = (sample.matrix**2).mean(axis=0)
+    mean_square = sample.mean_squares
     ridge = np.where(free, 1 / FREE_VARIANCE, np.maximum(penalty**2 / 2, mean_square / 10))
     coef = _mode(sample, ridge, np.sqrt(mean_square))
     data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), steps=1)
