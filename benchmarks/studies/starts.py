@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 import jaxlasso as jl
+from jaxlasso.core.batching import pad
 from jaxlasso.methods.mixed import nonlinear
 from jaxlasso.methods.mixed.state import ModelData, State
 
@@ -81,12 +82,13 @@ def three_visits(seed: int) -> Case:
     def start_at_truth(form: Any, data: ModelData, start: State, **settings: Any) -> Any:
         curve, noise = start.curve, np.float64(0.25)
         grid = curve.low + np.linspace(0, curve.span, len(curve.values))
+        subjects = pad(own, len(data.panel.counts))
         start = start._replace(
             covariance=np.diag([36.0, 1.0]),
             noise_variance=noise,
             shape=start.shape._replace(curve=curve._replace(values=_height(grid) - y.mean())),
-            statistics=start.statistics._replace(mean=own, noise_variance=noise),
-            draws=np.broadcast_to(own, start.draws.shape),
+            statistics=start.statistics._replace(mean=subjects, noise_variance=noise),
+            draws=np.broadcast_to(subjects, start.draws.shape),
         )
         return fit(form, data, start, **settings)
 

@@ -20,7 +20,6 @@ from benchmarks.baselines.r import glmnet
 from benchmarks.timings.timing import measure
 from jaxlasso.methods.regression.paths import _trace_path
 
-# The solver was tuned on the first three shapes, and not on the others.
 SHAPES = [(1147, 26), (10_000, 200), (200, 5000), (100, 8), (50_000, 40), (1000, 2000)]
 SCIKIT_LEARN_WIDEST = 1000  # with correlated columns; beyond it, a run takes minutes
 ADELIE_PYTHON = os.environ.get("JAXLASSO_ADELIE_PYTHON")  # it has no build for our own

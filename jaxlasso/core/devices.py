@@ -59,13 +59,13 @@ def take_items(items: Any, indices: Ints) -> Any:
 
 
 def chunks_at_once() -> int:
-    """Count the chunks that keep every thread, device and host busy."""
-    return thread_count() * jax.device_count()
+    """Count the chunks that keep every core, device and host busy. A GPU takes one batch."""
+    return (thread_count() if on_cpu() else 1) * jax.device_count()
 
 
 def even_share(count: int) -> int:
-    """Choose the items per device that keep them all busy just once. A GPU takes one batch."""
-    return -(-count // (chunks_at_once() if on_cpu() else jax.device_count()))
+    """Choose the items per device that keep them all busy just once."""
+    return -(-count // chunks_at_once())
 
 
 def map_chunks(work: Work, count: int, per_device: int, progress: Progress | None = None) -> Any:

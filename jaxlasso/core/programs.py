@@ -10,6 +10,7 @@ from jax.sharding import NamedSharding
 from jax.stages import Compiled
 
 from jaxlasso.core import program_files
+from jaxlasso.core.batching import on_cpu
 from jaxlasso.machine import release_memory
 
 KEPT_SHAPES = 8
@@ -74,8 +75,10 @@ class Program:
 
     def jit(self) -> Any:
         """Wrap the function afresh. JAX's caches hold it weakly, and so forget it."""
-        fresh = partial(self._function)
-        return jax.jit(fresh, static_argnums=self._static, compiler_options=OPTIONS)
+        fresh, options = partial(self._function), dict(OPTIONS)
+        if on_cpu() and not jax.config.values["jax_disable_most_optimizations"]:
+            options["xla_backend_optimization_level"] = 1  # higher ones only take longer to compile
+        return jax.jit(fresh, static_argnums=self._static, compiler_options=options)
 
     def _traced(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(value for place, value in enumerate(arguments) if place not in self._static)

@@ -109,7 +109,12 @@ def as_table(data: Any) -> Table:
                 "The table's columns are a MultiIndex. Give each one name, as with "
                 '`table.columns = ["_".join(map(str, parts)) for parts in table.columns]`.'
             )
-        return Table([*data.columns.tolist()], data.index, data.__getitem__, has_index=True)
+        places = {name: place for place, name in enumerate(data.columns.tolist())}
+
+        def take(names: list[Any]) -> pd.DataFrame:
+            return data.take([places[name] for name in names], axis=1)  # quicker than by name
+
+        return Table([*data.columns.tolist()], data.index, take, has_index=True)
     if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
         raise ValueError("`data` is a lazy table. Compute it first, as with `.collect()`.")
     is_arrow = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")

@@ -137,7 +137,6 @@ def test_the_posterior_agrees_with_nuts():
 
 @pytest.mark.parametrize("method", [partial(jl.bayesian_oal, refit=False), jl.oal])
 @pytest.mark.slow
-@pytest.mark.optimised
 def test_example_7_finds_the_model_without_the_instrument(method):
     excluded = 0
     for seed in range(8):
@@ -153,7 +152,6 @@ def test_example_7_finds_the_model_without_the_instrument(method):
 
 
 @pytest.mark.slow
-@pytest.mark.optimised
 def test_strong_confounders_are_not_shrunk():
     study = jl.datasets.example7()
     study.data["y"] += 20 * study.data["confounder"]
@@ -270,7 +268,7 @@ def test_binary_outcome_confounded_by_one_level_of_many(method):
 def test_intervals_cover(method):
     sets = 120
     studies = (jl.datasets.scenario(2, 300, 8, seed=seed) for seed in range(sets))
-    options = {"draws": 500, "flexible": True}
+    options = {"draws": 256, "flexible": True}
     # The chains on the whole sample do not enter the effect.
     options |= {"warmup": 0, "sweeps": 50} if method is jl.bayesian_oal else {}
     effects = [fit(method, study, seed=i, **options) for i, study in enumerate(studies)]

@@ -139,7 +139,6 @@ def test_the_index_serves_every_option(options):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", [jl.oal, jl.bayesian_oal])
-@pytest.mark.optimised
 def test_many_rare_codes_that_confound_a_rare_outcome(method):
     table, covariates, _ = designs.claims(10_000, 100, 0, seed=0)
     effect = fit(method, table, covariates, draws=32, scale="ratio")

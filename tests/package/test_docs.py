@@ -22,9 +22,15 @@ def blocks(page, language):
 
 
 @pytest.mark.slow
-@pytest.mark.optimised
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+    "page",
+    [
+        # The pages on outside data have the long tables.
+        pytest.param(page, marks=[pytest.mark.optimised] if "read_csv" in "".join(code) else [])
+        for page in PAGES
+        if (code := blocks(page, "python"))
+    ],
+    ids=lambda page: page.name,
 )
 @pytest.mark.filterwarnings("ignore:Dropped")
 def test_page_runs(page, tmp_path, monkeypatch, request):

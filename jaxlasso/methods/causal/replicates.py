@@ -19,8 +19,8 @@ from jaxlasso.methods.causal.linearised import for_replicates, row_influence
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.methods.draws import Draws
 
-# Past so many cells, the whole sample has a program of its own, and fills no chunk with copies.
-LARGE_TABLE = 2**18
+# If a chunk of copies would have more cells, the whole sample gets a program of its own.
+MOST_COPIED_CELLS = 2**23
 
 
 class Drawn(NamedTuple):
@@ -83,7 +83,8 @@ class Refitting:
     def whole_sample(self) -> tuple[Floats, PropensityFit]:
         """Fit the sample itself, and refuse to go on if that fails."""
         study, key, resampler = self.study.for_whole_sample(), self.draws.key, self.resampler
-        chunk = 1 if study.with_treatment.matrix.size > LARGE_TABLE else resampler.chunk
+        copied = resampler.chunk * study.with_treatment.matrix.size
+        chunk = 1 if copied > MOST_COPIED_CELLS else resampler.chunk
         with compile_aside(lambda: resampler.compile(study, key)):
             estimates, (model, _) = resampler._replace(chunk=chunk).original(study, key)
         if not model.converged:
@@ -100,9 +101,10 @@ class Refitting:
 
         The ``strictness`` divides their solver's tolerance.
         """
-        study, cumulants = for_replicates(self.study, model, strictness), None
+        shared = model._replace(wamd=None)  # so that the selecting methods share two programs
+        study, cumulants = for_replicates(self.study, shared, strictness), None
         if self.draws.controlled and study.screen is None:
-            study = replace(study, influence=row_influence(study, model))
+            study = replace(study, influence=row_influence(study, shared))
             cumulants = _cumulants(study, dirichlet)
         stream = _Stream(self.resampler, study, self.draws)
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)

@@ -44,12 +44,13 @@ class Linear(NamedTuple):
         """Add rows and columns of zeros, and subjects with no rows, to share programs."""
         terms, factor = padded_terms(self.rule.terms, self.rule.factor)
         rows = padded_rows(len(self.subject))
-        return Linear(
-            jax.device_put(pad(self.fixed, rows, len(terms.of_column))),
-            *(pad(values, rows) for values in (self.random, self.response, self.subject)),
-            pad(self.counts, padded_rows(len(self.counts))),
-            self.correlated,
-            self.rule._replace(terms=terms, factor=factor),
+        return self._replace(
+            fixed=jax.device_put(pad(self.fixed, rows, len(terms.of_column))),
+            random=pad(self.random, rows),
+            response=pad(self.response, rows),
+            subject=pad(self.subject, rows),
+            counts=pad(self.counts, padded_rows(len(self.counts))),
+            rule=self.rule._replace(terms=terms, factor=factor),
         )
 
     def by_subject(self, columns: Array) -> Array:
