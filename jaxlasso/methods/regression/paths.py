@@ -18,7 +18,7 @@ PATH_LENGTH = 100
 BATCH = 10
 LEAST_CAPACITY = 384
 MAX_NEWTON_COLUMNS = 4096
-# Single precision needs a program of its own, and errs by some 1e-8 in a KKT violation.
+# Single precision needs a program of its own, and errs by up to 1e-7 in a KKT violation.
 ROUNDED_CELLS, ROUNDED_TOLERANCE = 2**19, 5e-7
 
 _trace_path = Program(trace_path, static=[0, 1])
