@@ -41,10 +41,15 @@ class Program:
 
     A later process loads its code without tracing it. Only the latest shapes stay in memory: each
     takes some 100 MB, and after about seventy a Linux process has no memory maps left.
+
+    ``level`` is LLVM's optimisation on the CPU. At 1, a causal replicate runs as fast as at 3, and
+    compiles in a quarter less time.
     """
 
-    def __init__(self, function: Callable[..., Any], static: Sequence[int] = ()) -> None:
-        self._function, self._static = function, static
+    def __init__(
+        self, function: Callable[..., Any], static: Sequence[int] = (), level: int = 1
+    ) -> None:
+        self._function, self._static, self._level = function, static, level
         self._slot, self._lock = lru_cache(KEPT_SHAPES)(_Slot), Lock()
         update_wrapper(self, function)
 
@@ -77,8 +82,7 @@ class Program:
         """Wrap the function afresh. JAX's caches hold it weakly, and so forget it."""
         fresh, options = partial(self._function), dict(OPTIONS)
         if on_cpu() and not jax.config.values["jax_disable_most_optimizations"]:
-            # It compiles in a quarter less time than the default, and runs at most a tenth slower.
-            options["xla_backend_optimization_level"] = 1
+            options["xla_backend_optimization_level"] = self._level
         return jax.jit(fresh, static_argnums=self._static, compiler_options=options)
 
     def _traced(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -242,6 +242,7 @@ def test_flexible_on_ihdp(outside):
 
 def test_the_calibration_study_resumes(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")  # for its workers
+    monkeypatch.setattr(calibration, "core_count", lambda: 1)  # two would compile the same code
     cells = [calibration.Cell("scenario 2", 200, 8, data_sets=101)]
     first = calibration.run(cells, tmp_path, draws=100)
     kept, _, lost = sorted(tmp_path.glob("*.csv"))

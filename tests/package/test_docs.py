@@ -15,6 +15,7 @@ from jaxlasso.api.mixed.request import MixedRequest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMPUTE_MUCH = {"from-r", "mixed"}  # the other pages spend their time compiling
 
 
 def blocks(page, language):
@@ -25,10 +26,9 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page",
     [
-        # The pages on outside data have the long tables.
-        pytest.param(page, marks=[pytest.mark.optimised] if "read_csv" in "".join(code) else [])
+        pytest.param(page, marks=[pytest.mark.optimised] if page.stem in COMPUTE_MUCH else [])
         for page in PAGES
-        if (code := blocks(page, "python"))
+        if blocks(page, "python")
     ],
     ids=lambda page: page.name,
 )

@@ -129,7 +129,7 @@ def _log_likelihood_of(fit: NonlinearFit) -> float:
     return float(np.nan_to_num(fit.log_likelihood, nan=-np.inf))
 
 
-@partial(Program, static=[0])
+@partial(Program, static=[0], level=3)  # at 1, Theophylline takes half as long again
 def _fit(
     method: Method, data: ModelData, start: State, schedule: Schedule, key: Array, number: int
 ) -> NonlinearFit:
