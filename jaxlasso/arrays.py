@@ -23,15 +23,16 @@ def join_columns(matrices: Iterable[Floats]) -> Floats:
     return np.vstack([matrix.T for matrix in matrices]).T
 
 
-def triangle(matrix: Floats, weights: Floats) -> Floats:
-    """Find the R of a weighted QR decomposition, a cache-sized block of rows at a time."""
-    factor, step = matrix[:0], max(BLOCK_ROWS, 8 * matrix.shape[1])
+def triangle(*columns: Floats, weights: Floats) -> Floats:
+    """Find the R of the joined columns' weighted QR, a cache-sized block of rows at a time."""
+    factor = np.column_stack([part[:0] for part in columns])
+    step = max(BLOCK_ROWS, 8 * factor.shape[1])
 
     def blocks() -> Iterator[Floats]:
-        for rows in (slice(first, first + step) for first in range(0, len(matrix), step)):
-            yield matrix[rows] * np.sqrt(weights[rows, None])
+        for rows in (slice(first, first + step) for first in range(0, len(weights), step)):
+            yield np.column_stack([part[rows] for part in columns]) * np.sqrt(weights[rows, None])
 
-    if len(matrix) > step:
+    if len(weights) > step:
         # The Gram matrix's Cholesky factor is several times quicker, but squares the condition.
         gram = np.asarray(sum(block.T @ block for block in blocks()))
         lengths = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)

@@ -63,9 +63,9 @@ def chunks_at_once() -> int:
     return (thread_count() if on_cpu() else 1) * jax.device_count()
 
 
-def even_share(count: int) -> int:
-    """Choose the items per device that keep them all busy just once."""
-    return -(-count // chunks_at_once())
+def chains_per_device(count: int) -> int:
+    """Share out some chains. A CPU runs each alone, since so small a batch has slow products."""
+    return 1 if on_cpu() else -(-count // jax.device_count())
 
 
 def map_chunks(work: Work, count: int, per_device: int, progress: Progress | None = None) -> Any:

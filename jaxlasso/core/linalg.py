@@ -23,15 +23,13 @@ BLOCK_ROWS, LEAST_BAND_COLUMNS, MAX_BANDS = 128, 16, 6  # what a weighted copy h
 
 
 def with_full_products[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions.
-
-    Double precision is left alone: the setting makes a CPU's small products four times slower.
-    """
+    """Keep a GPU from rounding single-precision products to TF32, which spoils KKT conditions."""
 
     @wraps(function)
     def precisely(*arguments: P.args, **options: P.kwargs) -> R:
-        single = np.float32 in [getattr(leaf, "dtype", None) for leaf in jax.tree.leaves(arguments)]
-        with jax.default_matmul_precision("highest" if single else "default"):
+        # A CPU never rounds so, and the setting makes its small products four times slower.
+        on_cpu = jax.default_backend() == "cpu"
+        with jax.default_matmul_precision("default" if on_cpu else "highest"):
             return function(*arguments, **options)
 
     return precisely
@@ -125,6 +123,9 @@ class Support(NamedTuple):
     count: AnyArray
 
 
+_product = with_full_products(jnp.matmul)
+
+
 def _blocked_gram(matrix: Array, weights: Array, support: Support) -> Array:
     """Sum the lower triangle, in bands of columns, over blocks of rows that stay in cache."""
     matrix, weights, listed = map(jnp.asarray, (matrix, weights, support.rows))
@@ -136,12 +137,14 @@ def _blocked_gram(matrix: Array, weights: Array, support: Support) -> Array:
         places = index * BLOCK_ROWS + jnp.arange(BLOCK_ROWS)
         rows = listed[jnp.minimum(places, length - 1)]
         block, own = matrix[rows], jnp.where(places < support.count, weights[rows], 0)
+        weighted = block.T * own.astype(block.dtype)[None]
         return [
-            total + (block.T[first:last] * own[None]) @ block[:, :last]
+            total + _product(weighted[first:last], block[:, :last])
             for total, (first, last) in zip(sums, bands, strict=True)
         ]
 
-    zeros = [jnp.zeros((last - first, last), matrix.dtype) for first, last in bands]
+    dtype = jnp.result_type(matrix, weights)
+    zeros = [jnp.zeros((last - first, last), dtype) for first, last in bands]
     sums = jax.lax.fori_loop(0, -(-support.count // BLOCK_ROWS), add, zeros)
     lower = jnp.concatenate([jnp.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in sums])
     return jnp.where(jnp.tri(width, dtype=bool), lower, lower.T)
@@ -204,20 +207,22 @@ class Regressors:
 
     def select(self, columns: Array) -> Regressors:
         """Keep these columns."""
-        transposed = self.take(columns)
-        return Regressors(transposed.T, transposed, rounds=self.rounds)
+        # XLA would transpose any simpler selection, and that takes three times as long.
+        places = jnp.broadcast_to(columns, (len(self.matrix), len(columns)))
+        matrix = jnp.take_along_axis(self.matrix, places, axis=1, mode="promise_in_bounds")
+        return Regressors(matrix, self.take(columns), rounds=self.rounds)
 
     def rounded(self) -> Regressors:
-        """Predict and correlate in single precision, which is up to three times as quick."""
-        return replace(jax.tree.map(lambda values: values.astype(np.float32), self), rounds=True)
+        """Multiply by the matrix in single precision, which is up to three times as quick."""
+        copies = self.matrix, self.transposed
+        matrix, transposed = jax.tree.map(lambda values: values.astype(np.float32), copies)
+        return replace(self, matrix=matrix, transposed=transposed, rounds=True)
 
     def predict(self, coef: Array) -> Array:
         """Return ``X coef``."""
         coef = jnp.pad(coef, [(0, 0)] * (coef.ndim - 1) + [(0, self.omitted)])
-        if self.transposed is None:
-            # In this order vmap leaves the batch axis first; the other costs a transposition.
-            return jnp.inner(coef, self.matrix)
-        return self._times(coef, self.transposed)
+        # In this order vmap leaves the batch axis first; the other costs a transposition.
+        return self._times(coef, self.matrix.T if self.transposed is None else self.transposed)
 
     def correlate(self, values: Array) -> Array:
         """Return ``Xᵀ values``."""
@@ -226,12 +231,13 @@ class Regressors:
     def _times(self, values: Array, matrix: Array) -> Array:
         if not self.rounds:
             return values @ matrix
-        return jnp.matmul(values.astype(np.float32), matrix, precision="highest").astype(float)
+        return _product(values.astype(np.float32), matrix).astype(values.dtype)
 
     def gram(self, weights: Array, support: Support | None = None) -> Array:
         """Return ``Xᵀ diag(weights) X``. It is quicker given the rows that have a weight."""
         if self.products is not None:
             later, earlier = np.sort(np.indices(2 * [self.width]), axis=0)[::-1]
-            return jnp.inner(self.products, weights)[later * (later + 1) // 2 + earlier]
+            triangle = jnp.inner(self.products, weights).astype(weights.dtype)
+            return triangle[later * (later + 1) // 2 + earlier]
         support = support or Support(jnp.arange(len(weights)), len(weights))
         return _blocked_gram(self.matrix, weights, support)[: self.width, : self.width]

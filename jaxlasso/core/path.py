@@ -24,7 +24,7 @@ from jaxlasso.core.terms import Terms
 
 MAX_WORKING_SETS = 20
 # A working set this full has no room to try new columns, and the search gives up.
-FULL = 0.9
+FULL = 0.8
 
 
 class Penalty(NamedTuple):

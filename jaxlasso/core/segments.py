@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from jaxlasso.arrays import Ints
 from jaxlasso.core.chains import Kernel, continue_chain
-from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded, take_items
+from jaxlasso.core.devices import (
+    chains_per_device,
+    each,
+    map_chunks,
+    on_every_device,
+    sharded,
+    take_items,
+)
 
 # ((chain, sweep) states and infos of one segment, its number in the run) -> what to keep of it
 Keep = Callable[[Any, int], Any]
@@ -45,13 +52,13 @@ class Segment:
 
         count = len(jax.tree.leaves(states)[0])
         try:
-            return map_chunks(work, count, even_share(count))
+            return map_chunks(work, count, chains_per_device(count))
         finally:
             stopped.set()
 
     def compile(self, data: Any, key: Array, states: Any) -> None:
         """Prepare the program that ``run`` needs for these shapes."""
-        count = even_share(len(jax.tree.leaves(states)[0])) * jax.local_device_count()
+        count = chains_per_device(len(jax.tree.leaves(states)[0])) * jax.local_device_count()
         chains = np.zeros(count, int)
         items = _stream(chains, 0), take_items(states, chains)
         sharded.compile(self, on_every_device((data, key)), items)

@@ -18,7 +18,7 @@ from jaxlasso.core.proximal_newton import proximal_newton
 from jaxlasso.core.shapes import require_shape
 from jaxlasso.core.terms import Terms
 
-STEPS_PER_HESSIAN = 12
+LEAST_STEPS_PER_HESSIAN = 12
 MAX_STEPS = 500
 MAX_MOVE = 2.0  # of a gradient step, summed over the standardised coefficients
 
@@ -208,13 +208,14 @@ def solve_path(
     """
     optimiser, budget = proximal_newton(terms), max_iterations * len(penalties)
     run = _runner(optimiser, family, problem, terms, penalties, tolerance)
+    steps_per_hessian = max(len(start) // 3, LEAST_STEPS_PER_HESSIAN)  # about what one costs
 
     def refresh_and_run(progress: tuple[_Search, Array]) -> tuple[_Search, Array]:
         """Compute the Hessian if there is none, or if the last run solved no penalty."""
         search, stale = progress
         needed, state = stale & _unfinished(budget, search), search.state
         fresh = _update_if(needed, partial(hessian, family, problem), state.coef, state.curvature)
-        limit = jnp.minimum(search.solution.iterations + STEPS_PER_HESSIAN, budget)
+        limit = jnp.minimum(search.solution.iterations + steps_per_hessian, budget)
         after = run(search._replace(state=state._replace(curvature=fresh)), limit)
         return after, (after.solution.converged == search.solution.converged).all()
 

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Ints
+from jaxlasso.core.linalg import AnyArray
 
 # Up to here, summing by a matrix product beats summing by segment.
 DENSE_TERMS = 128
@@ -32,8 +33,8 @@ class Terms(NamedTuple):
     [1.0, 5.0]
     """
 
-    of_column: Array
-    sizes: Array
+    of_column: AnyArray
+    sizes: AnyArray
 
     @classmethod
     def of_sizes(cls, sizes: Sequence[int] | Ints) -> Self:
@@ -42,12 +43,12 @@ class Terms(NamedTuple):
 
     @classmethod
     def padded(cls, sizes: Sequence[int] | Ints, columns: int) -> Self:
-        """Add terms of one column up to so many ``columns``, which then decide every shape."""
+        """Add single terms, on the host, up to so many ``columns``; those decide every shape."""
         filled = np.append(sizes, np.ones(columns - np.sum(sizes), int))
         # Spare terms have no column. As many terms as columns would mean `all_single`.
         spare = np.ones(0 if filled.max() == 1 else columns + 1 - len(filled), int)
         of_column = np.repeat(np.arange(len(filled)), filled)
-        return cls(*jax.device_put((of_column, np.append(filled, spare))))
+        return cls(of_column, np.append(filled, spare))
 
     @property
     def all_single(self) -> bool:

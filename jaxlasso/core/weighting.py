@@ -188,6 +188,11 @@ def mean_differences(
     >>> print(core.mean_differences(jnp.ones(4), treated, logit, treated[:, None]).round(1))
     [1.]
     """
+    return arm_contrast(weights, treated, logit, target) @ columns
+
+
+def arm_contrast(weights: Array, treated: Array, logit: Array, target: Target) -> Array:
+    """Give each row its share in a difference of the arms' weighted means."""
     inverse = inverse_probability(weights, treated, logit, target)
     control, exposed = jnp.inner(inverse, jnp.stack([1 - treated, treated]))
-    return (inverse * jnp.where(treated > 0, 1 / exposed, -1 / control)) @ columns
+    return inverse * jnp.where(treated > 0, 1 / exposed, -1 / control)

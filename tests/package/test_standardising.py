@@ -36,4 +36,4 @@ def test_a_long_tables_triangle_keeps_what_a_near_repeat_adds(noise):
     matrix, weights = rng.normal(size=(9000, 3)), rng.random(9000)
     matrix[:, 2] = matrix[:, 0] + noise * matrix[:, 2]
     expected = np.linalg.qr(matrix * weights[:, None] ** 0.5, mode="r")
-    np.testing.assert_allclose(abs(triangle(matrix, weights)), abs(expected), 1e-6, 1e-11)
+    np.testing.assert_allclose(abs(triangle(matrix, weights=weights)), abs(expected), 1e-6, 1e-11)

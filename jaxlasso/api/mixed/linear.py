@@ -64,7 +64,7 @@ def analyse(request: MixedRequest) -> tuple[Mixed, list[str]]:
 
 def _conditioning(columns: Floats, names: list[str], correlated: bool) -> Floats:
     """Find a map to columns of unit size, and orthogonal too if the covariance may change so."""
-    factor = triangle(columns, np.full(len(columns), 1 / len(columns)))
+    factor = triangle(columns, weights=np.full(len(columns), 1 / len(columns)))
     sizes = np.linalg.norm(factor, axis=0)
     if (redundant := np.abs(np.diagonal(factor)) <= 1e-9 * sizes).any():
         name = names[redundant.argmax()]

@@ -49,7 +49,7 @@ def build_basis(blocks: list[Block], forced: Collection[str], weights: Floats) -
     raw = join_columns(block.model.values for block in blocks)
     scaled, centre, _, scale = standardise(raw, weights)
     # R has the columns' lengths and angles, so the rest never touches the rows.
-    r_factor = triangle(scaled[:, 1:], weights / weights.sum())
+    r_factor = triangle(scaled[:, 1:], weights=weights / weights.sum())
 
     edges = np.cumsum([len(block.model.names) for block in blocks])[:-1]
     own = {

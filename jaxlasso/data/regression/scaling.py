@@ -49,7 +49,7 @@ def scale_terms(encoded: Encoded, weights: Floats, *, rotate: bool) -> Scaled:
     for term in np.flatnonzero(encoded.sizes > 1):
         span = slice(ends[term] - encoded.sizes[term], ends[term])
         mix = orthonormal(
-            triangle(columns[:, span], weights / weights.sum()), np.eye(encoded.sizes[term])
+            triangle(columns[:, span], weights=weights / weights.sum()), np.eye(encoded.sizes[term])
         )
         ranks[term] = mix.shape[1]
         if rotate:

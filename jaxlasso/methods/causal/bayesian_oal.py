@@ -60,7 +60,7 @@ def fit(
     study: Study, draws: Draws, *, refit: bool, chains: int, warmup: int, sweeps: int
 ) -> CausalFit:
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
-    refitting = Refitting(study, replicate, bayesian_bootstrap, draws)
+    refitting = Refitting(study, replicate, bayesian_bootstrap, draws, refit)
     passed, restrict = narrow_sample(study)
     posterior = PropensityChains(passed, draws.key, chains)
     with compile_aside(posterior.compile):

@@ -1,5 +1,7 @@
 """Posing a study's regressions to the one solver."""
 
+from functools import partial
+
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -39,5 +41,10 @@ def _fit(
     null_model = jnp.zeros_like(start.coef).at[0].set(glm.link(mean))
     coef = jnp.where(start.coef.any(), start.coef, null_model)
     sd = jnp.sqrt(jnp.maximum(glm.variance(mean), 1 / study.sample.size))
-    settings = {"tolerance": sd * study.solver.tolerance, "curvature": start.curvature}
-    return solve_path(FAMILIES[glm.family], problem, terms, penalties, coef, **settings)
+    # The solver works in the design's precision, and cannot get below its rounding.
+    cast = partial(jnp.asarray, dtype=problem.regressors.matrix.dtype)
+    tolerance = jnp.maximum(study.solver.tolerance, 16 * jnp.finfo(cast(coef)).eps)
+    settings = {"tolerance": sd * tolerance, "curvature": start.curvature}
+    problem = Problem(problem.regressors, *map(cast, problem[1:]))
+    fit = solve_path(FAMILIES[glm.family], problem, terms, cast(penalties), cast(coef), **settings)
+    return fit._replace(coef=fit.coef.astype(coef.dtype))

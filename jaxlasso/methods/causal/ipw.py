@@ -29,7 +29,7 @@ def _sample_strengths(study: Study) -> Array:
 
 def fit(study: Study, draws: Draws, *, refit: bool) -> CausalFit:
     """Fit the whole sample, and draw the estimate's law by the Bayesian bootstrap."""
-    refitting = Refitting(study, replicate, bayesian_bootstrap, draws)
+    refitting = Refitting(study, replicate, bayesian_bootstrap, draws, refit)
     with compile_aside(lambda: _sample_strengths.compile(study)):
         estimates, model = refitting.whole_sample()
     logit = study.logit(model.coef)

@@ -2,12 +2,11 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxlasso.arrays import Floats
-from jaxlasso.core import bootstrap, mean_differences
+from jaxlasso.core import bootstrap
+from jaxlasso.core.weighting import arm_contrast
 from jaxlasso.methods.causal.effect import PropensityFit, effect, kept_terms
 from jaxlasso.methods.causal.fitting import fit_propensity
 from jaxlasso.methods.causal.outcome import strengths
@@ -46,25 +45,14 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Propen
 
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
-    logit, columns = study.covariates.predict(coef), study.with_treatment.matrix
-    treated, target = study.sample.treated, study.populations.target
-    differences = mean_differences(weights, treated, logit, columns, target)
-    return study.terms.norms(differences[:-1]) @ strength
+    logit = study.covariates.predict(coef)
+    contrast = arm_contrast(weights, study.sample.treated, logit, study.populations.target)
+    return study.terms.norms(study.covariates.correlate(contrast)) @ strength
 
 
 def fit(study: Study, draws: Draws) -> CausalFit:
     """Fit the whole sample, then repeat every step on bootstrap resamples."""
     refitting = Refitting(study, replicate, Partial(bootstrap, n_rows=study.sample.n_rows), draws)
     _, model = refitting.whole_sample()
-    strictness = WAMD_STRICTNESS * float(np.sqrt(_variance_inflations(study).max()))
+    strictness = WAMD_STRICTNESS * study.collinearity**0.5
     return refitting.around(model, study.logit(model.coef), dirichlet=False, strictness=strictness)
-
-
-def _variance_inflations(study: Study) -> Floats:
-    """Find by how much the others inflate each column's variance, beyond what chance would."""
-    in_index = np.asarray(study.index.flags)[np.asarray(study.terms.of_column)]
-    columns = np.setdiff1d(study.candidates, np.flatnonzero(in_index))
-    passed = study.matrix[:, columns]
-    rows, count = passed.shape
-    precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(count))
-    return precision.diagonal() * (1 - count / rows)

@@ -98,7 +98,8 @@ def _deviations(
     scores = study.covariates.correlate((weights * residual)[None] * study.sample.arms)
 
     def deviate(ridge: Array) -> Array:
-        shrinkage = jnp.diag(ridge.at[0].set(study.ridge) * information.sum() / study.sample.size)
+        floored = jnp.maximum(ridge.at[0].set(0), study.ridge)
+        shrinkage = jnp.diag(floored * information.sum() / study.sample.size)
         solve = jax.vmap(solve_within, (0, 0, None))
         return solve(grams + shrinkage[None], scores, study.terms.to_columns(kept))
 

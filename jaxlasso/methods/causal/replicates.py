@@ -1,7 +1,9 @@
 """Running a method's replicate: once on the whole sample, then under random row weights."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -9,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Flags, Floats, Ints
-from jaxlasso.core import bayesian_bootstrap
+from jaxlasso.core import Regressors, bayesian_bootstrap
 from jaxlasso.core.batching import chunk_size, compile_aside
 from jaxlasso.core.devices import chunks_at_once
 from jaxlasso.core.programs import Program
@@ -21,6 +23,11 @@ from jaxlasso.methods.draws import Draws
 
 # If a chunk of copies would have more cells, the whole sample gets a program of its own.
 MOST_COPIED_CELLS = 2**23
+# Draws of so many cells in all repay that program, and can then be in single precision, unless
+# the columns are so collinear that its ridge would be felt.
+ROUNDED_CELLS, ROUNDED_COLLINEARITY = 2**28, 1000
+
+_rounded = Program(Regressors.rounded)
 
 
 class Drawn(NamedTuple):
@@ -76,16 +83,21 @@ class CausalFit(NamedTuple):
 class Refitting:
     """A method that is fitted to the whole sample, and then redone in each draw."""
 
-    def __init__(self, study: Study, replicate: Statistic, scheme: Scheme, draws: Draws) -> None:
-        self.study, self.draws = study, draws
+    def __init__(
+        self, study: Study, replicate: Statistic, scheme: Scheme, draws: Draws, refit: bool = True
+    ) -> None:
+        self.study, self.draws, self.refit = study, draws, refit
         self.resampler = study.resampler(_WithControls(replicate), scheme)
+        self.in_draws = _in_best_precision(study, draws.size) if refit else study.with_treatment
 
     def whole_sample(self) -> tuple[Floats, PropensityFit]:
         """Fit the sample itself, and refuse to go on if that fails."""
         study, key, resampler = self.study.for_whole_sample(), self.draws.key, self.resampler
         copied = resampler.chunk * study.with_treatment.matrix.size
-        chunk = 1 if copied > MOST_COPIED_CELLS else resampler.chunk
-        with compile_aside(lambda: resampler.compile(study, key)):
+        shares_program = copied <= MOST_COPIED_CELLS and not self.in_draws.rounds
+        chunk = resampler.chunk if shares_program else 1
+        of_draws = partial(resampler.compile, replace(study, with_treatment=self.in_draws), key)
+        with compile_aside(of_draws) if self.refit else nullcontext():
             estimates, (model, _) = resampler._replace(chunk=chunk).original(study, key)
         if not model.converged:
             raise ValueError(
@@ -106,8 +118,16 @@ class Refitting:
         if self.draws.controlled and study.screen is None:
             study = replace(study, influence=row_influence(study, shared))
             cumulants = _cumulants(study, dirichlet)
-        stream = _Stream(self.resampler, study, self.draws)
+        stream = _Stream(self.resampler, replace(study, with_treatment=self.in_draws), self.draws)
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)
+
+
+def _in_best_precision(study: Study, draws: int) -> Regressors:
+    regressors = study.with_treatment
+    large = study.screen is None and draws * regressors.matrix.size > ROUNDED_CELLS
+    return (
+        _rounded(regressors) if large and study.collinearity < ROUNDED_COLLINEARITY else regressors
+    )
 
 
 def reweighted(

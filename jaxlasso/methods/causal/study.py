@@ -1,6 +1,7 @@
 """The arrays that every causal method starts from."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import jax
@@ -21,7 +22,7 @@ from jaxlasso.tuning import INDEX_RIDGE
 
 SAMPLE_TOLERANCE = 2e-10
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
-RIDGE_PER_ROW = 1e-11
+RIDGE_PER_ROW, ROUNDED_RIDGE_PER_ROW = 1e-11, 1e-6  # each well above its precision's rounding
 INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise
 
 
@@ -126,6 +127,7 @@ class Study:
         starts = (Start.cold(shape, shared=not wide) for shape in shapes)
         parts = {
             "n_columns": np.array(n_columns),
+            "terms": terms,
             "free": pad(np.array(free), count),
             "index": IndexTerm(pad(np.array(flags), count), np.array(share), np.array(ridge)),
             "populations": Populations(
@@ -136,7 +138,7 @@ class Study:
         }
         regressors = Regressors.prepare(with_treatment)
         placed = jax.device_put(parts)
-        return cls(sample, regressors, terms=terms, glm=glm, augmented=augmented, **placed)
+        return cls(sample, regressors, glm=glm, augmented=augmented, **placed)
 
     @property
     def rows(self) -> int:
@@ -163,7 +165,18 @@ class Study:
     @property
     def ridge(self) -> Array:
         """The ridge that every model has."""
-        return RIDGE_PER_ROW * self.sample.size
+        rounds = self.with_treatment.rounds
+        return (ROUNDED_RIDGE_PER_ROW if rounds else RIDGE_PER_ROW) * self.sample.size
+
+    @cached_property
+    def collinearity(self) -> float:
+        """The most that the others inflate a column's variance, beyond what chance would."""
+        in_index = np.asarray(self.index.flags)[np.asarray(self.terms.of_column)]
+        columns = np.setdiff1d(self.candidates, np.flatnonzero(in_index))
+        passed = self.matrix.take(columns, axis=1)
+        rows, count = passed.shape
+        precision = np.linalg.inv(passed.T @ passed / rows + 1e-9 * np.eye(count))
+        return float(precision.diagonal().max() * (1 - count / rows))
 
     def logit(self, coef: AnyArray) -> Floats:
         """Apply a propensity model on the host."""

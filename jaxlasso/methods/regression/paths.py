@@ -90,7 +90,7 @@ def capacity_for(active: int, columns: int) -> int:
     """Size a working set with room to spare, from few sizes, since each is compiled."""
     capacity = LEAST_CAPACITY
     while FULL * capacity <= active:
-        capacity *= 2
+        capacity *= 3
     return min(capacity, columns)
 
 

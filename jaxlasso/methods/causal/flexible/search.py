@@ -27,6 +27,7 @@ PARENTS = 128  # the most columns whose products are tried
 SHORTLISTED_PRODUCTS = 64  # those that a round weighs exactly
 SHORTLISTED_NUMBERS = 8  # those whose atoms it weighs
 ATOMS_PER_NUMBER = 32  # roughly
+CANDIDATES_AT_ONCE = 32  # more would leave the cache
 
 
 class Feature(NamedTuple):
@@ -228,17 +229,24 @@ def _choose(
     The more one predicts the treatment, the more it would bias. So up to half of its χ² may be that
     for the treatment.
     """
-    candidates, arms = regression.standardised(features), regression.arms
-    threshold, added = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), fit.residualise(candidates)
+    threshold, arms = 2 * np.log(max(tried, 1) / FALSE_ENTRIES), regression.arms
     residuals = arms * fit.residual
-    rough = np.sum((residuals @ added) ** 2 / (residuals.var(axis=1, keepdims=True) + 1e-12), 0)
-    shortlist = np.flatnonzero(rough > threshold / 2)
-    for_treatment = (treatment.residual @ treatment.residualise(candidates[:, shortlist])) ** 2
-    thresholds = np.maximum(threshold - for_treatment, threshold / 2)
-    scores = [fit.robust_scores(added[:, shortlist], arm > 0, regression.clusters) for arm in arms]
-    clear = np.sum(scores, axis=0) > thresholds
-    if not np.any(clear):
+    variances = residuals.var(axis=1, keepdims=True) + 1e-12
+
+    def weigh(places: Ints) -> tuple[Ints, Floats, Floats]:
+        """Give the places of those that pass, their residualised columns, and their thresholds."""
+        candidates = regression.standardised([features[place] for place in places])
+        added = fit.residualise(candidates)
+        likely = np.sum((residuals @ added) ** 2 / variances, axis=0) > threshold / 2
+        for_treatment = (treatment.residual @ treatment.residualise(candidates[:, likely])) ** 2
+        thresholds = np.maximum(threshold - for_treatment, threshold / 2)
+        scores = [fit.robust_scores(added[:, likely], arm > 0, regression.clusters) for arm in arms]
+        clear = np.sum(scores, axis=0) > thresholds
+        return places[likely][clear], added[:, likely][:, clear], thresholds[clear]
+
+    batches = np.array_split(np.arange(len(features)), 1 + len(features) // CANDIDATES_AT_ONCE)
+    passed, added, thresholds = map(np.hstack, zip(*map(weigh, batches), strict=True))
+    if not len(passed):
         return []
-    passed, owners = shortlist[clear], np.arange(np.sum(clear))
-    chosen = select_forward(added[:, passed], owners, residuals, thresholds[clear], fit.degrees)
+    chosen = select_forward(added, np.arange(len(passed)), residuals, thresholds, fit.degrees)
     return passed[chosen].tolist()

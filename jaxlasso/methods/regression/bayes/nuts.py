@@ -13,9 +13,15 @@ from numpyro.infer.util import constrain_fn, potential_energy
 
 from jaxlasso.arrays import Floats, Ints
 from jaxlasso.core import Kernel, Quadratic, Terms, models
-from jaxlasso.core.batching import on_cpu
 from jaxlasso.core.chains import continue_chain
-from jaxlasso.core.devices import each, even_share, map_chunks, on_every_device, sharded, take_items
+from jaxlasso.core.devices import (
+    chains_per_device,
+    each,
+    map_chunks,
+    on_every_device,
+    sharded,
+    take_items,
+)
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.sample import RegressionArrays
 
@@ -54,7 +60,7 @@ def sample_sites(
         return jax.device_get(sharded(nuts, shared, (chains, take_items(starts, chains))))
 
     # Chains in one batch wait for each other's longest trajectory.
-    sites, divergent = map_chunks(work, count, 1 if on_cpu() else even_share(count))
+    sites, divergent = map_chunks(work, count, chains_per_device(count))
     return sites, int(divergent.sum())
 
 

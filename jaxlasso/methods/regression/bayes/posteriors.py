@@ -49,8 +49,9 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
     free = sample.free.repeat(sample.sizes)
     count = int(free.sum())
     order = np.argsort(~free, kind="stable")
-    ordered = np.column_stack([sample.matrix.take(order, axis=1), sample.response])
-    factor = triangle(ordered, sample.weights)
+    in_order = free[:count].all()
+    ordered = sample.matrix if in_order else sample.matrix.take(order, axis=1)
+    factor = triangle(ordered, sample.response, weights=sample.weights)
     matrix, response = factor[count:, count:-1], factor[count:, -1]
     # Scaling the columns first makes the rank blind to their units.
     left, lengths, _ = np.linalg.svd(matrix / np.linalg.norm(factor[:, count:-1], axis=0), False)
@@ -71,7 +72,7 @@ def linear(sample: RegressionArrays) -> PosteriorSetup:
         known = factor[:count, -1] - position @ factor[:count, count:-1].T + noise
         drawn = known @ np.linalg.inv(factor[:count, :count]).T
         coef = np.concatenate([drawn, position], axis=-1)
-        return coef if free[:count].all() else coef.take(np.argsort(order), axis=-1)
+        return coef if in_order else coef.take(np.argsort(order), axis=-1)
 
     # The first sweep draws τ² given these coefficients, so each begins at its marginal slope.
     slopes = data.response @ data.matrix / np.maximum((data.matrix**2).sum(axis=0), 1e-300)
