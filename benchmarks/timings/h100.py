@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -78,7 +79,7 @@ def _measure(call: Callable[[], Any], card: Any) -> dict[str, float]:
         kind = jax.typeof(leaf)
         return jax.ShapeDtypeStruct(kind.shape, kind.dtype, sharding=SingleDeviceSharding(card))
 
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), patch.object(jax, "default_backend", host.default_backend):
         chunk, shared = resampler._arguments(data, key)
         shapes = jax.tree.map(on_card, (shared, np.arange(resampler.chunk)))
         compiled = Program(chunk).jit().lower(*shapes).compile()
@@ -96,7 +97,7 @@ def _first_chunk(call: Callable[[], Any]) -> tuple[Any, ...]:
         raise _ReachedError(*found[:3])
 
     def stop_refitting(self: Refitting) -> NoReturn:
-        stop(self.resampler, self.study, self.draws.key)
+        stop(self.resampler, replace(self.study, with_treatment=self.regressors), self.draws.key)
 
     with (
         patch.object(Resampler, "run", stop),

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import sequential_vmap
 from jax.scipy.linalg import solve_triangular
+from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 # A record's field that holds a NumPy array on the host, and a JAX array under jit.
@@ -218,6 +219,10 @@ class Regressors:
         matrix, transposed = jax.tree.map(lambda values: values.astype(np.float32), copies)
         return replace(self, matrix=matrix, transposed=transposed, rounds=True)
 
+    def cast(self, values: ArrayLike) -> Array:
+        """Put values in the matrix's precision."""
+        return jnp.asarray(values, self.matrix.dtype)
+
     def predict(self, coef: Array) -> Array:
         """Return ``X coef``."""
         coef = jnp.pad(coef, [(0, 0)] * (coef.ndim - 1) + [(0, self.omitted)])
@@ -231,7 +236,7 @@ class Regressors:
     def _times(self, values: Array, matrix: Array) -> Array:
         if not self.rounds:
             return values @ matrix
-        return _product(values.astype(np.float32), matrix).astype(values.dtype)
+        return _product(self.cast(values), matrix).astype(values.dtype)
 
     def gram(self, weights: Array, support: Support | None = None) -> Array:
         """Return ``Xᵀ diag(weights) X``. It is quicker given the rows that have a weight."""

@@ -42,11 +42,14 @@ class Terms(NamedTuple):
         return cls(*jax.device_put((np.repeat(np.arange(len(sizes)), sizes), np.asarray(sizes))))
 
     @classmethod
-    def padded(cls, sizes: Sequence[int] | Ints, columns: int) -> Self:
-        """Add single terms, on the host, up to so many ``columns``; those decide every shape."""
+    def padded(cls, sizes: Sequence[int] | Ints, columns: int, *, general: bool = False) -> Self:
+        """Add single terms, on the host, up to so many ``columns``; those decide every shape.
+
+        ``general`` gives single terms the shapes of blocks, so that both share their programs.
+        """
         filled = np.append(sizes, np.ones(columns - np.sum(sizes), int))
         # Spare terms have no column. As many terms as columns would mean `all_single`.
-        spare = np.ones(0 if filled.max() == 1 else columns + 1 - len(filled), int)
+        spare = np.ones(columns + 1 - len(filled) if general or filled.max() > 1 else 0, int)
         of_column = np.repeat(np.arange(len(filled)), filled)
         return cls(of_column, np.append(filled, spare))
 

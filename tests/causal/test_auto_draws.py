@@ -4,12 +4,13 @@ from functools import partial
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import jaxlasso as jl
 from jaxlasso.core import survey_bootstrap
-from jaxlasso.methods.causal import linearised, propensity_posterior
+from jaxlasso.methods.causal import linearised, propensity_posterior, replicates
 from jaxlasso.results.monte_carlo import Controls, gamma_quantile, moments
 
 TABLE, COVARIATES, _ = jl.datasets.scenario(2, 1000, 6)
@@ -91,6 +92,27 @@ def test_stopping_early_moves_the_draws_by_a_negligible_share_of_their_error(met
     exact = call(method, draws=200)
     assert 0 < np.std(quick.draws - exact.draws) < 0.03 * exact.std_error
     assert quick.std_error == pytest.approx(exact.std_error, rel=0.003)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:No overlap")
+def test_single_precision_moves_the_draws_as_little_though_they_lose_levels(monkeypatch):
+    site = pd.Categorical(np.r_[0, 0, 1, 1, 1, 2 + np.arange(995) % 3])
+    table = TABLE.assign(x4=site, y=TABLE.y + site.codes)
+    double = call(jl.oal, table, draws=200)
+    monkeypatch.setattr(replicates, "ROUNDED_CELLS", 0)
+    single = call(jl.oal, table, draws=200)
+    assert single.failed == 0
+    assert 0 < np.std(single.draws - double.draws) < 0.03 * double.std_error
+    np.testing.assert_allclose(single.coef, double.coef, atol=1e-8)
+
+
+@pytest.mark.slow
+def test_nearly_collinear_columns_keep_double_precision(monkeypatch):
+    table = TABLE.assign(x4=TABLE.x3 + 1e-3 * TABLE.x4)
+    double = call(jl.ipw, table, draws=20)
+    monkeypatch.setattr(replicates, "ROUNDED_CELLS", 0)
+    np.testing.assert_array_equal(call(jl.ipw, table, draws=20).draws, double.draws)
 
 
 @pytest.mark.slow

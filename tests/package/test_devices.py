@@ -22,7 +22,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning"
 
 @pytest.mark.timeout(1200)
 def test_the_draws_do_not_depend_on_the_layout(tmp_path):
-    names, devices, processes = list(calls.CALLS), 3, 2
+    # One call for each way to share out work. Each is compiled in all three processes.
+    names = ["auto", "bayesian_oal", "lasso", "bayesian_lasso", "nuts", "linear_mixed"]
+    devices, processes = 3, 2
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     files = [tmp_path / f"{process}.npz" for process in range(processes)]
@@ -100,9 +102,14 @@ def test_every_program_lowers_for_cuda(monkeypatch):
     assert "cusolver" in text
     assert not re.search("lapack|callback|infeed|outfeed", re.sub(r"#loc.*", "", text))
     # The public functions compute in float64, and users of the core may not.
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     problem = core.Problem(core.Regressors.prepare(np.eye(2, dtype="f")), *np.ones((2, 2), "f"))
     path = core.Terms.of_sizes([1, 1]), np.ones((1, 2), "f"), np.zeros(2, "f")
     text += core.solve_path.lower(core.BINOMIAL, problem, *path).as_text()
+    with jax.enable_x64(True):
+        rounded = core.Regressors(np.eye(2)).rounded()
+        for product in (rounded.predict, rounded.correlate, rounded.gram):
+            text += jax.jit(product).lower(np.ones(2)).as_text()
     single = [line for line in text.splitlines() if "dot_general" in line and "f32>" in line]
     assert single
     assert all("HIGHEST" in line for line in single)

@@ -1,8 +1,7 @@
 """Posing a study's regressions to the one solver."""
 
-from functools import partial
-
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -42,8 +41,8 @@ def _fit(
     coef = jnp.where(start.coef.any(), start.coef, null_model)
     sd = jnp.sqrt(jnp.maximum(glm.variance(mean), 1 / study.sample.size))
     # The solver works in the design's precision, and cannot get below its rounding.
-    cast = partial(jnp.asarray, dtype=problem.regressors.matrix.dtype)
-    tolerance = jnp.maximum(study.solver.tolerance, 16 * jnp.finfo(cast(coef)).eps)
+    cast = problem.regressors.cast
+    tolerance = jnp.maximum(study.solver.tolerance, 16 * np.finfo(cast(coef).dtype).eps)
     settings = {"tolerance": sd * tolerance, "curvature": start.curvature}
     problem = Problem(problem.regressors, *map(cast, problem[1:]))
     fit = solve_path(FAMILIES[glm.family], problem, terms, cast(penalties), cast(coef), **settings)

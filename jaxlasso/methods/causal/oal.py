@@ -45,9 +45,10 @@ def replicate(study: Study, resampled: Array, key: Array) -> tuple[Array, Propen
 
 
 def _imbalance(study: Study, weights: Array, strength: Array, coef: Array) -> Array:
-    logit = study.covariates.predict(coef)
-    contrast = arm_contrast(weights, study.sample.treated, logit, study.populations.target)
-    return study.terms.norms(study.covariates.correlate(contrast)) @ strength
+    columns = study.covariates
+    weights, treated, coef = map(columns.cast, (weights, study.sample.treated, coef))
+    contrast = arm_contrast(weights, treated, columns.predict(coef), study.populations.target)
+    return study.terms.norms(columns.correlate(contrast)) @ strength
 
 
 def fit(study: Study, draws: Draws) -> CausalFit:

@@ -38,6 +38,7 @@ class PropensityChains(NamedTuple):
     """Chains on a study's propensity model."""
 
     study: Study
+    in_sweeps: Study  # the same, but maybe in single precision
     key: Array
     chains: int
 
@@ -51,12 +52,14 @@ class PropensityChains(NamedTuple):
         """
         study = self.study
         quadratic, penalty = jax.device_get(_at_the_mode(study, mode, strength))
-        start = (study, quadratic, strength), self.key, self._starts(mode, penalty)
+        start = (self.in_sweeps, quadratic, strength), self.key, self._starts(mode, penalty)
         for segment in self._segments:
             numbers = range(FIRST_SEGMENT, FIRST_SEGMENT - (warmup + sweeps) // -segment.sweeps)
             _, positions = segment.run(*start, numbers, lambda history, _: history[0].position)
             positions = positions[:, warmup : warmup + sweeps]
-            mean, misfit = jax.device_get(_assess(study, quadratic, _representatives(positions)))
+            mean, misfit = jax.device_get(
+                _assess(self.in_sweeps, quadratic, _representatives(positions))
+            )
             if misfit < NEGLIGIBLE_MISFIT:
                 break
         with np.errstate(divide="ignore"):
@@ -68,9 +71,9 @@ class PropensityChains(NamedTuple):
         mode, strength = np.zeros(study.covariates.width), np.zeros(len(study.free))
         quadratic = core.Quadratic(np.diag(mode), mode)
         _at_the_mode.compile(study, mode, strength)
-        data = study, quadratic, strength
+        data = self.in_sweeps, quadratic, strength
         self._segments[0].compile(data, self.key, self._starts(mode, strength))
-        _assess.compile(study, quadratic, np.tile(mode, (AVERAGED, 1)))
+        _assess.compile(self.in_sweeps, quadratic, np.tile(mode, (AVERAGED, 1)))
 
     @property
     def _segments(self) -> list[Segment]:

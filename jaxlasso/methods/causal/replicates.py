@@ -27,8 +27,6 @@ MOST_COPIED_CELLS = 2**23
 # the columns are so collinear that its ridge would be felt.
 ROUNDED_CELLS, ROUNDED_COLLINEARITY = 2**28, 1000
 
-_rounded = Program(Regressors.rounded)
-
 
 class Drawn(NamedTuple):
     """Each replicate's results."""
@@ -81,22 +79,25 @@ class CausalFit(NamedTuple):
 
 
 class Refitting:
-    """A method that is fitted to the whole sample, and then redone in each draw."""
+    """A method that is fitted to the whole sample, and then redone in each draw if ``refit``.
+
+    The draws use its ``regressors``, which may be the study's in single precision.
+    """
 
     def __init__(
         self, study: Study, replicate: Statistic, scheme: Scheme, draws: Draws, refit: bool = True
     ) -> None:
         self.study, self.draws, self.refit = study, draws, refit
         self.resampler = study.resampler(_WithControls(replicate), scheme)
-        self.in_draws = _in_best_precision(study, draws.size) if refit else study.with_treatment
+        self.regressors = _in_best_precision(study, draws.size) if refit else study.with_treatment
 
     def whole_sample(self) -> tuple[Floats, PropensityFit]:
         """Fit the sample itself, and refuse to go on if that fails."""
         study, key, resampler = self.study.for_whole_sample(), self.draws.key, self.resampler
         copied = resampler.chunk * study.with_treatment.matrix.size
-        shares_program = copied <= MOST_COPIED_CELLS and not self.in_draws.rounds
+        shares_program = copied <= MOST_COPIED_CELLS and not self.regressors.rounds
         chunk = resampler.chunk if shares_program else 1
-        of_draws = partial(resampler.compile, replace(study, with_treatment=self.in_draws), key)
+        of_draws = partial(resampler.compile, replace(study, with_treatment=self.regressors), key)
         with compile_aside(of_draws) if self.refit else nullcontext():
             estimates, (model, _) = resampler._replace(chunk=chunk).original(study, key)
         if not model.converged:
@@ -118,16 +119,15 @@ class Refitting:
         if self.draws.controlled and study.screen is None:
             study = replace(study, influence=row_influence(study, shared))
             cumulants = _cumulants(study, dirichlet)
-        stream = _Stream(self.resampler, replace(study, with_treatment=self.in_draws), self.draws)
+        stream = _Stream(self.resampler, replace(study, with_treatment=self.regressors), self.draws)
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)
 
 
 def _in_best_precision(study: Study, draws: int) -> Regressors:
     regressors = study.with_treatment
     large = study.screen is None and draws * regressors.matrix.size > ROUNDED_CELLS
-    return (
-        _rounded(regressors) if large and study.collinearity < ROUNDED_COLLINEARITY else regressors
-    )
+    safe = large and study.collinearity < ROUNDED_COLLINEARITY
+    return regressors.rounded() if safe else regressors
 
 
 def reweighted(

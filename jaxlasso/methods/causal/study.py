@@ -23,6 +23,8 @@ from jaxlasso.tuning import INDEX_RIDGE
 SAMPLE_TOLERANCE = 2e-10
 # Keeps a fit finite when a resample loses a rare level, or separates on it.
 RIDGE_PER_ROW, ROUNDED_RIDGE_PER_ROW = 1e-11, 1e-6  # each well above its precision's rounding
+# Code for single terms draws a tenth quicker, which on fewer cells does not repay compiling it.
+SMALL_CELLS = 2**15
 INDEX_STREAM = 2**32 - 2  # of a replicate's key: apart from its chain's noise
 
 
@@ -118,7 +120,7 @@ class Study:
             ridge = INDEX_RIDGE * int(np.count_nonzero(index.slopes)) if augmented else 0.0
         n_rows, n_columns = matrix.shape
         rows, width = len(sample.treated), padded_columns(n_columns + 1) - 1
-        terms = Terms.padded(sizes, width)
+        terms = Terms.padded(sizes, width, general=rows * width < SMALL_CELLS)
         count = len(terms.sizes)
         with_treatment = np.zeros((rows, width + 1))
         with_treatment[:n_rows, :n_columns], with_treatment[:, -1] = matrix, sample.treated
