@@ -138,7 +138,7 @@ def _blocked_gram(matrix: Array, weights: Array, support: Support) -> Array:
         places = index * BLOCK_ROWS + jnp.arange(BLOCK_ROWS)
         rows = listed[jnp.minimum(places, length - 1)]
         block, own = matrix[rows], jnp.where(places < support.count, weights[rows], 0)
-        weighted = block.T * own.astype(block.dtype)[None]
+        weighted = block.T * own.astype(jnp.result_type(block, float))[None]
         return [
             total + _product(weighted[first:last], block[:, :last])
             for total, (first, last) in zip(sums, bands, strict=True)
