@@ -67,7 +67,9 @@ parser.add_argument("--write", action="store_true", help="put the tables in docs
 parser.add_argument(
     "--designs", nargs="+", choices=coverage.DESIGNS, default=coverage.DESIGNS, help="for coverage"
 )
-parser.add_argument("--data-sets", type=int, default=500, help="per design, for coverage")
+parser.add_argument(
+    "--data-sets", type=int, default=500, help="per design; at most, in calibration"
+)
 parser.add_argument(
     "--draws",
     type=lambda text: text if text == "auto" else int(text),
@@ -83,7 +85,11 @@ if __name__ == "__main__":  # the calibration's workers import this module too
     reports = TIMINGS | LONG | {name: partial(speed.report, [name]) for name in JOBS}
     reports |= {
         "calibration": partial(
-            calibration_report.report, arguments.folder, arguments.draws, quick=arguments.quick
+            calibration_report.report,
+            arguments.folder,
+            arguments.draws,
+            arguments.data_sets,
+            quick=arguments.quick,
         ),
         "coverage": partial(
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws

@@ -25,9 +25,12 @@ MEANS = ["error", "covered", "width", "std_error", *calibration.ROLES, "noise"]
 MEANS += ["warned", "expanded", "indexed", "terms"]
 
 
-def report(folder: Path, draws: DrawCount, *, quick: bool) -> None:
+def report(folder: Path, draws: DrawCount, most_data_sets: int, *, quick: bool) -> None:
     """Run what is missing, print the findings, and write `summary.csv` and `calibration.png`."""
-    groups = calibration.GROUPS
+    groups = {
+        title: [cell._replace(data_sets=min(cell.data_sets, most_data_sets)) for cell in cells]
+        for title, cells in calibration.GROUPS.items()
+    }
     if not reference.FOLDER:
         groups = {k: [c for c in cells if "RHC" not in c.design] for k, cells in groups.items()}
     if quick:

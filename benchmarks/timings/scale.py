@@ -40,5 +40,5 @@ def _soak(calls: int) -> pd.DataFrame:
             method(data, "y", treatment="a", covariates=covariates, progress=False)
         if call % 50 == 49:
             maps = len(process.memory_maps(grouped=False))
-            held.append([call + 1, f"{process.memory_info().rss / 1e9:.2f}", maps])
-    return pd.DataFrame(held, columns=["Calls", "Resident memory, GB", "Memory maps"])
+            held.append([call + 1, process.memory_info().rss // 10**6, maps])
+    return pd.DataFrame(held, columns=["Calls", "Resident memory, MB", "Memory maps"])
