@@ -44,6 +44,7 @@ CALLS = {
     "lasso": lambda **options: regression(jl.lasso, **{"draws": 203} | options).draws.to_numpy(),
     "screened": lambda: causal(jl.bayesian_oal, columns=120, refit=False, sweeps=300),
     "logistic": lambda **options: posterior(outcome="a", family="binomial", **options),
+    "wide": lambda: posterior(rows=11, adaptive=True, warmup=0, draws=10),
     # Its trajectories are chaotic, so rounding would soon part longer chains.
     "nuts": lambda: posterior(sampler="nuts", warmup=20, draws=10),
     "curve": lambda: mixed(time="time", period=1.0, iterations=30),

@@ -14,7 +14,8 @@ from jaxlasso.core.batching import on_cpu
 from jaxlasso.machine import release_memory
 
 KEPT_SHAPES = 8
-# Delete an option once `python -m benchmarks causal` is no slower without it.
+# Delete an option once `python -m benchmarks causal` is no slower without it. Do not add XLA's
+# fast-compile preset: in JAX 0.12 it can hand LAPACK a transposed matrix, with no error.
 OPTIONS = {
     # Our loops' operations are so small that splitting each, among cores or into a tree of partial
     # sums, costs more than it saves.
@@ -22,7 +23,6 @@ OPTIONS = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_cpu_experimental_ynn_fusion_type": "",  # that library's products always use the pool
     "xla_cpu_prefer_vector_width": 512,
-    "xla_cpu_opt_preset": "CPU_OPT_PRESET_FAST_COMPILE",
 }
 # JAX's settings, but for those that only log or cache. Later imports add some that we never meet.
 SETTINGS = [name for name in jax.config.values if "_log" not in name and "cache" not in name]

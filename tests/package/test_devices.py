@@ -54,7 +54,7 @@ def test_the_draws_do_not_depend_on_the_layout(tmp_path):
             np.testing.assert_allclose(draws, alone[name], tolerance, tolerance, err_msg=name)
 
 
-@pytest.mark.parametrize("name", ["bayesian_oal", "lasso", "linear_mixed", "curve"])
+@pytest.mark.parametrize("name", ["bayesian_oal", "lasso", "wide", "linear_mixed", "curve"])
 def test_a_gpus_branches_give_the_same_draws(name, monkeypatch):
     """Its chunks, its one batch of chains, and its batched linear algebra, all on the CPU."""
     on_the_cpu = calls.CALLS[name]()
