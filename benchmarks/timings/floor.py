@@ -53,9 +53,10 @@ def report() -> pd.DataFrame:
 def _oal(n: int, p: int, steps: float, resamples: int = 10_000) -> Work:
     """Count the strengths' Gram matrix, the steps, a pass for each wAMD, and the estimate's."""
     gram, solve, row_pass = n * p * (p + 1), p**3 / 3 + 10 * p**2, n * (4 * p + TRANSCENDENTAL)
-    passes = steps + 9 + 2
-    double = gram + passes * row_pass + (steps + 1) * solve
-    return Work(*resamples * np.array([n * PHILOX, double, 5 * n * 8 * passes]))
+    rounded, exact = steps + 9, 2  # passes in single precision, and in double
+    single = n * PHILOX + rounded * row_pass + steps * solve
+    double = gram + exact * row_pass + solve
+    return Work(*resamples * np.array([single, double, 5 * n * (4 * rounded + 8 * exact)]))
 
 
 def _bayesian_oal(n: int, p: int, count: int = 20_000) -> Work:
