@@ -1,4 +1,4 @@
-"""Each public function on shapes that nothing was tuned to, beside the fastest peer at hand."""
+"""Each public function on five shapes of table, beside the fastest peer at hand."""
 
 import time
 import warnings
