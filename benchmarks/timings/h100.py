@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -97,7 +96,7 @@ def _first_chunk(call: Callable[[], Any]) -> tuple[Any, ...]:
         raise _ReachedError(*found[:3])
 
     def stop_refitting(self: Refitting) -> NoReturn:
-        stop(self.resampler, replace(self.study, with_treatment=self.regressors), self.draws.key)
+        stop(self.resampler, self.in_draws(self.study), self.draws.key)
 
     with (
         patch.object(Resampler, "run", stop),

@@ -1,7 +1,5 @@
 """The Bayesian outcome-adaptive lasso of Gaye's thesis."""
 
-from dataclasses import replace
-
 import jax
 import numpy as np
 from jax import Array
@@ -64,9 +62,7 @@ def fit(
     """Sample the whole sample's posterior, then draw the effect by the Bayesian bootstrap."""
     refitting = Refitting(study, replicate, bayesian_bootstrap, draws, refit)
     passed, restrict = narrow_sample(study)
-    rounded = refitting.regressors.rounds
-    in_sweeps = replace(study, with_treatment=refitting.regressors) if rounded else passed
-    posterior = PropensityChains(passed, in_sweeps, draws.key, chains)
+    posterior = PropensityChains(passed, refitting.in_draws(passed), draws.key, chains)
     with compile_aside(posterior.compile):
         _, mode = refitting.whole_sample()
     narrow = restrict(mode)

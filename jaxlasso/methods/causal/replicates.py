@@ -91,13 +91,17 @@ class Refitting:
         self.resampler = study.resampler(_WithControls(replicate), scheme)
         self.regressors = _in_best_precision(study, draws.size) if refit else study.with_treatment
 
+    def in_draws(self, study: Study) -> Study:
+        """Put a study in the draws' precision. One that is not rounded is left as it is."""
+        return replace(study, with_treatment=self.regressors) if self.regressors.rounds else study
+
     def whole_sample(self) -> tuple[Floats, PropensityFit]:
         """Fit the sample itself, and refuse to go on if that fails."""
         study, key, resampler = self.study.for_whole_sample(), self.draws.key, self.resampler
         copied = resampler.chunk * study.with_treatment.matrix.size
         shares_program = copied <= MOST_COPIED_CELLS and not self.regressors.rounds
         chunk = resampler.chunk if shares_program else 1
-        of_draws = partial(resampler.compile, replace(study, with_treatment=self.regressors), key)
+        of_draws = partial(resampler.compile, self.in_draws(study), key)
         with compile_aside(of_draws) if self.refit else nullcontext():
             estimates, (model, _) = resampler._replace(chunk=chunk).original(study, key)
         if not model.converged:
@@ -119,7 +123,7 @@ class Refitting:
         if self.draws.controlled and study.screen is None:
             study = replace(study, influence=row_influence(study, shared))
             cumulants = _cumulants(study, dirichlet)
-        stream = _Stream(self.resampler, replace(study, with_treatment=self.regressors), self.draws)
+        stream = _Stream(self.resampler, self.in_draws(study), self.draws)
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)
 
 
