@@ -34,6 +34,11 @@ def answers() -> dict[str, Any]:
     return json.loads(Path(FOLDER, "reference-causal.json").read_text())["from_r"]
 
 
+def replicate_answers() -> dict[str, Any]:
+    """Load what R's survey finds with replicate weights."""
+    return json.loads(Path(FOLDER, "reference-exposures.json").read_text())["from_r"]
+
+
 def mixed_answers() -> dict[str, Any]:
     """Load the fits of R's mixed-model packages, and exact ones."""
     return json.loads(Path(FOLDER, "reference-mixed.json").read_text())

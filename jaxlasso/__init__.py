@@ -2,8 +2,10 @@
 
 from jaxlasso import datasets, dictionaries
 from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
+from jaxlasso.data.causal.replicate_weights import ReplicateWeights
 from jaxlasso.data.outcome import Log
 from jaxlasso.results.causal.effect import Effect
+from jaxlasso.results.causal.effects import Effects
 from jaxlasso.results.causal.pooling import pool
 lazy from jaxlasso.api.compare import compare
 lazy from jaxlasso.api.mixed.function import mixed_lasso
@@ -19,11 +21,13 @@ __version__ = "0.6.0"
 __all__ = [
     "Comparison",
     "Effect",
+    "Effects",
     "Lasso",
     "Log",
     "Mixed",
     "Model",
     "Posterior",
+    "ReplicateWeights",
     "bayesian_lasso",
     "bayesian_oal",
     "compare",

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import hadamard
 from scipy.special import expit
 
 import jaxlasso as jl
@@ -55,11 +56,30 @@ def _survey(seed: int, strata: int, clusters: int) -> Simulation:
     return Simulation(table.sample(900, random_state=seed), covariates, effect)
 
 
+def with_replicates(seed: int, method: str) -> Simulation:
+    """Give the survey of 20 pairs its jackknife's multipliers, or 32 of Fay's with rho 0.5."""
+    table, covariates, effect = _survey(seed, strata=20, clusters=2)
+    strata, signs = table.stratum.to_numpy(), 2 * table.cluster.to_numpy() - 1
+    patterns = (
+        0.5 * hadamard(32)[:, 1:21] if method == "fay" else np.vstack([np.eye(20), -np.eye(20)])
+    )
+    factors = pd.DataFrame((1 + patterns[:, strata] * signs).T, table.index)
+    return Simulation(table.join(factors.add_prefix("r")), covariates, effect)
+
+
+def _published(method: Any, count: int) -> Design:
+    replicates = jl.ReplicateWeights([f"r{k}" for k in range(count)], method, combined=False)
+    options = {"weights": "weight", "replicates": replicates, "draws": "auto"}
+    return Design(partial(with_replicates, method=method), options)
+
+
 DESIGNS = {
     "att": Design(varying_effect, {"estimand": "att"}),
     "risk-ratio": Design(binary_outcome, {"scale": "ratio"}),
     "survey-pairs": Design(partial(_survey, strata=20, clusters=2), SURVEY),
     "survey-small": Design(partial(_survey, strata=4, clusters=4), SURVEY),
+    "survey-jackknife": _published("jkn", 40),
+    "survey-fay": _published("fay", 32),
 }
 
 
@@ -86,7 +106,7 @@ def run(
     # The chains on the whole sample do not enter the effect.
     options |= {"warmup": 0, "sweeps": 50} if method is jl.bayesian_oal else {}
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        effect = method(table, "y", **design.options, **options)
+        effect = method(table, "y", **options | design.options)
     low, high = effect.interval(level)
     ratio = effect.scale != "difference"
     return {

@@ -15,7 +15,7 @@ from jaxlasso.api.running import warn
 from jaxlasso.data.causal.design import Design, Roles, build_design
 from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.outcome import Log
-from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.inputs import Data, Level, Names, Variable, Wording
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
 
@@ -36,6 +36,7 @@ def compare(
     force: Names = None,
     treated: Level | None = None,
     event: Level | None = None,
+    labels: Wording = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
     draws: DrawCount = "auto",
@@ -67,7 +68,7 @@ def compare(
     resampling: dict[str, Any] = {"draws": draws, "seed": seed, "progress": progress}
     causal: dict[str, Any] = {"treatment": treatment, "covariates": covariates, "treated": treated}
     causal |= {"data": data, "outcome": outcome, "force": design.forced, "estimator": estimator}
-    causal |= {"flexible": flexible, "event": event}
+    causal |= {"flexible": flexible, "event": event, "labels": labels}
     plain: dict[str, Any] = resampling | {"draws": most_draws(draws)}
     expanded = expand(design, target_arms=(0, 1)) if flexible else design
     linear, coded_treatment, added = _regression_arguments(design, expanded, covariates)
@@ -92,7 +93,7 @@ def compare(
             )
     warn(raised.values())
     notes = [*raised.values(), *expanded.notes, *expanded.basis.notes]
-    return side_by_side(fits, seconds, coded_treatment, design.sample.outcome.raw, added, notes)
+    return side_by_side(fits, seconds, coded_treatment, added, notes)
 
 
 def _regression_arguments(plain: Design, expanded: Design, covariates: Names) -> _Regression:

@@ -77,7 +77,8 @@ def survey_bootstrap(sizes: Ints, clusters: Ints) -> RaoWu:
     Parameters
     ----------
     sizes : (strata,)
-        Each stratum's number of clusters, in NumPy. A cluster need have no rows.
+        Each stratum's number of clusters, in NumPy. A cluster need have no rows. One that is alone
+        in its stratum is always drawn.
     clusters : (rows,)
         Each row's cluster. They are numbered stratum by stratum.
 
@@ -95,10 +96,11 @@ def survey_bootstrap(sizes: Ints, clusters: Ints) -> RaoWu:
     >>> sorted(scheme(jax.random.key(0), 4).tolist())
     [0.0, 0.0, 2.0, 2.0]
     """
-    of_cluster, of_draw = (np.repeat(np.arange(len(sizes)), sizes - k) for k in (0, 1))
+    drawn = np.maximum(sizes - 1, 1)
+    of_cluster, of_draw = (np.repeat(np.arange(len(sizes)), counts) for counts in (sizes, drawn))
     first, size = (np.cumsum(sizes) - sizes)[of_draw], sizes[of_draw]
     # So that near numbers of clusters share their programs, spare draws have no weight.
-    arrays = first, size, size / (size - 1), 1 + of_cluster
+    arrays = first, size, size / drawn[of_draw], 1 + of_cluster
     padded = (pad(values, padded_rows(len(of_cluster))) for values in arrays)
     return RaoWu(*jax.device_put((*padded, clusters)))
 
@@ -126,6 +128,21 @@ class RaoWu(NamedTuple):
         return (totals - means) * np.sqrt(size / np.maximum(size - 1, 1))
 
 
+class Published(NamedTuple):
+    """Listed replicates. They share one key, since a jackknife would magnify their noise."""
+
+    factors: Array  # (replicates, rows)
+
+    @classmethod
+    def after_the_sample(cls, factors: Floats, rows: int) -> Published:
+        """List unit weights first, so that the estimate is made just as its replicates are."""
+        listed = np.vstack([np.ones(factors.shape[1]), factors])
+        return cls(jax.device_put(pad(listed, len(listed), rows)))
+
+
+Survey = RaoWu | Published
+
+
 def _pick(key: Array, count: int, among: Any) -> Array:
     return (jax.random.bits(key, (count,), jnp.uint32) * (among / 2.0**32)).astype(jnp.int32)
 
@@ -145,7 +162,7 @@ class Resampler(NamedTuple):
     """
 
     statistic: Statistic
-    scheme: Scheme | RaoWu
+    scheme: Scheme | Survey
     rows: int
     chunk: int
 
@@ -177,7 +194,7 @@ class Resampler(NamedTuple):
         return np.full(self.chunk * jax.local_device_count(), PADDING)
 
     def _arguments(self, data: Any, key: Array) -> tuple[_Chunk, Any]:
-        scheme = self.scheme if isinstance(self.scheme, Partial | RaoWu) else Partial(self.scheme)
+        scheme = self.scheme if isinstance(self.scheme, Partial | Survey) else Partial(self.scheme)
         return _Chunk(self.statistic, self.rows), on_every_device((scheme, data, key))
 
     def _bind(
@@ -204,10 +221,12 @@ class _Chunk:
     statistic: Statistic
     rows: int
 
-    def __call__(self, shared: tuple[Scheme, Any, Array], indices: Array) -> tuple[Array, Any]:
+    def __call__(self, shared: tuple[Any, Any, Array], indices: Array) -> tuple[Array, Any]:
         scheme, data, key = shared
 
         def replicate(index: Array) -> tuple[Array, Any]:
+            if isinstance(scheme, Published):
+                return self.statistic(data, scheme.factors[jnp.maximum(index, 0)], key)
             weight_key, statistic_key = (jax.random.fold_in(key, 2 * index + k) for k in range(2))
             weights = jnp.where(index == PADDING, 1, scheme(weight_key, self.rows))
             return self.statistic(data, weights, statistic_key)

@@ -59,6 +59,17 @@ class Table(NamedTuple):
                 raise ValueError(f"`{second}` has another index than `{first}`. {ALIGN}")
         return columns
 
+    def beside(self, data: Any, role: str) -> Table:
+        """Wrap more columns for the same rows."""
+        other = as_table(data)
+        if len(other.rows) != len(self.rows):
+            raise ValueError(
+                f"`{role}` has {len(other.rows)} rows, and the table {len(self.rows)}."
+            )
+        if other.has_index and self._conflicts_with(other.rows):
+            raise ValueError(f"`{role}` has another index than the table. {ALIGN}")
+        return other
+
     def _variable(self, given: Any, role: str) -> pd.Series:
         if is_name(given):
             return self.column(given)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
-from jaxlasso.arrays import Floats
-from jaxlasso.results import drawing
+from jaxlasso.results import drawing, forest
 from jaxlasso.results.causal.effect import Effect
-from jaxlasso.results.causal.summary import contrast
+from jaxlasso.results.causal.wording import contrast, with_intervals
 from jaxlasso.results.estimates import normal_interval
 from jaxlasso.results.regression.bayesian_lasso import Posterior
 from jaxlasso.results.regression.lasso import Lasso
@@ -51,7 +50,9 @@ class Comparison:
     def plot(self, kind: Literal["forest"] = "forest", *, ax: Axes | None = None) -> Axes:
         """Draw the estimates and their intervals."""
         drawing.require_kind(kind, "forest")
-        return drawing.intervals(self.table, f"Effect of {self.contrast}\n(95% interval)", ax)
+        columns = {"Terms": self.table["terms"], "Estimate\n(95% CI)": with_intervals(self.table)}
+        title = f"Effect of {self.contrast}"
+        return forest.draw(self.table, pd.DataFrame(columns), title, ax, ratio=False)
 
     def summary(self) -> Summary:
         """Describe the comparison in text."""
@@ -84,7 +85,6 @@ def side_by_side(
     fits: dict[str, Result],
     seconds: dict[str, float],
     treatment: str,
-    outcome: Floats,
     added: dict[str, str],
     notes: list[str],
 ) -> Comparison:
@@ -94,21 +94,22 @@ def side_by_side(
     search gave them.
     """
     effects = [fit for fit in fits.values() if isinstance(fit, Effect)]
-    effect, terms = effects[0], pd.concat(fit.terms() for fit in effects).index.unique()
-    rows = {"Crude": _crude(outcome, effect.treated.to_numpy())}
+    effect, terms = effects[0], pd.concat(fit._terms for fit in effects).index.unique()
+    rows = {"Crude": _crude(effect)}
     rows |= {method: _row(fit, treatment) for method, fit in fits.items()}
     kept = {method: [added.get(name, name) for name in row.kept] for method, row in rows.items()}
-    selected = pd.DataFrame({method: terms.isin(own) for method, own in kept.items()}, terms)
+    selected = pd.DataFrame({method: terms.isin(own) for method, own in kept.items()})
+    selected.index = pd.Index(effect._labels.terms(terms))
     table = pd.DataFrame(list(rows.values()), list(rows)).drop(columns="kept")
     table = table.assign(seconds=pd.Series({"Crude": 0.0} | seconds), terms=selected.sum())
     return Comparison(contrast(effect), effect.n, table, selected, fits, notes)
 
 
-def _crude(outcome: Floats, treated: Floats) -> _Row:
-    arms = outcome[treated == 1], outcome[treated == 0]
-    estimate = arms[0].mean() - arms[1].mean()
-    std_error = np.sqrt(sum(arm.var(ddof=1) / len(arm) for arm in arms))
-    return _Row("unadjusted", estimate, std_error, *normal_interval(estimate, std_error), [])
+def _crude(effect: Effect) -> _Row:
+    crude = effect._crude["difference"]
+    assert not isinstance(crude, str)
+    estimate, std_error, low, high = crude.estimates.effect.table(0.95).iloc[0]
+    return _Row("unadjusted", estimate, std_error, low, high, [])
 
 
 def _row(fit: Result, treatment: str) -> _Row:

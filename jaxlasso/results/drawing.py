@@ -9,6 +9,7 @@ lazy from matplotlib import pyplot
 lazy from matplotlib.axes import Axes
 
 from jaxlasso.arrays import Floats
+from jaxlasso.results.summary import shorten
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#a0a0a0"
@@ -71,22 +72,17 @@ def legend_above(ax: Axes) -> None:
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, frameon=False)
 
 
-def intervals(table: pd.DataFrame, label: str, place: Any, null: float = 0) -> Axes:
-    """Draw a forest plot of ``estimate``, ``low`` and ``high``; a ``kind`` column sets colours."""
-    ax = named_rows(place, table.index)
-    table = table.assign(row=range(len(table)))
-    groups = table.groupby("kind", sort=False) if "kind" in table else [("", table)]
-    for kind, rows in groups:
-        (points,) = ax.plot(rows["estimate"], rows["row"], "o", markersize=4.5, label=kind)
-        ax.hlines(rows["row"], rows["low"], rows["high"], color=points.get_color())
-    ax.axvline(null, **GUIDE)
+def intervals(table: pd.DataFrame, label: str, place: Any) -> Axes:
+    """Draw each coefficient's ``estimate``, and its interval from ``low`` to ``high``."""
+    ax, rows = named_rows(place, table.index), range(len(table))
+    (points,) = ax.plot(table["estimate"], rows, "o", markersize=4.5)
+    ax.hlines(rows, table["low"], table["high"], color=points.get_color())
+    ax.axvline(0, **GUIDE)
     ax.set_xlabel(label, parse_math=False, wrap=True)
-    if "kind" in table:
-        legend_above(ax)
     return ax
 
 
 def plain(name: Any) -> str:
     """Shorten a user's name in the middle, and keep matplotlib from reading it as mathematics."""
     name = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return (name if len(name) <= 48 else f"{name[:26]}…{name[-21:]}").replace("$", r"\$")
+    return shorten(name, 48).replace("$", r"\$")

@@ -14,7 +14,6 @@ from jaxlasso.results.monte_carlo import Moments, gamma_quantile
 class Estimates(NamedTuple):
     """Several quantities, on the scale where their intervals are formed."""
 
-    labels: list[str]
     centre: Floats
     std_error: Floats
     draws: Floats  # (draws, quantities)
@@ -44,7 +43,7 @@ class Estimates(NamedTuple):
             low, high = middle - scores * margin / ndtri(tail)
         estimate, low, high = map(self.natural, (self.centre, *np.clip([low, high], *self.limits)))
         columns = {"estimate": estimate, "std_error": self.std_error, "low": low, "high": high}
-        return pd.DataFrame(columns, self.labels)
+        return pd.DataFrame(columns)
 
 
 def tail_share(level: float) -> float:

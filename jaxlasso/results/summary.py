@@ -19,11 +19,24 @@ class Summary(str):
 
 def lay_out(headline: str, facts: dict[str, str], table: str, notes: list[str]) -> Summary:
     """Join the parts that every summary has."""
-    sections = [headline, "\n".join(f"{name:<9}{fact}" for name, fact in facts.items()), table]
-    if notes:
-        items = (textwrap.fill(f"- {note}", WIDTH, subsequent_indent="  ") for note in notes)
-        sections.append("\n".join(["Notes", *items]))
-    return Summary("\n\n".join(sections))
+    return Summary("\n\n".join([headline, list_facts(facts), table, *bullets("Notes", notes)]))
+
+
+def list_facts(facts: dict[str, str]) -> str:
+    """Give each fact a line."""
+    return "\n".join(f"{name:<9}{fact}" for name, fact in facts.items())
+
+
+def bullets(heading: str, items: list[str]) -> list[str]:
+    """Make a section that lists the items, or none if there are none."""
+    lines = [textwrap.fill(f"- {item}", WIDTH, subsequent_indent="  ") for item in items]
+    return ["\n".join([heading, *lines])] if items else []
+
+
+def shorten(name: str, most: int) -> str:
+    """Cut a long name in the middle, since its end often tells it from others."""
+    end = 4 * most // 9
+    return name if len(name) <= most else f"{name[: most - end - 1]}…{name[-end:]}"
 
 
 def tabulate(table: pd.DataFrame, formats: dict[str, str] | None = None) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 from html.parser import HTMLParser
 from itertools import pairwise
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +17,7 @@ from matplotlib import pyplot
 import jaxlasso as jl
 
 ODD = "<script>alert(1)</script> $\\frac{$ & âge"
-KINDS = ["balance", "overlap", "weights", "selection", "draws", "wamd", "subgroups"]
+KINDS = ["balance", "overlap", "weights", "selection", "draws", "wamd", "forest", "subgroups"]
 
 
 def table():
@@ -81,7 +82,7 @@ def test_each_term_has_its_reason():
 def test_plots_show_the_results():
     effect = fit()
     love = effect.plot("balance")
-    assert sorted(love.lines[0].get_xdata()) == sorted(effect.balance()["before"].abs())
+    assert sorted(love.lines[0].get_xdata()) == sorted(effect.terms()["smd_before"].abs().dropna())
     heights = [patch.get_data().values.sum() for patch in effect.plot("overlap").patches]
     np.testing.assert_allclose(heights, [-100, -100, 100, 100])
     bars = [bar.get_width() for bar in effect.plot("selection").patches]
@@ -112,7 +113,8 @@ def test_seventy_long_names_do_not_collide(kind):
     for ax in (effect.plot(kind), effect.plot(kind, ax=pyplot.subplots(layout="constrained")[1])):
         ax.figure.canvas.draw()
         boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
-        assert len(boxes) == 70
+        assert len(boxes) == 50
+        assert "The 50 largest of 7" in ax.get_xlabel()
         assert all(upper.y0 >= lower.y1 - 1 for upper, lower in pairwise(boxes))
         assert min(box.x0 for box in boxes) >= 0
     with pytest.raises(ValueError, match="Only `oal`"):
@@ -144,12 +146,41 @@ def test_the_report_is_whole_and_keeps_names_as_text(tmp_path):
         assert "<svg" in picture
         assert not re.search("<script", picture)
     cell = effect.baseline().loc[("x1", "")].iloc[1]
-    for text in (
-        ODD,
-        f"{effect.estimate:.3f}",
-        cell,
-        *effect.notes,
-        "In the table500",
-        jl.__version__,
-    ):
+    for text in (ODD, cell, "“one” was dropped", "In the table500", jl.__version__):
         assert text in page.text
+    assert page.text.index(effect.table().iloc[-1, 0]) < page.text.index(cell)
+    notebook = Page(effect._repr_html_())
+    assert "script" not in notebook.tags
+    assert ODD in notebook.text
+
+
+def test_the_word_report_has_the_same_tables_and_fits_its_page(tmp_path):
+    effect = fit(labels=frozendict({"x1": "Bell\a and <w:b/>"}))
+    file = docx.Document(effect.report(tmp_path / "study.DOCX"))
+    tables = [[[cell.text for cell in row.cells] for row in table.rows] for table in file.tables]
+    assert [row[1:] for row in tables[0][1:]] == effect.table().to_numpy().tolist()
+    assert ["Bell  and <w:b/>", *effect.baseline().iloc[2]] in tables[2]
+    assert ODD in file.paragraphs[0].text
+    assert effect.methods_text().splitlines()[0].replace("\a", " ") in [
+        p.text for p in file.paragraphs
+    ]
+    page = file.sections[0]
+    assert len(file.inline_shapes) == len(KINDS)
+    for picture in file.inline_shapes:
+        assert picture.width <= page.page_width - 2 * page.left_margin
+        assert picture.height <= page.page_height - 2 * page.top_margin
+    with pytest.raises(ValueError, match=r"`\.html` or `\.docx`"):
+        effect.report(tmp_path / "study.pdf")
+
+
+def test_the_terms_biases_add_up_to_what_a_regression_removes():
+    effect, data = fit(), table().rename(columns={ODD: "x2"})
+    peer = smf.ols("y ~ a + x1 + x2 + x3 + x5 + site + smoker", data).fit()
+    terms, crude = effect.terms(), data.groupby("a").y.mean().diff()[1]
+    assert terms["bias_before"].sum() * effect.std_error == pytest.approx(crude - peer.params["a"])
+    gap = np.diff([np.average(data.x3, weights=effect.weights * (data.a == a)) for a in (0, 1)])[0]
+    assert terms["bias_after"]["x3"] * effect.std_error == pytest.approx(peer.params["x3"] * gap)
+    assert (terms["kept"] == (terms["inclusion"] >= 0.5)).all()
+    baseline = effect.baseline(text=False)["after", "SMD", "value"]
+    for name in ("x1", "site", "smoker"):
+        assert terms["smd_after"][name] == baseline[name].iloc[0]

@@ -5,6 +5,7 @@ import re
 import runpy
 import shutil
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 from matplotlib import pyplot
@@ -111,6 +112,6 @@ def test_the_comparison_example(tmp_path, monkeypatch):
 @pytest.mark.parametrize("function", [jl.bayesian_oal, jl.oal, jl.ipw, jl.mixed_lasso])
 def test_a_request_has_its_functions_types(function):
     """They are passed as ``**locals()``, which mypy cannot check."""
-    fields = inspect.get_annotations(MixedRequest if function is jl.mixed_lasso else Request)
+    fields = get_type_hints(MixedRequest if function is jl.mixed_lasso else Request)
     for name, parameter in inspect.signature(function).parameters.items():
         assert fields[name] in (parameter.annotation, parameter.annotation | None)

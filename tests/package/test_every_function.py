@@ -37,6 +37,7 @@ def test_pooled_effects_make_a_report(tmp_path):
     effect = jl.pool(jl.ipw(TABLE, "y", **MODEL, seed=seed) for seed in range(2))
     assert abs(effect.estimate - EFFECT) < 4 * effect.std_error
     assert "north" in effect.report(tmp_path / "study.html").read_text("utf-8")
+    assert effect.report(tmp_path / "study.docx").read_bytes().startswith(b"PK")
 
 
 @pytest.mark.parametrize("function", [jl.lasso, jl.bayesian_lasso])

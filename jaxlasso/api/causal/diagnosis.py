@@ -31,13 +31,17 @@ def baseline(design: Design, weighting: Weighting) -> pd.DataFrame:
     variables = []
     for name, column in design.variables.items():
         values, gaps = column.to_numpy(), pd.isna(column.array)
-        if column.dtype != float or name in design.codes or _is_binary(values[~gaps]):
-            codes, levels = pd.factorize(column, sort=True)
-            indicators = np.where(gaps[:, None], np.nan, codes[:, None] == range(len(levels)))
-            variables.append(Characteristic(str(name), [*map(label, levels)], indicators))
+        is_factor = column.dtype != float or name in design.codes
+        if is_factor or _is_binary(values[~gaps]):
+            codes, found = pd.factorize(column, sort=True)
+            levels = [*map(label, found)]
+            if is_factor and gaps.any():  # one more level, as in the models
+                codes, levels = np.where(gaps, len(levels), codes), [*levels, MISSING]
+            indicators = np.where(codes[:, None] < 0, np.nan, codes[:, None] == range(len(levels)))
+            variables.append(Characteristic(str(name), levels, indicators))
         else:
             variables.append(Characteristic(str(name), [""], values[:, None]))
-        if gaps.any():
+        if gaps.any() and not is_factor:
             variables.append(Characteristic(str(name), [MISSING], gaps[:, None].astype(float)))
     return describe(variables, weighting)
 
@@ -70,14 +74,14 @@ def subgroup_warnings(
     sample: StudyRows, weighting: Weighting, balance: list[pd.DataFrame]
 ) -> list[str]:
     """Warn of a column that goes with the treatment in one way here, and in another overall."""
-    for (level, rows), table in zip(sample.subgroups.items(), balance[1:], strict=True):
+    for ((by, level), rows), table in zip(sample.subgroups.items(), balance[1:], strict=True):
         sizes = [effective_size(weighting.after[rows & (weighting.treated == a)]) for a in (0, 1)]
         chance = CLEAR_IMBALANCE * np.sqrt(np.reciprocal(sizes).sum())
         excess = (table["after"] - balance[0]["after"]).abs().dropna()
         if (excess > max(LARGE_DIFFERENCE, chance)).any():
             name = str(excess.idxmax())
             return [
-                f"Where `{sample.by}` is {level}, the standardised difference in `{name}` is "
+                f"Where `{by}` is {level}, the standardised difference in `{name}` is "
                 f"{table['after'][name]:.2f} after weighting, so that subgroup's effect may be "
                 f"biased. Add their interaction to `covariates`, and `force` it."
             ]

@@ -73,7 +73,7 @@ def curvature_warnings(
     ``std_error`` is that of the difference of the arms' means, in the standardised outcome.
     """
     owner = design.basis.owners
-    kept, scores = (terms[name].reindex(owner).to_numpy() for name in ("kept", "score"))
+    kept, scores = (terms[name].reindex(owner).to_numpy() for name in ("in_sample", "score"))
     regression = _regression(design, np.r_[True, kept > 0])
     if len(weighting.arms) == 1:  # the ATT and ATC predict the other arm's outcomes only
         own = regression.treated == weighting.arms[0]

@@ -14,8 +14,10 @@ from jaxlasso.api.causal.request import (
     Scale,
     Trim,
 )
+from jaxlasso.data.causal.replicate_weights import ReplicateWeights
 from jaxlasso.data.outcome import Log
-from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.data.survey import Lonely
+from jaxlasso.inputs import Data, Level, Modifiers, Names, Variable, Wording
 from jaxlasso.methods.causal.bayesian_oal import fit as fit_bayesian_oal
 from jaxlasso.methods.causal.ipw import fit as fit_ipw
 from jaxlasso.methods.causal.oal import fit as fit_oal
@@ -34,12 +36,15 @@ def bayesian_oal(
     event: Level | None = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
-    by: Variable | None = None,
+    by: Modifiers = None,
     weights: Variable | None = None,
     strata: Variable | None = None,
     cluster: Variable | None = None,
+    lonely: Lonely = "error",
+    replicates: ReplicateWeights | None = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
+    labels: Wording = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
     refit: bool = True,
@@ -81,15 +86,24 @@ def bayesian_oal(
         How the arms' means are compared. ``"odds_ratio"`` needs a binary outcome. A
         :class:`Log` outcome is always compared by ``"geometric_ratio"``.
     by
-        A column or vector whose levels each get an effect. It is forced into the models.
+        A column or vector whose levels each get an effect, or a list of them, each taken on its
+        own. They are forced into the models.
     weights, strata, cluster
         A survey's design: each a column or a vector. Clusters are nested in strata.
+    lonely
+        What to do about a stratum with one cluster. ``"certainty"`` gives it no variance,
+        ``"adjust"`` measures it from the grand mean, and ``"average"`` gives it the others' mean.
+    replicates
+        Published :class:`ReplicateWeights`, in place of ``strata`` and ``cluster``.
     missing
         ``"drop"`` uses complete rows. ``"indicator"`` makes a covariate's missingness a level or a
         term. ``"censor"`` weights the rows with an outcome to stand for those without. A list
         may give both.
     trim
         Leave out rows whose propensity is below this or above 1 minus this, or outside a pair.
+    labels
+        The words that tables, plots and reports show: for a column or a term, for a level wherever
+        it occurs, or for a ``(column, level)`` pair.
     flexible
         Add the curves, pairwise interactions and integer-coded categories that the data show, and
         an index of the weak terms if together they confound. ``False`` takes the terms as written.
@@ -130,7 +144,7 @@ def bayesian_oal(
     columns = len(prepared.study.candidates)
     require_chains_fit(chains, warmup + sweeps, columns, "Lower `chains`, `warmup` or `sweeps`.")
     method = partial(fit_bayesian_oal, refit=refit, chains=chains, warmup=warmup, sweeps=sweeps)
-    return analyse("Bayesian outcome-adaptive lasso", method, request, prepared)
+    return analyse("bayesian_oal", method, request, prepared)
 
 
 def oal(
@@ -144,12 +158,15 @@ def oal(
     event: Level | None = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
-    by: Variable | None = None,
+    by: Modifiers = None,
     weights: Variable | None = None,
     strata: Variable | None = None,
     cluster: Variable | None = None,
+    lonely: Lonely = "error",
+    replicates: ReplicateWeights | None = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
+    labels: Wording = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
     draws: DrawCount = "auto",
@@ -178,7 +195,7 @@ def oal(
     ['x1', 'x2', 'x3', 'x4']
     """
     request = Request(**locals())
-    return analyse("Outcome-adaptive lasso", fit_oal, request, prepare(request, selects=True))
+    return analyse("oal", fit_oal, request, prepare(request, selects=True))
 
 
 def ipw(
@@ -192,12 +209,15 @@ def ipw(
     event: Level | None = None,
     estimand: Estimand = "ate",
     scale: Scale = "difference",
-    by: Variable | None = None,
+    by: Modifiers = None,
     weights: Variable | None = None,
     strata: Variable | None = None,
     cluster: Variable | None = None,
+    lonely: Lonely = "error",
+    replicates: ReplicateWeights | None = None,
     missing: Missing | Sequence[Missing] = "drop",
     trim: Trim = None,
+    labels: Wording = None,
     flexible: bool = True,
     estimator: Estimator = "aipw",
     refit: bool = True,
@@ -225,4 +245,4 @@ def ipw(
     request = Request(**locals())
     require_choice("refit", refit, True, False)
     method = partial(fit_ipw, refit=refit)
-    return analyse("Weighting on all covariates", method, request, prepare(request, selects=False))
+    return analyse("ipw", method, request, prepare(request, selects=False))

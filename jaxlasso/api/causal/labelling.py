@@ -7,18 +7,24 @@ import pandas as pd
 
 from jaxlasso.api.causal import diagnosis
 from jaxlasso.api.causal.arm_means import resample
+from jaxlasso.api.causal.crude import compare_crudely, count_rows
 from jaxlasso.api.causal.flexible import curvature_warnings
 from jaxlasso.api.causal.overlap import leading_term, overlap_warnings, refuse_separation
+from jaxlasso.api.causal.preparation import Prepared
 from jaxlasso.api.causal.request import Request
-from jaxlasso.arrays import Flags, Floats
+from jaxlasso.api.causal.terms import describe_terms, term_differences
+from jaxlasso.api.causal.unselected import without_selection
+from jaxlasso.arrays import Flags
 from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.glms import LOGISTIC
 from jaxlasso.methods.causal.effect import FinalWeights
-from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.causal.findings import CENSORED
+from jaxlasso.results.causal.labels import Labels
+from jaxlasso.results.causal.procedure import Procedure
+from jaxlasso.results.causal.scales import OnScale
 from jaxlasso.results.chains import mixing_warnings, posterior_table
 from jaxlasso.tuning import EXPONENTS
 
@@ -26,69 +32,66 @@ MIXING_REMEDY = "They are the propensity model's, and give `coef` and `weights`.
 
 
 def label(
-    title: str,
+    function: str,
     request: Request,
-    design: Design,
-    index: Index | None,
+    labels: Labels,
+    prepared: Prepared,
     fit: CausalFit,
     final: FinalWeights,
-) -> tuple[Effect, list[str]]:
-    """Build the result, and list its warnings; raise ValueError if it would mean nothing."""
+) -> Effect:
+    """Build the result; raise ValueError if it would mean nothing."""
+    design, _, index = prepared
     sample, model, population = design.sample, fit.model, request.population()
     weights, trimmed = final.weights, final.trimmed
     (rows, columns), members, index_share = design.basis.matrix.shape, [], 0.0
     logit = fit.logit[:rows]
     if index is not None:
         members = [*compress(design.basis.terms, index.members[1:])]
-        index_share = float(np.round(index.share)) if request.refit is False else index.share
+        is_drawn = request.refit is not False and sample.replicates is None
+        index_share = index.share if is_drawn else float(np.round(index.share))
         # An index of more columns than rows may separate the arms by chance alone.
         logit = logit - model.coef[columns] * (design.basis.matrix @ index.slopes)
         fit = fit.with_index_expanded(index.slopes)
     fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
-    estimates, inclusion, failed, failures = resample(design, fit, request, weights)
-    warnings += failures
+    scales, inclusion = resample(design, fit, request, weights)
+    plainest = next(own for own in scales.values() if isinstance(own, OnScale))
+    std_error = plainest.estimates.difference.std_error[0]
 
-    terms = _terms(design, fit, inclusion)
-    fitted, scores = terms[terms["inclusion"].notna()], terms["score"]
-    coef, posterior = _coefficients(design, fit)
     treated = sample.treatment.values == 1
     weighting = Weighting(treated, sample.weights, weights, population.arms)
+    terms = describe_terms(design, fit, inclusion, weighting, std_error)
+    coef, posterior = _coefficients(design, fit)
     shown, uncapped = diagnosis.shown_columns(design), weighting._replace(after=final.uncapped)
     balance = diagnosis.balance_tables(design, shown, weighting)
     uncensored = weighting._replace(before=final.uncensored)
-    warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], scores)
-    warnings += diagnosis.follow_up_warnings(design, shown, uncensored, scores)
+    warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], terms)
+    warnings += diagnosis.follow_up_warnings(design, shown, uncensored, terms["score"])
     del shown  # as large as the table
     warnings += diagnosis.subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
     if not request.flexible:
-        std_error = estimates.difference.std_error[0]
         warnings += curvature_warnings(design, weighting, terms, std_error)
     counts = design.counts | {
         CENSORED: int(np.isnan(sample.outcome.values).sum()),
         "Trimmed, treated": int((trimmed & treated).sum()),
         "Trimmed, control": int((trimmed & ~treated).sum()),
     }
-    sizes = {level: rows.sum() for level, rows in sample.subgroups.items()}
-    counts_events = sample.outcome.is_risk or request.scale == "odds_ratio"
-    effect = Effect(
-        method=title,
+    baseline, shares = diagnosis.baseline(design, weighting), terms.pop("inclusion").dropna()
+    controlled = plainest.estimates.effect.moments.skewness is not None
+    return Effect(
         estimator=request.estimator,
         estimand=request.estimand,
         population=population.name,
         scale=request.scale,
         outcome=sample.outcome.name,
-        event=sample.outcome.event if counts_events else None,
         treatment=sample.treatment_name,
         arms=sample.treatment.labels,
         survey=_describe_survey(sample),
         trim=request.bounds(),
-        failed=failed,
-        selected=fitted.index[fitted["kept"] > 0].tolist(),
-        forced=fitted.index.intersection(design.forced).tolist(),
-        inclusion=fitted["inclusion"],
+        forced=shares.index.intersection(design.forced).tolist(),
+        inclusion=shares,
         indexed=members if index_share else [],
         index_share=index_share,
         coef=coef,
@@ -100,21 +103,51 @@ def label(
         posterior=posterior,
         wamd=None if model.wamd is None else pd.Series(model.wamd, EXPONENTS, name="wamd"),
         counts=pd.Series({step: count for step, count in counts.items() if count}, name="rows"),
-        subgroup_sizes=pd.Series(sizes, name="rows", dtype=int).rename_axis(sample.by),
-        settings=request.settings(),
-        notes=[*warnings, *_notes(design, final)],
-        _estimates=estimates,
-        _terms=terms[["strength", "score", "penalty"]],
+        settings=request.settings(sample),
+        _procedure=_procedure(function, request, prepared, final, controlled),
+        _labels=labels,
+        _event=sample.outcome.event,
+        _is_risk=sample.outcome.is_risk,
+        _scales=scales,
+        _crude=compare_crudely(sample, request.scale),
+        _unselected=None if function == "ipw" else without_selection(design, request.estimation()),
+        _cells=count_rows(sample),
+        _warnings=warnings,
+        _remarks=_notes(design, final),
+        _terms=terms.join(term_differences(design, balance[0], baseline)),
         _given_terms=design.given_terms,
         _balance=balance,
-        _baseline=diagnosis.baseline(design, weighting),
+        _baseline=baseline,
     )
-    return effect, warnings
+
+
+def _procedure(
+    function: str, request: Request, prepared: Prepared, final: FinalWeights, controlled: bool
+) -> Procedure:
+    sample = prepared.design.sample
+    clusters, replicates = sample.clusters, sample.replicates
+    return Procedure(
+        function=function,
+        flexible=request.flexible,
+        refit=request.refit is not False,
+        screened=prepared.study.screen is not None,
+        controlled=controlled,
+        capped=_count_capped(final) > 0,
+        weighted=bool(np.ptp(sample.weights)),
+        clustered=clusters is not None,
+        lonely=clusters.lonely if clusters is not None and clusters.n_lonely else None,
+        replicates=None if replicates is None else replicates.title,
+        marks_missing="indicator" in request.missing,
+    )
+
+
+def _count_capped(final: FinalWeights) -> int:
+    return int((final.weights < final.uncapped * (1 - 1e-9)).sum())
 
 
 def _notes(design: Design, final: FinalWeights) -> list[str]:
     notes = [*design.notes, *design.basis.notes]
-    if capped := int((final.weights < final.uncapped * (1 - 1e-9)).sum()):
+    if capped := _count_capped(final):
         largest = f"{final.uncapped.max():.1f}"
         notes += [f"Capped the weights of {capped} rows; the largest would have been {largest}."]
     return notes
@@ -129,23 +162,6 @@ def _check_trimmed(sample: StudyRows, trimmed: Flags) -> list[str]:
         raise ValueError(f"After trimming, {error} Widen `trim`.") from None
     before = sample.check_arms()
     return [f"After trimming, {warning}" for warning in warnings if warning not in before]
-
-
-def _terms(design: Design, fit: CausalFit, inclusion: Floats) -> pd.DataFrame:
-    """Describe every term, in the user's order; those left out of the basis are NaN."""
-    weights = design.sample.weights
-    size = weights.sum() * design.sample.observed_weights.sum() / (weights @ weights)
-    columns = {
-        "kept": fit.model.kept,
-        "strength": fit.model.strengths,
-        "penalty": fit.model.penalty,
-        "inclusion": inclusion,
-    }
-    values = {name: np.asarray(column, float)[1:] for name, column in columns.items()}
-    table = pd.DataFrame(values, list(design.basis.terms))
-    table.loc[np.isinf(table["penalty"]), ["strength", "penalty"]] = np.nan  # screened out
-    table["score"] = np.sqrt(size) * table["strength"]
-    return table.reindex([block.name for block in design.blocks])
 
 
 def _coefficients(design: Design, fit: CausalFit) -> tuple[pd.Series, pd.DataFrame | None]:
@@ -166,6 +182,9 @@ def _describe_survey(sample: StudyRows) -> str:
     parts = ["sampling weights"] if np.ptp(sample.weights) else []
     if (clusters := sample.clusters) is not None:
         strata = f" in {len(clusters.sizes)} strata" if len(clusters.sizes) > 1 else ""
-        degrees = clusters.degrees(np.ones(len(sample.rows), bool))
-        parts += [f"{clusters.sizes.sum()} clusters{strata}", f"{degrees} degrees of freedom"]
+        parts += [f"{clusters.n_clusters} clusters{strata}"]
+    if (replicates := sample.replicates) is not None:
+        parts += [f"{len(replicates.factors)} {replicates.title} replicates"]
+    if (design := clusters or replicates) is not None:
+        parts += [f"{design.degrees(sample.groups[0])} degrees of freedom"]
     return "; ".join(parts)

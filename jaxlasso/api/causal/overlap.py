@@ -9,11 +9,12 @@ from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.causal.design import Design
 from jaxlasso.data.levels import Indicator
 from jaxlasso.methods.causal.replicates import CausalFit
-from jaxlasso.results.causal.balance import Weighting
+from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE, Weighting
 
 CLEAR_SCORE = 3
 EXTREME_LOGIT = 4.6  # a propensity of 0.01 or 0.99
 LARGE_DIFFERENCE = 0.25
+MOST_NAMED = 5
 REMEDY = (
     'Restrict the study to people who could have had either treatment: by `estimand="overlap"`, '
     "by `trim=`, or by filtering the rows."
@@ -26,14 +27,13 @@ def overlap_warnings(
     weighting: Weighting,
     trimmed: Flags,
     balance: pd.DataFrame,
-    scores: pd.Series,
+    terms: pd.DataFrame,
 ) -> list[str]:
     """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
     treated, leading = design.sample.treatment.values, leading_term(design, fit)
     extreme = _check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, leading)
-    predictive = balance["term"].map(scores) > CLEAR_SCORE
     heavy = _check_weights(treated, pd.Series(weighting.after, design.sample.rows))
-    return [*extreme, *heavy] or _check_balance(balance.loc[predictive, "after"])
+    return [*extreme, *heavy] or _check_balance(balance, terms)
 
 
 def leading_term(design: Design, fit: CausalFit) -> str:
@@ -77,12 +77,22 @@ def _check_weights(treated: Floats, weights: pd.Series) -> list[str]:
     ]
 
 
-def _check_balance(differences: pd.Series) -> list[str]:
-    """Warn if weighting leaves a clear predictor of the outcome far from balanced."""
-    if not (differences.abs() > LARGE_DIFFERENCE).any():
+def _check_balance(balance: pd.DataFrame, terms: pd.DataFrame) -> list[str]:
+    """Warn of clear predictors that weighting leaves unbalanced, from the most biasing down."""
+    worst = balance["after"].abs().groupby(balance["term"].to_numpy()).max().reindex(terms.index)
+    bias = terms["bias_after"].abs()
+    uncorrected = (terms["in_outcome_model"] == 0) & (worst > NOTABLE_DIFFERENCE) & (bias > 1)
+    faulty = (terms["score"] > CLEAR_SCORE) & (uncorrected | (worst > LARGE_DIFFERENCE))
+    if not faulty.any():
         return []
-    worst = int(differences.abs().argmax())
-    return [
-        f"Poor overlap: `{differences.index[worst]}` predicts the outcome, and after weighting its "
-        f"standardised difference is still {differences.iloc[worst]:.2f}. {REMEDY}"
-    ]
+    ranked = bias[faulty].nlargest(MOST_NAMED)
+    first, *others = ranked.index
+    finding = (
+        f"`{first}` predicts the outcome, and the imbalance that weighting leaves in it could move "
+        f"the estimate by {ranked[first]:.1f} standard errors"
+    )
+    if terms["in_outcome_model"][first]:
+        finding += " if the outcome model is wrong"
+    if others:
+        finding += ". Next come " + ", ".join(f"`{name}` ({ranked[name]:.1f})" for name in others)
+    return [f"Poor overlap: {finding}. {REMEDY}"]

@@ -11,9 +11,10 @@ from jaxlasso.api.scope import computing
 from jaxlasso.arrays import Flags, effective_size
 from jaxlasso.core import Target, survey_bootstrap
 from jaxlasso.core.batching import pad, padded_rows
+from jaxlasso.core.resampling import Published, Survey
 from jaxlasso.core.weighting import EVERYONE
 from jaxlasso.data.causal.basis import MAX_FITTED, fittable
-from jaxlasso.data.causal.design import Design
+from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.methods.causal.index import Candidates, Index, find_index
 from jaxlasso.methods.causal.observations import Observations
 from jaxlasso.methods.causal.screen import with_screen
@@ -64,9 +65,7 @@ def to_study(
     wide: bool = False,
 ) -> Study:
     """Keep the design's arrays."""
-    sample, basis, rows = design.sample, design.basis, padded_rows(len(design.sample.rows))
-    clusters = sample.clusters and (sample.clusters.sizes, pad(sample.clusters.of_row, rows))
-    survey = None if clusters is None else survey_bootstrap(*clusters)
+    sample, basis, survey = design.sample, design.basis, _scheme(design.sample)
     return Study.build(
         Observations.build(sample.treatment.values, sample.outcome.values, sample.weights, survey),
         basis.matrix,
@@ -80,6 +79,15 @@ def to_study(
         censoring_by_arm=censoring_by_arm,
         wide=wide,
     )
+
+
+def _scheme(sample: StudyRows) -> Survey | None:
+    rows = padded_rows(len(sample.rows))
+    if sample.replicates is not None:
+        return Published.after_the_sample(sample.replicates.factors, rows)
+    if sample.clusters is not None:
+        return survey_bootstrap(sample.clusters.sizes, pad(sample.clusters.of_row, rows))
+    return None
 
 
 def _free(design: Design) -> list[bool]:

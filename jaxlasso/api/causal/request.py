@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from itertools import product
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from jaxlasso.api.causal.labels import require_wording
+from jaxlasso.api.causal.scale_faults import NOT_LOGGED, scale_faults
 from jaxlasso.core import Target
 from jaxlasso.data.causal.design import Design, Roles, StudyRows, build_design
+from jaxlasso.data.causal.replicate_weights import ReplicateWeights
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log
-from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.data.survey import Lonely
+from jaxlasso.inputs import Data, Level, Modifiers, Names, Variable, Wording
 from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
 from jaxlasso.tuning import PLAIN_DRAWS
 
@@ -40,23 +43,11 @@ POPULATIONS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    """The arguments of ``bayesian_oal``, ``oal`` or ``ipw``; None for those that one lacks."""
+class Estimation:
+    """The arguments that say how to estimate, and hold none of the table."""
 
-    data: Data
-    outcome: Variable | Log
-    treatment: Variable
-    covariates: Names
-    force: Names
-    treated: Level | None
-    event: Level | None
     estimand: Estimand
     scale: Scale
-    by: Variable | None
-    weights: Variable | None
-    strata: Variable | None
-    cluster: Variable | None
-    missing: Missing | Sequence[Missing]
     trim: Trim
     flexible: bool
     estimator: Estimator
@@ -64,31 +55,10 @@ class Request:
     seed: int
     progress: bool
     refit: bool | None = None
-    chains: int | None = None
-    warmup: int | None = None
-    sweeps: int | None = None
-
-    def __post_init__(self) -> None:
-        """Refuse what no table could make right."""
-        require_choice("estimator", self.estimator, *get_args(Estimator))
-        require_choice("estimand", self.estimand, *get_args(Estimand))
-        require_choice("scale", self.scale, *get_args(Scale))
-        require_choice("flexible", self.flexible, True, False)
-        require_draws(self.draws)
-        if isinstance(self.outcome, Log):
-            if self.scale == "odds_ratio" or self.event is not None:
-                raise ValueError("`jl.Log` is for a measurement, which has no event and no odds.")
-            object.__setattr__(self, "scale", "geometric_ratio")
-        elif self.scale == "geometric_ratio":
-            raise ValueError(
-                'In place of `scale="geometric_ratio"`, wrap the raw measurement, as in '
-                '`jl.oal(table, jl.Log("sbp"), ...)`. For a column that holds logarithms, pass '
-                '`jl.Log(np.exp(table["log_sbp"]))`.'
-            )
 
     @property
     def most_draws(self) -> int:
-        """The number of draws that may be made."""
+        """The number of random draws that may be made."""
         return most_draws(self.draws)
 
     def population(self) -> TargetPopulation:
@@ -114,48 +84,93 @@ class Request:
             )
         return low, others[0]
 
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Estimation):
+    """The arguments of ``bayesian_oal``, ``oal`` or ``ipw``; None for those that one lacks."""
+
+    data: Data
+    outcome: Variable | Log
+    treatment: Variable
+    covariates: Names
+    force: Names
+    treated: Level | None
+    event: Level | None
+    by: Modifiers
+    weights: Variable | None
+    strata: Variable | None
+    cluster: Variable | None
+    lonely: Lonely
+    replicates: ReplicateWeights | None
+    missing: Missing | Sequence[Missing]
+    labels: Wording
+    chains: int | None = None
+    warmup: int | None = None
+    sweeps: int | None = None
+
+    def __post_init__(self) -> None:
+        """Refuse what no table could make right."""
+        require_choice("estimator", self.estimator, *get_args(Estimator))
+        require_choice("estimand", self.estimand, *get_args(Estimand))
+        require_choice("scale", self.scale, *get_args(Scale))
+        require_choice("lonely", self.lonely, *get_args(Lonely))
+        require_choice("flexible", self.flexible, True, False)
+        require_draws(self.draws)
+        require_wording(self.labels)
+        if self.replicates is not None:
+            self._require_replicates_alone()
+        if isinstance(self.outcome, Log):
+            if self.scale == "odds_ratio" or self.event is not None:
+                raise ValueError("`jl.Log` is for a measurement, which has no event and no odds.")
+            object.__setattr__(self, "scale", "geometric_ratio")
+        elif self.scale == "geometric_ratio":
+            raise ValueError(NOT_LOGGED)
+
     def design(self, *, selects: bool) -> Design:
         """Check and encode the table, for a method that ``selects`` terms or one that does not."""
         missing = as_list(self.missing) if isinstance(self.missing, Iterable) else [self.missing]
         for choice in missing:
             require_choice("missing", choice, *get_args(Missing))
         roles = Roles(*(getattr(self, role) for role in Roles._fields))
+        terms, levels = (self.covariates, self.force), (self.treated, self.event)
         arms = self.population().arms
-        levels = self.treated, self.event
         design = build_design(
-            self.data, roles, self.covariates, self.force, *levels, missing, arms, selects
+            self.data, roles, *terms, *levels, missing, arms, selects, self.lonely
         )
-        self._require_scale_fits(design.sample)
+        if fault := scale_faults(design.sample, self.scale).get(self.scale):
+            raise ValueError(fault)
         return design
 
-    def settings(self) -> dict[str, str]:
+    def estimation(self) -> Estimation:
+        """Leave the table behind."""
+        return Estimation(**{field.name: getattr(self, field.name) for field in fields(Estimation)})
+
+    def settings(self, sample: StudyRows) -> dict[str, str]:
         """Write out the arguments given, without any of the table's values."""
-        given = {field.name: getattr(self, field.name) for field in fields(self)}
-        if isinstance(self.outcome, Log):
-            given["outcome"] = self.outcome.outcome
+        own = [field.name for field in fields(self) if field not in fields(Estimation)]
+        given = {name: getattr(self, name) for name in own} | vars(self.estimation())
+        given["outcome"] = self.outcome.outcome if isinstance(self.outcome, Log) else self.outcome
+        for role in ("outcome", "treatment", "weights", "strata", "cluster"):
+            given[role] = "a vector" if np.ndim(given[role]) else given[role]
+        given["by"] = [*dict.fromkeys(by for by, _ in sample.subgroups)] or None
+        given["lonely"] = None if self.strata is None else self.lonely
+        given["replicates"] = self.replicates and self.replicates.method
         return {
-            name: "a vector" if name in Roles._fields and np.ndim(value) else _write(value)
+            name: _write(value)
             for name, value in given.items()
-            if value is not None and name not in ("data", "progress")
+            if value is not None and name not in ("data", "labels", "progress")
         }
 
-    def _require_scale_fits(self, sample: StudyRows) -> None:
-        outcome = sample.outcome
-        binary, least = outcome.event is not None, np.nanmin(outcome.raw)
-        fault = None
-        if self.scale == "odds_ratio" and not binary:
-            fault = "takes more than two values"
-        elif self.scale == "odds_ratio" and outcome.origin != 0:
-            fault = "holds amounts"
-        elif self.scale == "ratio" and least < -1e-9 * outcome.unit:
-            fault = f"goes below zero, to {least:.4g}"
-        elif self.scale == "ratio" and not all(
-            (outcome.raw[rows & (sample.treatment.values == arm)] > 1e-9 * outcome.unit).any()
-            for rows, arm in product(sample.groups, (0, 1))
-        ):
-            fault = "is always zero in one arm" + (f" of some `{sample.by}`" if sample.by else "")
-        if fault:
-            raise ValueError(f'`{outcome.name}` {fault}, so `scale="{self.scale}"` does not apply.')
+    def _require_replicates_alone(self) -> None:
+        if not isinstance(self.replicates, ReplicateWeights):
+            raise ValueError('`replicates` takes a record: `jl.ReplicateWeights(columns, "jk1")`.')
+        if self.weights is None:
+            raise ValueError("`replicates` needs the survey's own `weights` too.")
+        if self.strata is not None or self.cluster is not None or self.draws != "auto":
+            raise ValueError(
+                "`replicates` stands for the design, and sets the draws. Leave out `strata`, "
+                "`cluster` and `draws`."
+            )
 
 
 def most_draws(draws: DrawCount) -> int:

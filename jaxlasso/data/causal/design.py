@@ -12,15 +12,20 @@ from jaxlasso.data import leakage
 from jaxlasso.data.causal.basis import Basis, build_basis, fittable
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
 from jaxlasso.data.causal.overlap import check_overlap
+from jaxlasso.data.causal.replicate_weights import (
+    Replicates,
+    ReplicateWeights,
+    read_replicates,
+)
 from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
-from jaxlasso.data.causal.subgroups import split, with_modifier
+from jaxlasso.data.causal.subgroups import modifier_roles, split, with_modifier
 from jaxlasso.data.covariates import Block, Covariates, forced_terms, other_columns, read_covariates
 from jaxlasso.data.levels import Indicator, code_treatment
 from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
 from jaxlasso.data.roles import RoleColumns, read_roles
-from jaxlasso.data.survey import Clusters, number_clusters
-from jaxlasso.data.table import as_table, is_name
-from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.data.survey import Clusters, Lonely, number_clusters
+from jaxlasso.data.table import Table, as_table, is_name
+from jaxlasso.inputs import Data, Level, Modifiers, Names, Variable
 
 TOO_MANY_MISSING = (
     'Leave those columns out, or impute them (see `jl.pool`). Or pass `missing="indicator"` to '
@@ -35,10 +40,11 @@ class Roles(NamedTuple):
 
     outcome: Variable | Log
     treatment: Variable
-    by: Variable | None = None
+    by: Modifiers = None
     weights: Variable | None = None
     strata: Variable | None = None
     cluster: Variable | None = None
+    replicates: ReplicateWeights | None = None
 
 
 class StudyRows(NamedTuple):
@@ -50,8 +56,8 @@ class StudyRows(NamedTuple):
     treatment: Indicator
     weights: Floats  # with mean 1
     clusters: Clusters | None
-    by: str | None
-    subgroups: dict[str, Flags]
+    replicates: Replicates | None
+    subgroups: dict[tuple[str, str], Flags]  # by modifier and level
 
     @property
     def groups(self) -> Flags:
@@ -65,7 +71,7 @@ class StudyRows(NamedTuple):
 
     def check_arms(self, among: Flags | bool = True) -> list[str]:
         """Refuse, or warn of, an arm that is too small: overall, or in a subgroup."""
-        groups = {f" and `{self.by}` is {level}": rows for level, rows in self.subgroups.items()}
+        groups = {f" and `{by}` is {level}": rows for (by, level), rows in self.subgroups.items()}
         counted, warnings = among & ~np.isnan(self.outcome.values), []
         for group, members in ({"": counted} | groups).items():
             for code, level in enumerate(self.treatment.labels):
@@ -106,29 +112,36 @@ def build_design(
     missing: Collection[str] = (),
     target_arms: Collection[int] = (0, 1),
     selects: bool = False,
+    lonely: Lonely = "error",
 ) -> Design:
     """Check a table and encode it; raise ValueError, naming the column, if it cannot be used.
 
     ``target_arms`` are those whose positivity is checked. A method that ``selects`` terms
     may be given more columns than one regression could fit.
     """
-    read, candidates = _read_variables(data, roles, covariates)
+    read, candidates = _read_variables(as_table(data), roles, covariates)
     columns, logged = read.columns, ["outcome"] if isinstance(roles.outcome, Log) else []
     may_lack = [MAY_LACK[choice] for choice in missing if choice != "drop"]
     selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, logged)
     used, rows, weights, counts, warnings, notes = selection
     outcome = logarithm(columns["outcome"][used]) if logged else columns["outcome"][used]
     amounts = "outcome" in {*logged, *read.verbatim}
-    strata, cluster, by = (columns.get(role) for role in ("strata", "cluster", "by"))
+    strata, cluster = columns.get("strata"), columns.get("cluster")
+    modifiers = [column for role, column in columns.items() if role.startswith("by")]
+    clusters = replicates = None
+    if strata is not None or cluster is not None:
+        clusters = number_clusters(strata, cluster, used, lonely)
+    if roles.replicates is not None:
+        replicates = read_replicates(roles.replicates, read.table, columns["weights"], used)
     sample = StudyRows(
         rows=rows,
         treatment_name=str(columns["treatment"].name),
         treatment=code_treatment(columns["treatment"][used], treated),
         outcome=code_outcome(outcome, weights, event, amounts=amounts),
         weights=weights,
-        clusters=None if strata is cluster is None else number_clusters(strata, cluster, used),
-        by=None if by is None else str(by.name),
-        subgroups={} if by is None else split(by[used]),
+        clusters=clusters,
+        replicates=replicates,
+        subgroups=split([by[used] for by in modifiers]),
     )
     if "indicator" in missing:
         candidates = with_missing_levels(candidates)
@@ -137,7 +150,7 @@ def build_design(
     )
     variables, codes = candidates.frame[used], candidates.codes
     forced = forced_terms(force, {block.name: block.variables for block in blocks})
-    if by is not None:
+    for by in modifiers:
         blocks, modifier = with_modifier(by[used], blocks)
         forced, codes = [*forced, modifier], (*codes, str(by.name))
         variables = variables.copy()
@@ -159,12 +172,14 @@ def build_design(
     )
 
 
-def _read_variables(data: Data, roles: Roles, covariates: Names) -> tuple[RoleColumns, Covariates]:
+def _read_variables(
+    table: Table, roles: Roles, covariates: Names
+) -> tuple[RoleColumns, Covariates]:
     outcome = roles.outcome.outcome if isinstance(roles.outcome, Log) else roles.outcome
     main = {"outcome": outcome, "treatment": roles.treatment}
-    others = {role: given for role, given in roles._asdict().items() if role not in main}
-    others = {role: given for role, given in others.items() if given is not None}
-    read = read_roles(as_table(data), main | others)
+    survey = {role: getattr(roles, role) for role in ("weights", "strata", "cluster")}
+    survey = {role: given for role, given in survey.items() if given is not None}
+    read = read_roles(table, main | modifier_roles(table, roles.by) | survey)
     first_roles: dict[Hashable, str] = {}
     for role, column in read.columns.items():
         if (first := first_roles.setdefault(column.name, role)) != role and first in main:
@@ -175,7 +190,9 @@ def _read_variables(data: Data, roles: Roles, covariates: Names) -> tuple[RoleCo
                 "List the `covariates`. Adjusting for every column would take in identifiers, "
                 "and variables measured after the treatment."
             )
-        taken = {column.name for role, column in read.columns.items() if role != "by"}
+        taken = {read.columns[role].name for role in main | survey}
+        if roles.replicates is not None:
+            taken |= {*map(str, roles.replicates.names)}
         covariates = other_columns(read.table, outcome, taken)
     return read, read_covariates(read.table, covariates, {role: read.given[role] for role in main})
 

@@ -35,6 +35,8 @@ def for_replicates(study: Study, model: PropensityFit, strictness: float = 1) ->
         fitted = zip(study.solver[:3], (model.coef, model.outcome, model.censoring), strict=True)
         starts = [start if coef is None else start._replace(coef=coef) for start, coef in fitted]
     tolerance = np.array(NEGLIGIBLE_SHARE / strictness / np.sqrt(float(study.sample.size)))
+    if study.sample.has_published_replicates:
+        study, tolerance = study.for_whole_sample(), study.solver.tolerance
     return replace(study, solver=jax.device_put(SolverSettings._make([*starts, tolerance])))
 
 

@@ -10,7 +10,7 @@ from jax import Array
 from jaxlasso.arrays import Floats, effective_size
 from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.linalg import Support
-from jaxlasso.core.resampling import RaoWu
+from jaxlasso.core.resampling import Published, Survey
 
 
 class Observations(NamedTuple):
@@ -21,12 +21,14 @@ class Observations(NamedTuple):
     observed: Array | None  # 1 where the outcome is observed; None without censoring
     weights: Array  # the sampling weights
     by_arm: Support  # stacks the controls' rows, and the treated's
-    survey: RaoWu | None  # the way to resample its clusters, if it has them
+    survey: Survey | None  # its own way to resample, if it has one
     n_rows: Array  # before the padding
     size: Array  # the effective number of rows, and the sum of every replicate's weights
 
     @classmethod
-    def build(cls, treated: Floats, outcome: Floats, weights: Floats, survey: RaoWu | None) -> Self:
+    def build(
+        cls, treated: Floats, outcome: Floats, weights: Floats, survey: Survey | None
+    ) -> Self:
         """Move the rows to the device. An outcome is NaN where it is missing."""
         observed, rows = ~np.isnan(outcome), padded_rows(len(treated))
         size = np.float64(effective_size(weights))
@@ -43,6 +45,11 @@ class Observations(NamedTuple):
     def arms(self) -> Array:
         """Indicators of the controls, and of the treated."""
         return jnp.stack([1 - self.treated, self.treated])
+
+    @property
+    def has_published_replicates(self) -> bool:
+        """Whether the replicates are listed. These may differ so little that no error is small."""
+        return isinstance(self.survey, Published)
 
     def weigh(self, resampled: Array) -> Array:
         """Combine a replicate's weights with the sampling weights."""

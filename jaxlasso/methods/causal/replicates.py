@@ -15,7 +15,7 @@ from jaxlasso.core import Regressors, bayesian_bootstrap
 from jaxlasso.core.batching import chunk_size, compile_aside
 from jaxlasso.core.devices import chunks_at_once
 from jaxlasso.core.programs import Program
-from jaxlasso.core.resampling import Resampler, Scheme, Statistic
+from jaxlasso.core.resampling import RaoWu, Resampler, Scheme, Statistic
 from jaxlasso.methods.causal.effect import PropensityFit, RowPredictions, fit_rows, means
 from jaxlasso.methods.causal.linearised import for_replicates, row_influence
 from jaxlasso.methods.causal.study import Study
@@ -130,8 +130,9 @@ class Refitting:
 def _in_best_precision(study: Study, draws: int) -> Regressors:
     regressors = study.with_treatment
     large = study.screen is None and draws * regressors.matrix.size > ROUNDED_CELLS
-    safe = large and study.collinearity < ROUNDED_COLLINEARITY
-    return regressors.rounded() if safe else regressors
+    if not large or study.sample.has_published_replicates:
+        return regressors
+    return regressors.rounded() if study.collinearity < ROUNDED_COLLINEARITY else regressors
 
 
 def reweighted(
@@ -182,7 +183,7 @@ def _retained(details: tuple[PropensityFit, Array]) -> tuple[Array, Array]:
 def _cumulants(study: Study, dirichlet: bool) -> Cumulants:
     """Find the cumulants of the rows' influence, once summed under the scheme's weights."""
     terms, survey = np.asarray(study.influence).reshape(-1, study.rows), study.sample.survey
-    if survey is not None:
+    if isinstance(survey, RaoWu):
         terms = survey.by_cluster(terms)
     if survey is not None or not dirichlet:  # their intervals are symmetric
         return Cumulants(terms @ terms.T, np.zeros(3 * [len(terms)]))

@@ -8,6 +8,7 @@ import pandas as pd
 from jaxlasso.arrays import Flags, Floats
 
 STAGES = ["before", "after"]
+NOTABLE_DIFFERENCE = 0.1  # the usual bar
 SLAB_CELLS = 2**16  # a table is summarised a few rows at a time, which stay in cache
 
 

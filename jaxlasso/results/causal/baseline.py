@@ -10,7 +10,7 @@ from jaxlasso.results.causal import balance
 from jaxlasso.results.summary import precise_to
 
 ARMS = ["control", "treated"]
-TOTALS = ["Sum of weights", "Effective size"]
+TOTALS = ["Rows", "Effective size"]
 
 
 class Characteristic(NamedTuple):
@@ -22,12 +22,19 @@ class Characteristic(NamedTuple):
 
 
 def describe(variables: list[Characteristic], weighting: balance.Weighting) -> pd.DataFrame:
-    """Give each arm a ``value`` and a ``detail``: a mean and SD, or a count and percentage."""
-    summary = balance.moments(join_columns(variable.values for variable in variables), weighting)
+    """Give each arm a ``value`` and a ``detail``: a mean and SD, or a count and percentage.
+
+    Counts are of the rows that have any weight. All else is weighted.
+    """
+    values = join_columns(variable.values for variable in variables)
+    summary = balance.moments(values, weighting)
     differences = balance.standardised_differences(summary, weighting.arms)
     labels = [(variable.name, level) for variable in variables for level in variable.levels]
     number = np.array([level == "" for _, level in labels])
-    value = np.where(number, summary.mean, summary.total * summary.mean)
+    arms = weighting.treated == np.arange(2)[:, None]
+    counted = (np.stack([weighting.before, weighting.after]) > 0)[:, None] & arms
+    value = summary.mean.copy()
+    value[..., ~number] = 1.0 * counted @ (values[:, ~number] == 1)
     detail = np.where(number, np.sqrt(summary.variance), 100 * summary.mean)
     shown, start = np.ones(len(labels), bool), 0
     for _, levels, _ in variables:
@@ -41,8 +48,7 @@ def describe(variables: list[Characteristic], weighting: balance.Weighting) -> p
     columns = {}
     for s, (stage, weights) in enumerate(zip(balance.STAGES, weighting[1:3], strict=True)):
         for a, arm in enumerate(ARMS):
-            own_weights = weights[weighting.treated == a]
-            totals = own_weights.sum(), effective_size(own_weights)
+            totals = counted[s, a].sum(), effective_size(weights[arms[a]])
             columns[stage, arm, "value"] = [*totals, *value[s, a, shown]]
             columns[stage, arm, "detail"] = [np.nan, np.nan, *detail[s, a, shown]]
         columns[stage, "SMD", "value"] = [np.nan, np.nan, *differences[s, shown]]
@@ -62,13 +68,18 @@ def as_text(table: pd.DataFrame, arms: dict[str, str]) -> pd.DataFrame:
                 table[stage, arm, "value"], table[stage, arm, "detail"], decimals, strict=True
             )
             columns[stage, heading] = [_cell(*cell) for cell in cells]
-        columns[stage, "SMD"] = (table[stage, "SMD", "value"].round(3) + 0).tolist()  # never -0
+        columns[stage, "SMD"] = [*map(written_smd, table[stage, "SMD", "value"])]
     return pd.DataFrame(columns, table.index)
+
+
+def written_smd(difference: float) -> str:
+    """Write a standardised difference, or nothing if there is none."""
+    return "" if np.isnan(difference) else f"{difference:z.3f}"
 
 
 def _cell(value: float, detail: float, decimals: int | None) -> str:
     if np.isnan(detail):
-        return "" if np.isnan(value) else f"{value:,.0f}"
+        return "" if np.isnan(value) else f"{value:,.{decimals or 0}f}"
     if decimals is None:
         return f"{value:,.0f} ({detail:.1f}%)"
-    return f"{value:,.{decimals}f} ({detail:,.{decimals}f})"
+    return f"{value:z,.{decimals}f} ({detail:,.{decimals}f})"

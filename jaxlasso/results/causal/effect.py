@@ -1,14 +1,19 @@
 """What a causal analysis returns."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
+import pandas as pd
 lazy from matplotlib.axes import Axes
 
-from jaxlasso.results.causal import plots, report
+from jaxlasso.results.causal import plots, report, results_table
 from jaxlasso.results.causal.findings import Findings
-from jaxlasso.results.causal.summary import summarise
+from jaxlasso.results.causal.methods_text import describe_methods
+from jaxlasso.results.causal.summary import summarise, summary_parts
+from jaxlasso.results.html import fragment
 from jaxlasso.results.summary import Summary
 
 
@@ -20,10 +25,6 @@ class Effect(Findings):
     ----------
     estimand, population, scale
         What was estimated, and for whom.
-    failed
-        How many replicates were not finite, or did not converge.
-    selected
-        The terms in the propensity model of the whole sample (for ``bayesian_oal``, its mode).
     inclusion
         The share of the draws that kept each term.
     indexed, index_share
@@ -43,17 +44,52 @@ class Effect(Findings):
         The rows in the table, those left out and why, and those used.
     settings
         The call's arguments, as text.
-    notes
-        Rows and columns that were dropped, and every warning given.
     """
 
+    def on(self, scale: str) -> Self:
+        """Return the same analysis on another scale, from the same draws.
+
+        It is what a new call with that ``scale`` would give: ``"difference"``, ``"ratio"`` or
+        ``"odds_ratio"``.
+        """
+        if scale == "ratio" and self.scale == "geometric_ratio":
+            return self
+        if not isinstance(scale, str) or scale not in self._scales:
+            raise ValueError(f"`scale` is {scale!r}. Choose 'difference', 'ratio' or 'odds_ratio'.")
+        for warning in self._on(scale).warnings:
+            warnings.warn(warning, stacklevel=2)
+        return replace(self, scale=scale, settings=self.settings | {"scale": scale})
+
+    def table(self, level: float = 0.95, *, text: bool = True) -> pd.DataFrame:
+        """Return a paper's second table: counts by arm, and the crude and adjusted effects.
+
+        It has the risks or means, every scale that applies and, for a risk, the number needed to
+        treat. After a selection, a third column adjusts for every covariate, if one model can hold
+        them. The first call fits that, and takes as long as :func:`ipw`.
+
+        With ``text=False`` each (quantity, analysis) has a row of numbers.
+        """
+        table = (results_table.as_text if text else results_table.as_numbers)(self, level)
+        if results_table.UNSELECTED in results_table.analyses(self):
+            for warning in results_table.unselected_notes(self):
+                warnings.warn(warning, stacklevel=2)
+        return table
+
+    def methods_text(self) -> Summary:
+        """Return a paragraph that states what this call did, followed by its references."""
+        paragraph, references = describe_methods(self)
+        return Summary("\n".join([paragraph, "", *references]))
+
     def plot(self, kind: plots.Kind = "balance", *, ax: Axes | None = None) -> Axes:
-        """Draw the balance, overlap, weights, selection, draws, wamd or subgroups."""
+        """Draw the balance, overlap, weights, selection, draws, wamd, forest or subgroups."""
         return plots.draw(self, kind, ax)
 
     def report(self, path: str | PathLike[str]) -> Path:
-        """Write the whole analysis as one self-contained HTML file, and return its path."""
-        Path(path).write_text(report.render(self), encoding="utf-8")
+        """Write the whole analysis as one file, and return its path.
+
+        A ``.docx`` file is for Word, and needs the ``docx`` extra. Any other is HTML.
+        """
+        report.write(self, Path(path))
         return Path(path)
 
     def summary(self) -> Summary:
@@ -63,3 +99,6 @@ class Effect(Findings):
     def __repr__(self) -> str:
         """Show the summary."""
         return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return fragment(summary_parts(self))

@@ -1,33 +1,53 @@
 """An effect's estimates, and what they are estimates of."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.inputs import Level
-from jaxlasso.results.causal.scales import Comparisons
-from jaxlasso.results.estimates import Estimates, EValue, e_value
+from jaxlasso.results.causal.interaction import interaction_p_values
+from jaxlasso.results.causal.labels import Labels
+from jaxlasso.results.causal.procedure import Procedure
+from jaxlasso.results.causal.scales import Comparisons, OnScale, Scales, pairs
+from jaxlasso.results.deferred import Deferred
+from jaxlasso.results.estimates import EValue, e_value
+
+type Subgroup = Level | tuple[str, Level] | None  # a level, or one of several modifiers'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EffectEstimate:
     """The fields of ``Effect`` that state the question, and answer it."""
 
-    method: str
     estimator: str
     estimand: str
     population: str
     scale: str
     outcome: str
-    event: str | None
     treatment: str
     arms: tuple[str, str]
     trim: tuple[float, float]
-    subgroup_sizes: pd.Series
-    failed: int
-    _estimates: Comparisons
+    _procedure: Procedure
+    _labels: Labels
+    _event: str | None  # the level counted, if the outcome takes two values
+    _is_risk: bool  # whether its mean is that level's risk, and not an amount
+    _scales: Scales
+    _crude: Scales
+    _unselected: Deferred[Scales | str] | None  # with every covariate, unless that is this one
+    _cells: pd.DataFrame  # rows and events: overall, then by (modifier, level)
+
+    @property
+    def method(self) -> str:
+        """The method's name."""
+        return self._procedure.title
+
+    @property
+    def event(self) -> str | None:
+        """The outcome's level whose risk is estimated, if one is."""
+        return self._event if self._is_risk or self.scale == "odds_ratio" else None
 
     @property
     def estimate(self) -> float:
@@ -47,6 +67,11 @@ class EffectEstimate:
         return effect.natural(effect.draws[:, 0])
 
     @property
+    def failed(self) -> int:
+        """How many replicates were not finite, or did not converge."""
+        return self._on(self.scale).failed
+
+    @property
     def monte_carlo_error(self) -> tuple[float, float]:
         """How far another seed would move the estimate, and an end of its 95% interval.
 
@@ -60,19 +85,31 @@ class EffectEstimate:
         low, high = self._estimates.effect.table(level).iloc[0][["low", "high"]]
         return float(low), float(high)
 
-    def means(self, level: float = 0.95, *, subgroup: Level | None = None) -> pd.DataFrame:
+    def means(self, level: float = 0.95, *, subgroup: Subgroup = None) -> pd.DataFrame:
         """Return the mean outcome under each arm, with its interval."""
         first = 2 * self._position(subgroup)
-        table = self._estimates.means.table(level).iloc[first : first + 2]
-        return table.rename_axis(self.treatment)
+        return self._estimates.means.table(level).iloc[first : first + 2].set_axis(self._arm_index)
 
     def subgroups(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the effect at each level of ``by``, with its interval and number of rows."""
-        return self._by_table(self._estimates.subgroups, level).assign(rows=self.subgroup_sizes)
+        """Return the effect at each level of ``by``, with its interval and its counts by arm.
+
+        ``p_interaction`` tests that the effect is the same, on this scale, at all of a modifier's
+        levels. With several modifiers, the index has the modifier and the level.
+        """
+        modifiers, levels = self._subgroup_names()
+        table = self._estimates.subgroups.table(level).join(
+            self._cells.iloc[1:].set_axis(range(len(levels)))
+        )
+        table["p_interaction"] = interaction_p_values(self._estimates.contrasts, modifiers)
+        return table.set_axis(_by_index(modifiers, levels))
 
     def contrasts(self, level: float = 0.95) -> pd.DataFrame:
-        """Compare each pair of subgroups' effects: differences by difference, ratios by ratio."""
-        return self._by_table(self._estimates.contrasts, level)
+        """Compare each pair of a modifier's levels: differences by difference, ratios by ratio."""
+        modifiers, levels = self._subgroup_names()
+        compared = pairs(modifiers)
+        names = [f"{levels[second]} against {levels[first]}" for first, second in compared]
+        index = _by_index([modifiers[first] for first, _ in compared], names)
+        return self._estimates.contrasts.table(level).set_axis(index)
 
     def e_value(self, level: float = 0.95) -> EValue:
         """Return the E-values of the ``estimate`` and of the ``interval``.
@@ -83,18 +120,55 @@ class EffectEstimate:
         ratio = self._estimates.risk_ratio.table(level).iloc[0]
         return e_value(*ratio[["estimate", "low", "high"]])
 
-    def _by_table(self, estimates: Estimates, level: float) -> pd.DataFrame:
-        if self.subgroup_sizes.empty:
-            raise ValueError("This analysis has no subgroups. Pass `by=` to get them.")
-        return estimates.table(level).rename_axis(self.subgroup_sizes.index.names)
+    @property
+    def _estimates(self) -> Comparisons:
+        return self._on(self.scale).estimates
 
-    def _position(self, subgroup: Level | None) -> int:
-        levels = [None, *self.subgroup_sizes.index]
-        name = str(subgroup)
-        if name not in levels and isinstance(subgroup, float | bool | np.bool_):
-            name = f"{subgroup:.12g}"
-        if subgroup is not None and name not in levels:
+    @property
+    def _subgroups(self) -> list[tuple[str, str]]:
+        return self._cells.index[1:].tolist()
+
+    @property
+    def _arm_index(self) -> pd.Index:
+        arms = [self._labels.level(self.treatment, arm) for arm in self.arms]
+        return pd.Index(arms, name=self._labels.column(self.treatment))
+
+    def _on(self, scale: str) -> OnScale:
+        if isinstance(found := self._scales[scale], str):
+            raise ValueError(found)
+        return found
+
+    def _subgroup_names(self) -> tuple[list[str], list[str]]:
+        """Label each subgroup's modifier, and its level."""
+        if not (subgroups := self._subgroups):
+            raise ValueError("This analysis has no subgroups. Pass `by=` to get them.")
+        modifiers = [self._labels.column(modifier) for modifier, _ in subgroups]
+        return modifiers, [self._labels.level(*subgroup) for subgroup in subgroups]
+
+    def _position(self, subgroup: Subgroup) -> int:
+        if subgroup is None:
+            return 0
+        modifier, level = subgroup if isinstance(subgroup, tuple) else (None, subgroup)
+        spellings = {str(level), *([f"{level:.12g}"] if _is_number(level) else [])}
+        found = [
+            place
+            for place, (by, own) in enumerate(self._subgroups, 1)
+            if modifier in (None, by, self._labels.column(by))
+            and spellings & {own, self._labels.level(by, own)}
+        ]
+        if len(found) != 1:
             raise ValueError(
-                f"There is no subgroup {subgroup!r}. The levels of `by` are {levels[1:]}."
+                f"There is no subgroup {subgroup!r}, or more than one. Give a level, or one of "
+                f"these pairs: {self._subgroups}."
             )
-        return 0 if subgroup is None else levels.index(name)
+        return found[0]
+
+
+def _is_number(level: Any) -> bool:
+    return isinstance(level, float | bool | np.bool_)
+
+
+def _by_index(modifiers: list[str], levels: list[str]) -> pd.Index:
+    if len(set(modifiers)) == 1:
+        return pd.Index(levels, name=modifiers[0])
+    return pd.MultiIndex.from_arrays([modifiers, levels], names=["modifier", "level"])

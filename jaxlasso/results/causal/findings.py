@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from jaxlasso.arrays import effective_size
-from jaxlasso.inputs import Level
 from jaxlasso.results.causal.baseline import ARMS, as_text
-from jaxlasso.results.causal.estimate import EffectEstimate
+from jaxlasso.results.causal.estimate import EffectEstimate, Subgroup
 from jaxlasso.results.causal.selection import TermSelection
+from jaxlasso.results.causal.wording import arm_names
 
 CENSORED = "Without an outcome"  # a label of `counts`
 
@@ -25,7 +25,8 @@ class Findings(EffectEstimate, TermSelection):
     survey: str
     counts: pd.Series
     settings: dict[str, str]
-    notes: list[str]
+    _warnings: list[str]  # but for those of one scale
+    _remarks: list[str]
     _balance: list[pd.DataFrame]  # overall, then by subgroup
     _baseline: pd.DataFrame
 
@@ -33,6 +34,16 @@ class Findings(EffectEstimate, TermSelection):
     def n(self) -> int:
         """The number of rows used."""
         return len(self.weights)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Every warning about this effect."""
+        return [*self._warnings, *self._on(self.scale).warnings]
+
+    @property
+    def notes(self) -> list[str]:
+        """The warnings, and then the rows and columns that were dropped or added."""
+        return [*self.warnings, *self._remarks]
 
     def overlap(self) -> pd.DataFrame:
         """Return each arm's rows, effective size, largest weight, and range of propensities."""
@@ -48,9 +59,9 @@ class Findings(EffectEstimate, TermSelection):
             }
             for rows in (~self.treated.to_numpy(), self.treated.to_numpy())
         ]
-        return pd.DataFrame(arms, pd.Index(self.arms, name=self.treatment))
+        return pd.DataFrame(arms, self._arm_index)
 
-    def balance(self, *, subgroup: Level | None = None) -> pd.DataFrame:
+    def balance(self, *, subgroup: Subgroup = None) -> pd.DataFrame:
         """Return each column's standardised mean difference ``before`` and ``after`` weighting.
 
         Differences are treated minus control, over the SD before weighting: the target arm's for
@@ -60,12 +71,16 @@ class Findings(EffectEstimate, TermSelection):
         """
         table = self._balance[self._position(subgroup)].copy()
         table.insert(1, "selected", table["term"].isin(self.selected))
-        return table
+        table["term"] = self._labels.terms(table["term"])
+        return table.set_axis(self._labels.terms(table.index))
 
     def baseline(self, *, text: bool = True) -> pd.DataFrame:
         """Describe each variable by arm, before and after weighting: n (%) or mean (SD), and SMD.
 
-        With ``text=False`` each cell is two numbers, ``value`` and ``detail``.
+        Each n counts real rows, and all else is weighted. With ``text=False`` each cell is two
+        numbers, ``value`` and ``detail``.
         """
-        headings = {arm: f"{self.treatment} = {self.arms[a]}" for a, arm in enumerate(ARMS)}
-        return as_text(self._baseline, headings) if text else self._baseline.copy()
+        labels, index = self._labels, self._baseline.index
+        rows = [(labels.column(name), level and labels.level(name, level)) for name, level in index]
+        table = self._baseline.set_axis(pd.MultiIndex.from_tuples(rows, names=index.names))
+        return as_text(table, dict(zip(ARMS, arm_names(self), strict=True))) if text else table

@@ -4,11 +4,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib import ticker
 lazy from matplotlib.axes import Axes
 
+from jaxlasso.results.causal import side_by_side
+from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE
 from jaxlasso.results.causal.findings import Findings
-from jaxlasso.results.causal.summary import measure, result
+from jaxlasso.results.causal.summary import result
+from jaxlasso.results.causal.wording import arm_names, measure
 from jaxlasso.results.drawing import (
     BLUE,
     GREEN,
@@ -16,16 +18,16 @@ from jaxlasso.results.drawing import (
     GUIDE,
     ORANGE,
     canvas,
-    intervals,
     legend_above,
     named_rows,
     plain,
     require_kind,
 )
+from jaxlasso.results.forest import ratio_axis
 
-Kind = Literal["balance", "overlap", "weights", "selection", "draws", "wamd", "subgroups"]
+Kind = Literal["balance", "overlap", "weights", "selection", "draws", "wamd", "forest", "subgroups"]
 
-MAX_ROWS = 100
+MAX_ROWS = 50
 SIZE = (6.5, 3.8)
 
 
@@ -37,10 +39,11 @@ def draw(effect: Findings, kind: str, place: Any) -> Axes:
 
 def balance(effect: Findings, place: Any) -> Axes:
     """Draw a love plot, from the largest difference down."""
-    table, shown = _largest(effect.balance(), ["before", "after"])
-    table = table.sort_values("before", key=abs, ascending=False, kind="stable")
+    table, shown = _largest(effect.terms().dropna(subset="smd_before"), ["smd_before", "smd_after"])
+    table = table.sort_values("smd_before", key=abs, ascending=False, kind="stable")
     ax, rows = named_rows(place, table.index), np.arange(len(table))
-    before, after, kept = table["before"].abs(), table["after"].abs(), table["selected"].to_numpy()
+    before, after = table["smd_before"].abs(), table["smd_after"].abs()
+    kept = table["kept"].to_numpy()
     ax.hlines(rows, before, after, color="0.85", linewidth=1, zorder=1)
     marks: dict[str, Any] = {"linestyle": "", "markersize": 4.5, "clip_on": False}
     ax.plot(before, rows, marker="o", color=ORANGE, mfc="white", label="Before", **marks)
@@ -48,7 +51,7 @@ def balance(effect: Findings, place: Any) -> Axes:
     if not kept.all():
         label = "After, term dropped"
         ax.plot(after[~kept], rows[~kept], marker="D", color=GREY, label=label, **marks)
-    ax.axvline(0.1, linestyle="--", **GUIDE)
+    ax.axvline(NOTABLE_DIFFERENCE, linestyle="--", **GUIDE)
     ax.set_xlim(0, max(ax.get_xlim()[1], 0.12))
     ax.set_xlabel(f"Absolute standardised mean difference{shown}")
     legend_above(ax)
@@ -101,9 +104,7 @@ def selection(effect: Findings, place: Any) -> Axes:
     table, shown = _largest(effect.terms().dropna(subset="score"), ["score"])
     table = table.sort_values("score", ascending=False, kind="stable")
     ax, rows = named_rows(place, table.index), np.arange(len(table))
-    status = np.select(
-        [table.index.isin(effect.forced), table["kept"]], ["Forced", "Kept"], "Dropped"
-    )
+    status = np.select([table["reason"] == "forced", table["kept"]], ["Forced", "Kept"], "Dropped")
     for name, colour in {"Forced": GREEN, "Kept": BLUE, "Dropped": GREY}.items():
         if (own := status == name).any():
             ax.barh(rows[own], 100 * table["inclusion"][own], 0.7, color=colour, label=name)
@@ -130,7 +131,9 @@ def draws(effect: Findings, place: Any) -> Axes:
         ax.axvline(int(ratio), label="No effect", **GUIDE)
     ax.set(xlabel=measure(effect), ylabel="Draws")
     legend_above(ax)
-    return _on_scale(ax, effect)
+    if ratio:
+        ratio_axis(ax)
+    return ax
 
 
 def wamd(effect: Findings, place: Any) -> Axes:
@@ -147,18 +150,19 @@ def wamd(effect: Findings, place: Any) -> Axes:
     return ax
 
 
+def forest(effect: Findings, place: Any) -> Axes:
+    """Draw the effect beside the crude one, and the one that adjusts for every covariate."""
+    return side_by_side.by_analysis(effect).plot(place)
+
+
 def subgroups(effect: Findings, place: Any) -> Axes:
     """Draw each subgroup's effect, and the overall one."""
-    table = effect.subgroups()
-    table.index = [f"{table.index.name} = {level}" for level in table.index]
-    table.loc["Overall", ["estimate", "low", "high"]] = [effect.estimate, *effect.interval()]
-    label = f"{measure(effect)} (95% interval)"
-    return _on_scale(intervals(table, label, place, int(effect.scale != "difference")), effect)
+    return side_by_side.by_subgroup(effect).plot(place)
 
 
 def _arms(effect: Findings) -> list[tuple[str, Any, str]]:
     # The space is for a name that starts with an underscore, which a legend would hide.
-    names = [f" {plain(effect.treatment)} = {plain(arm)}" for arm in effect.arms]
+    names = [f" {plain(name)}" for name in arm_names(effect)]
     treated = effect.treated.to_numpy()
     return list(zip(names, (~treated, treated), (ORANGE, BLUE), strict=True))
 
@@ -171,18 +175,7 @@ def _largest(table: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, str
     return table.iloc[order[:MAX_ROWS]], f"\nThe {MAX_ROWS} largest of {len(table)}"
 
 
-def _on_scale(ax: Axes, effect: Findings) -> Axes:
-    """Put ratios on a log axis with plain numbers."""
-    if effect.scale != "difference":
-        ax.set_xscale("log")
-        low, high = ax.get_xlim()
-        wide = ticker.LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,))
-        ax.xaxis.set_major_locator(wide if high > 5 * low else ticker.AutoLocator())
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_locator(ticker.NullLocator())
-    return ax
-
-
 PLOTS = {
-    plot.__name__: plot for plot in (balance, overlap, weights, selection, draws, wamd, subgroups)
+    plot.__name__: plot
+    for plot in (balance, overlap, weights, selection, draws, wamd, forest, subgroups)
 }

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxlasso.results.causal.effect import Effect
-from jaxlasso.results.causal.scales import Comparisons
+from jaxlasso.results.causal.scales import Comparisons, OnScale, Scales
+from jaxlasso.results.deferred import Deferred
 from jaxlasso.results.estimates import Estimates
 
 SAME = ["method", "estimator", "population", "scale", "outcome", "event", "treatment", "arms"]
@@ -43,15 +45,16 @@ def pool(effects: Iterable[Effect]) -> Effect:
     def mean(name: str) -> Any:
         return _mean([getattr(fit, name) for fit in fits])
 
-    estimates = Comparisons(*map(_rubin, zip(*(fit._estimates for fit in fits), strict=True)))
+    unselected = [fit._unselected for fit in fits if fit._unselected is not None]
+    first = replace(first, _scales=_pool_scales([fit._scales for fit in fits]))
     within = np.mean([fit.std_error**2 for fit in fits])
-    share = 1 - within / estimates.effect.std_error[0] ** 2
+    share = 1 - within / first.std_error**2
     note = (
         f"Pooled over {len(fits)} imputed tables, whose differences make {abs(share):.0%} of the "
         "variance. Balance and selection are averages; overlap and weights are the first table's."
     )
-    inclusion = mean("inclusion")
-    votes = pd.Series([term for fit in fits for term in fit.selected]).value_counts()
+    shares = pd.concat([fit.inclusion for fit in fits], axis=1, sort=False)
+    inclusion = shares.fillna(0).mean(axis=1).rename("inclusion")  # a table may not find a term
     indexed = {term for fit in fits for term in fit.indexed}
     balance = [
         [fit._balance[k].set_index("term", append=True) for fit in fits]
@@ -59,19 +62,19 @@ def pool(effects: Iterable[Effect]) -> Effect:
     ]
     return replace(
         first,
-        method=f"{first.method} on {len(fits)} imputed tables",
-        failed=sum(fit.failed for fit in fits),
-        selected=[term for term in inclusion.index if 2 * votes.get(term, 0) >= len(fits)],
         inclusion=inclusion,
         indexed=[term for term in inclusion.index if term in indexed],
         index_share=float(np.mean([fit.index_share for fit in fits])),
         coef=mean("coef"),
         counts=pd.concat([fit.counts for fit in fits], axis=1).sum(axis=1).astype(int) // len(fits),
-        subgroup_sizes=mean("subgroup_sizes").round().astype(int),
         posterior=None,
         wamd=None if first.wamd is None else mean("wamd"),
-        notes=[note, *dict.fromkeys(note for fit in fits for note in fit.notes)],
-        _estimates=estimates,
+        _procedure=first._procedure._replace(imputations=len(fits)),
+        _crude=_pool_scales([fit._crude for fit in fits]),
+        _unselected=Deferred(partial(_pool_deferred, unselected)) if unselected else None,
+        _cells=mean("_cells").round().astype(int),
+        _warnings=_distinct(fit._warnings for fit in fits),
+        _remarks=[note, *_distinct(fit._remarks for fit in fits)],
         _terms=mean("_terms"),
         _balance=[_mean(tables).reset_index("term") for tables in balance],
         _baseline=mean("_baseline"),
@@ -88,7 +91,7 @@ def _require_alike(fits: list[Effect]) -> None:
             "survey design": fit.survey == first.survey,
             "weights": fit.settings.get("weights") == first.settings.get("weights"),
             "`flexible`": fit.settings["flexible"] == first.settings["flexible"],
-            "subgroups": fit.subgroup_sizes.index.identical(first.subgroup_sizes.index),
+            "subgroups": fit._subgroups == first._subgroups,
             "covariates": fit._given_terms == first._given_terms,
         }
         if unlike := [name for name, same in alike.items() if not same]:
@@ -101,6 +104,28 @@ def _mean(tables: list[Any]) -> Any:
     """Average each row over the tables that have it."""
     levels = list(range(tables[0].index.nlevels))
     return pd.concat(tables).groupby(level=levels if len(levels) > 1 else 0, sort=False).mean()
+
+
+def _distinct(lists: Iterable[list[str]]) -> list[str]:
+    return [*dict.fromkeys(text for texts in lists for text in texts)]
+
+
+def _pool_deferred(parts: list[Deferred[Scales | str]]) -> Scales | str:
+    found = [part.get() for part in parts]
+    faults = [own for own in found if isinstance(own, str)]
+    return faults[0] if faults else _pool_scales([own for own in found if isinstance(own, dict)])
+
+
+def _pool_scales(parts: list[Scales]) -> Scales:
+    return {scale: _pool_scale([part[scale] for part in parts]) for scale in parts[0]}
+
+
+def _pool_scale(parts: list[OnScale | str]) -> OnScale | str:
+    if faults := [part for part in parts if isinstance(part, str)]:
+        return faults[0]
+    estimates, failed, warnings = zip(*parts, strict=True)
+    pooled = Comparisons(*map(_rubin, zip(*estimates, strict=True)))
+    return OnScale(pooled, sum(failed), _distinct(warnings))
 
 
 def _rubin(parts: tuple[Estimates, ...]) -> Estimates:

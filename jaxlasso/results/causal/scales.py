@@ -1,4 +1,4 @@
-"""From draws of each arm's mean to effects on the user's scale."""
+"""From each arm's mean to effects on the user's scale."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxlasso.arrays import Floats
+from jaxlasso.results.causal.uncertainty import Quantities, Uncertainty
 from jaxlasso.results.estimates import Estimates
-from jaxlasso.results.monte_carlo import Controls, moments
 
 # VanderWeele and Ding's log risk ratio for a difference of one SD.
 LOG_RISK_RATIO_PER_SD = 0.91
@@ -18,12 +18,8 @@ class ArmMeans(NamedTuple):
     """The standardised mean outcome by (group, arm), where the first group is everybody."""
 
     centre: Floats
-    exact_centre: bool  # whether it is the whole sample's, and not the draws' mean
-    draws: Floats  # (draws, groups, 2)
-    controls: Callable[[Floats], Controls] | None  # for quantities with these gradients
-    sd_factor: float  # turns the draws' SD into a standard error
+    uncertainty: Uncertainty
     degrees: Callable[[Floats], Floats]  # of quantities with (quantities, groups, 2) gradients
-    quantiles: bool  # whether an interval has the draws' shape
     origin: float  # a mean m is ``origin + unit * m`` in the user's unit
     unit: float
     binary: bool
@@ -41,6 +37,18 @@ class Comparisons(NamedTuple):
     contrasts: Estimates
 
 
+class OnScale(NamedTuple):
+    """The estimates on one scale, from the replicates that have them."""
+
+    estimates: Comparisons
+    failed: int
+    warnings: list[str]
+
+
+# Each scale's estimates, or the reason that it has none.
+Scales = dict[str, OnScale | str]
+
+
 class Link(NamedTuple):
     """A transformation of the standardised means, and its derivative."""
 
@@ -49,38 +57,46 @@ class Link(NamedTuple):
     logarithmic: bool
 
 
-def compare_arms(
-    means: ArmMeans, scale: str, arms: tuple[str, str], levels: list[str]
-) -> Comparisons:
-    """Estimate the effect, the arms' means, and the subgroups' effects and contrasts."""
+def compare_arms(means: ArmMeans, scale: str, modifiers: list[str]) -> Comparisons:
+    """Estimate the effect, the arms' means, and the subgroups' effects and contrasts.
 
-    def combine(link: Link, labels: list[str], coefficients: Floats) -> Estimates:
+    ``modifiers`` has each subgroup's.
+    """
+
+    def combine(link: Link, coefficients: Floats) -> Estimates:
         """Take (quantities, groups, 2) linear combinations of the transformed means."""
-        draws = np.tensordot(link.apply(means.draws), coefficients, ((1, 2), (1, 2)))
-        centre = np.tensordot(coefficients, link.apply(means.centre), 2)
-        gradients = coefficients * link.slope(means.centre)
-        controls = None if means.controls is None else means.controls(gradients)
-        law = moments(draws, controls, quantiles=means.quantiles)
-        law.errors[0] *= not means.exact_centre
-        interval = means.sd_factor * law.sd, draws, means.degrees(gradients), means.quantiles
-        return Estimates(labels, centre, *interval, law, link.logarithmic)
+
+        def of(values: Floats) -> Floats:
+            return np.tensordot(link.apply(values), coefficients, ((-2, -1), (1, 2)))
+
+        centre, gradients = of(means.centre), coefficients * link.slope(means.centre)
+        std_error, draws, law, quantiles = means.uncertainty.spread(
+            Quantities(of, centre, gradients)
+        )
+        degrees = means.degrees(gradients)
+        return Estimates(centre, std_error, draws, degrees, quantiles, law, link.logarithmic)
 
     cells = np.eye(means.centre.size).reshape(-1, *means.centre.shape)
     effects = cells[1::2] - cells[::2]
-    first, second = np.array([*combinations(range(len(levels)), 2)], int).reshape(-1, 2).T
-    pairs = [f"{levels[j]} against {levels[i]}" for i, j in zip(first, second, strict=True)]
+    first, second = np.array(pairs(modifiers), int).reshape(-1, 2).T
     of_means, of_effects = _links(means, scale)
-    arm_means = combine(of_means, [*arms] * len(effects), cells)
+    arm_means = combine(of_means, cells)
     if means.binary:
         arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array([0.0, 1.0]))))
     return Comparisons(
-        effect=combine(of_effects, ["effect"], effects[:1]),
-        difference=combine(Link(np.array, np.ones_like, False), ["difference"], effects[:1]),
-        risk_ratio=combine(_risk_link(means), ["risk ratio"], effects[:1]),
+        effect=combine(of_effects, effects[:1]),
+        difference=combine(Link(np.array, np.ones_like, False), effects[:1]),
+        risk_ratio=combine(_risk_link(means), effects[:1]),
         means=arm_means,
-        subgroups=combine(of_effects, levels, effects[1:]),
-        contrasts=combine(of_effects, pairs, effects[1 + second] - effects[1 + first]),
+        subgroups=combine(of_effects, effects[1:]),
+        contrasts=combine(of_effects, effects[1 + second] - effects[1 + first]),
     )
+
+
+def pairs(modifiers: list[str]) -> list[tuple[int, int]]:
+    """List the subgroups that are contrasted: every two of one modifier."""
+    every = combinations(range(len(modifiers)), 2)
+    return [(first, second) for first, second in every if modifiers[first] == modifiers[second]]
 
 
 def _links(means: ArmMeans, scale: str) -> tuple[Link, Link]:

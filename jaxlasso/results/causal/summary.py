@@ -1,53 +1,64 @@
-"""An effect in words."""
+"""An effect on one screen: its warnings, the effect, and the terms that matter most."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from jaxlasso.results import document
+from jaxlasso.results.causal import side_by_side, wording
+from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE
+from jaxlasso.results.causal.baseline import written_smd
 from jaxlasso.results.causal.findings import CENSORED, Findings
-from jaxlasso.results.summary import Summary, chain_facts, lay_out, precise_to
+from jaxlasso.results.summary import Summary, bullets, chain_facts, list_facts, precise_to, shorten
+
+MOST_TERMS, MOST_NOTES, LONGEST_NAME = 8, 4, 28
 
 
 def summarise(effect: Findings) -> Summary:
-    """Lay out the estimate, the terms with their balance, and the notes."""
-    tables = [written(effect.means(), mean_name(effect))]
-    if not effect.subgroup_sizes.empty:
-        against_first = effect.contrasts().iloc[: len(effect.subgroup_sizes) - 1]
-        tables += [written(pd.concat([effect.subgroups(), against_first]), measure(effect))]
-    headline = "\n\n".join([_headline(effect), *(table.to_string() for table in tables)])
-    return lay_out(headline, facts(effect), _terms(effect), effect.notes)
+    """Lay the summary out as text."""
+    title = f"{method(effect)}\n{wording.estimand(effect)} of {wording.contrast(effect)}"
+    result_line = "  " + "   ".join([wording.measure(effect), *result(effect)])
+    terms = _leading_terms(effect)
+    brief = terms.drop(columns="In outcome model").rename(lambda name: shorten(name, LONGEST_NAME))
+    sections = [
+        *bullets("Warnings", effect.warnings),
+        title,
+        result_line,
+        _means(effect).to_string(),
+        *([_subgroups_as_text(effect)] if effect._subgroups else []),
+        list_facts(facts(effect) | computation(effect)),
+        brief.to_string() if len(brief) else "No usable covariate.",
+        *bullets("Notes", _notes(effect)),
+    ]
+    return Summary("\n\n".join(sections))
 
 
-def contrast(effect: Findings) -> str:
-    """Name the arms compared, and the outcome."""
-    control, treated = effect.arms
-    outcome = effect.outcome if effect.event is None else f"{effect.outcome} = {effect.event}"
-    return f"{effect.treatment} = {treated} (against {control}) on {outcome}"
+def summary_parts(effect: Findings) -> list[document.Part]:
+    """Give the same summary for a notebook."""
+    parts: list[document.Part] = [
+        document.Warnings(effect.warnings),
+        document.Paragraph(f"{method(effect)}: the effect of {wording.contrast(effect)}"),
+        finding(effect),
+        document.Table(_means(effect)),
+    ]
+    if effect._subgroups:
+        parts.append(document.Table(side_by_side.by_subgroup(effect).text()))
+    terms = document.Table(_leading_terms(effect))
+    stated = document.Facts(facts(effect) | computation(effect))
+    return [*parts, stated, terms, document.Items(_notes(effect))]
 
 
-def measure(effect: Findings) -> str:
-    """Name the effect's scale."""
-    binary = effect.event is not None
-    return {
-        "difference": "Risk difference" if binary else "Mean difference",
-        "ratio": "Risk ratio" if binary else "Ratio of means",
-        "odds_ratio": "Odds ratio",
-        "geometric_ratio": "Geometric-mean ratio",
-    }[effect.scale]
+def method(effect: Findings) -> str:
+    """Name the method and the estimator."""
+    return f"{effect.method}, {effect.estimator.upper()}"
 
 
-def mean_name(effect: Findings) -> str:
-    """Name what ``means`` holds."""
-    if effect.scale == "geometric_ratio":
-        return "Geometric mean"
-    return "Mean" if effect.event is None else "Risk"
-
-
-def written(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Write estimates and intervals to the digits that their width supports."""
-    digits = precise_to((table["high"] - table["low"]).min() * 2.5)  # two digits of the SE
-    text = table[["estimate", "low", "high"]].map(f"{{:.{digits}f}}".format)
-    index = [f"{table.index.name} = {level}" for level in table.index]
-    columns = {name: text["estimate"], "95% interval": text["low"] + " to " + text["high"]}
-    return pd.DataFrame(columns).set_axis(index)
+def finding(effect: Findings) -> document.Finding:
+    """State the effect as a paper would."""
+    caption = f"{wording.measure_and_unit(effect)} ({wording.estimand(effect)}, with 95% CI)"
+    rows = side_by_side.EffectRows(side_by_side.overall(effect, 0.95), effect, effect.arms, 0.95)
+    return document.Finding(caption, rows.text().iloc[0].iloc[-1])
 
 
 def result(effect: Findings) -> tuple[str, str, str]:
@@ -57,7 +68,7 @@ def result(effect: Findings) -> tuple[str, str, str]:
     estimate, low, high = (f"{value:.{digits}f}" for value in (effect.estimate, *effect.interval()))
     error = f"{effect.std_error:.{precise_to(effect.std_error)}f}"
     name = "SE of its log" if ratio else "SE"
-    return estimate, f"95% interval {low} to {high}", f"{name} {error}"
+    return estimate, f"95% CI {low} to {high}", f"{name} {error}"
 
 
 def facts(effect: Findings) -> dict[str, str]:
@@ -68,58 +79,127 @@ def facts(effect: Findings) -> dict[str, str]:
         return f"{treated[column]:.0f} treated, {control[column]:.0f} control"
 
     censored, e_value = effect.counts.get(CENSORED), effect.e_value()
-    rows = f"{effect.n}: {by_arm('rows')}"
+    rows, (low, high) = f"{effect.n}: {by_arm('rows')}", effect.trim
+    trimmed = f"{by_arm('trimmed')}, to keep a propensity from {low:g} to {high:g}"
     stated = {
         "Rows": f"{rows}; {censored} lack the outcome" if censored else rows,
-        "Trimmed": "" if effect.trim == (0, 1) else by_arm("trimmed"),
+        "Trimmed": "" if effect.trim == (0, 1) else trimmed,
         "Survey": effect.survey,
         "Weights": f"largest {effect.weights.max():.1f}; effective size {by_arm('effective_size')}",
         "E-value": f"{e_value.estimate:.2f}, and {e_value.interval:.2f} for the interval",
-        "Draws": _draws(effect),
-        "Chains": _chains(effect),
         "Kept": f"{len(effect.selected)} of {len(effect.inclusion)} terms",
         "Index": _index(effect),
+        "Balance": _balance(effect),
     }
     return {name: fact for name, fact in stated.items() if fact}
 
 
+def computation(effect: Findings) -> dict[str, str]:
+    """State how far the draws and any chains can be trusted."""
+    if effect.posterior is None:
+        return {"Draws": _draws(effect)}
+    chains = f"of the propensity model: {chain_facts(effect.posterior)}"
+    return {"Draws": _draws(effect), "Chains": chains}
+
+
 def term_table(effect: Findings) -> pd.DataFrame:
-    """Write whether each term was kept, beside its largest standardised differences.
-
-    Of the terms screened out, only those that a tenth of the draws kept are listed.
-    """
-    balance, terms = effect.balance(), effect.terms()
-    terms = terms[
-        terms["strength"].notna() | terms["inclusion"].isna() | (terms["inclusion"] >= 0.1)
-    ]
-    worst = balance[["before", "after"]].abs().groupby(balance["term"].to_numpy()).max()
-
-    def write(column: pd.Series, style: str) -> pd.Series:
-        return column.map(style.format, na_action="ignore")
-
-    columns = {
-        "kept": terms["kept"].map({True: "yes", False: "no"}),
-        "why": terms["reason"],
-        "strength": write(terms["strength"], "{:.3f}"),
-        "outcome score": write(terms["score"], "{:.1f}"),
-        "penalty": write(terms["penalty"], "{:.2g}"),
-        "in draws": write(terms["inclusion"], "{:.0%}"),
-        "|SMD| before": write(worst["before"], "{:.3f}"),
-        "|SMD| after": write(worst["after"], "{:.3f}"),
+    """Write each usable term's selection and imbalance, from the most biasing down."""
+    terms = effect.terms().dropna(subset="inclusion")
+    importance = terms[["bias_before", "bias_after"]].abs().max(axis=1)
+    terms = terms.iloc[np.argsort(-importance.to_numpy(), kind="stable")]
+    kept = np.where(terms["kept"], "yes", "no")
+    columns: dict[str, Any] = {
+        "Kept": np.where(terms["reason"] == "forced", "forced", kept),
+        "In draws": terms["inclusion"].map("{:.0%}".format),
+        "SMD before": terms["smd_before"].map(written_smd),
+        "SMD after": terms["smd_after"].map(written_smd),
+        "Bias before": terms["bias_before"].map("{:z.2f} SE".format),
+        "Bias after": terms["bias_after"].map("{:z.2f} SE".format),
+        "In outcome model": np.where(terms["in_outcome_model"], "yes", "no"),
     }
-    return pd.DataFrame(columns, terms.index, dtype=object).fillna("")
+    return pd.DataFrame({name: list(own) for name, own in columns.items()}, terms.index)
+
+
+def balance_remark(effect: Findings) -> str:
+    """Say how many terms stay unbalanced, and how far they could move the estimate."""
+    left = _unbalanced(effect)
+    if left.empty:
+        return "After weighting, no term has a standardised difference beyond 0.1."
+
+    def worst(terms: pd.DataFrame) -> str:
+        bias = terms["bias_after"].abs()
+        return f"{bias.max():.2f} standard errors ({bias.idxmax()})"
+
+    corrected, others = left[left["in_outcome_model"]], left[~left["in_outcome_model"]]
+    sentences = [
+        f"After weighting, the standardised difference is beyond 0.1 in {len(left)} of the "
+        f"{len(effect.inclusion)} terms."
+    ]
+    if len(corrected):
+        sentences.append(
+            f"The outcome model adjusts for {len(corrected)} of them; without it, one could move "
+            f"the estimate by at most {worst(corrected)}."
+        )
+    if len(others):
+        among = f"Of the other {len(others)}, the" if len(corrected) else "The"
+        sentences.append(f"{among} most that one could move the estimate is {worst(others)}.")
+    return " ".join(sentences)
+
+
+def _unbalanced(effect: Findings) -> pd.DataFrame:
+    terms = effect.terms().dropna(subset="inclusion")
+    return terms[terms["smd_after"].abs() > NOTABLE_DIFFERENCE]
+
+
+def _balance(effect: Findings) -> str:
+    if (left := _unbalanced(effect)).empty:
+        return "no SMD over 0.1"
+    uncorrected = left["bias_after"][~left["in_outcome_model"]].abs()
+    count = f"SMD over 0.1 in {len(left)} {'term' if len(left) == 1 else 'terms'}"
+    if uncorrected.empty:
+        return f"{count}, which the outcome model adjusts for"
+    return f"{count}; the largest bias that no model corrects is {uncorrected.max():.2f} SE"
+
+
+def _means(effect: Findings) -> pd.DataFrame:
+    cells, names = effect._cells.iloc[:1], wording.arm_names(effect)
+    counted = "Rows" if effect._event is None else "Events / rows"
+    columns = {
+        counted: [wording.counts_by_arm(cells, arm)[0] for arm in ("control", "treated")],
+        f"Adjusted {wording.mean_name(effect).lower()} (95% CI)": wording.with_intervals(
+            effect.means()
+        ),
+    }
+    return pd.DataFrame(columns, names)
+
+
+def _subgroups_as_text(effect: Findings) -> str:
+    rows = side_by_side.by_subgroup(effect)
+    table = rows.text().iloc[:-1, 2:]
+    indents = np.where(rows.table["indented"].iloc[:-1].notna(), "  ", "")
+    table.index = pd.Index(indents + table.index.to_numpy(str))
+    return table.rename(columns=lambda heading: heading.replace("\n", " ")).to_string()
+
+
+def _leading_terms(effect: Findings) -> pd.DataFrame:
+    return term_table(effect).iloc[:MOST_TERMS]
+
+
+def _notes(effect: Findings) -> list[str]:
+    notes = effect._remarks
+    if len(notes) > MOST_NOTES + 1:
+        notes = [*notes[:MOST_NOTES], f"`notes` has {len(notes) - MOST_NOTES} more."]
+    if len(effect.inclusion) > MOST_TERMS:
+        notes = [f"`terms()` has all {len(effect.inclusion)} terms.", *notes]
+    return notes
 
 
 def _draws(effect: Findings) -> str:
+    made = f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed"
+    if effect._procedure.replicates:
+        return made
     of_estimate, of_ends = (error / effect.std_error for error in effect.monte_carlo_error)
-    error = f"Monte Carlo error {of_estimate:.2f} SE, and {of_ends:.2f} SE for the interval"
-    return f"{len(effect.draws) + effect.failed}, of which {effect.failed} failed; {error}"
-
-
-def _chains(effect: Findings) -> str:
-    if effect.posterior is None:
-        return ""
-    return f"of the propensity model: {chain_facts(effect.posterior)}"
+    return f"{made}; Monte Carlo error {of_estimate:.2f} SE, and {of_ends:.2f} SE for the interval"
 
 
 def _index(effect: Findings) -> str:
@@ -127,21 +207,3 @@ def _index(effect: Findings) -> str:
         return ""
     draws = "all" if effect.index_share > 0.995 else f"{max(effect.index_share, 0.01):.0%} of the"
     return f"{len(effect.indexed)} weak terms were also adjusted for together, in {draws} draws"
-
-
-def _headline(effect: Findings) -> str:
-    lines = [
-        f"{effect.method}, {effect.estimator.upper()}",
-        f"Average effect of {contrast(effect)}",
-    ]
-    if (effect.estimand, effect.trim, effect.scale) != ("ate", (0, 1), "difference"):
-        lines.append(f"{measure(effect)} among {effect.population}")
-    return "\n".join([*lines, "", "  " + "   ".join(result(effect))])
-
-
-def _terms(effect: Findings) -> str:
-    table = term_table(effect)
-    table = table[table.index.isin(effect.inclusion.index)]
-    table.loc[effect.forced, "kept"] = "forced"
-    brief = table.drop(columns=["why", "strength", "penalty"])
-    return brief.to_string() if len(brief) else "No usable covariate."

@@ -94,7 +94,7 @@ class MixedFit:
             law = Moments.exact(coef.to_numpy(), self.std_error[kept].to_numpy())
             degrees = len(self.effects) - 1
         interval = law.sd, draws, np.full(len(coef), degrees), len(draws) > 0, law
-        return Estimates([*coef.index], coef.to_numpy(), *interval).table(level)
+        return Estimates(coef.to_numpy(), *interval).table(level).set_axis([*coef.index])
 
     def predict(self, data: Data) -> pd.Series:
         """Predict new rows: a known subject's by its ``effects``, any other's as a typical one."""

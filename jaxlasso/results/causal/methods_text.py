@@ -1,0 +1,210 @@
+"""A paragraph for a paper's methods section, which states what one call did."""
+
+from importlib.metadata import version
+
+from jaxlasso.results.causal import wording
+from jaxlasso.results.causal.findings import CENSORED, Findings
+
+REFERENCES = {
+    "oal": "Shortreed SM, Ertefaie A. Outcome-adaptive lasso: variable selection for causal "
+    "inference. Biometrics. 2017;73:1111-1122.",
+    "bayesian_oal": "Gaye SA. Estimation bayésienne du lasso adaptatif pour l'issue. Master's "
+    "thesis, Université Laval.",
+    "aipw": "Robins JM, Rotnitzky A, Zhao LP. Estimation of regression coefficients when some "
+    "regressors are not always observed. J Am Stat Assoc. 1994;89:846-866.",
+    "iptw": "Lunceford JK, Davidian M. Stratification and weighting via the propensity score in "
+    "estimation of causal treatment effects: a comparative study. Stat Med. 2004;23:2937-2960.",
+    "overlap": "Li F, Morgan KL, Zaslavsky AM. Balancing covariates via propensity score "
+    "weighting. J Am Stat Assoc. 2018;113:390-400.",
+    "cap": "Ionides EL. Truncated importance sampling. J Comput Graph Stat. 2008;17:295-311.",
+    "bootstrap": "Efron B. Estimation and accuracy after model selection. J Am Stat Assoc. "
+    "2014;109:991-1007.",
+    "dirichlet": "Rubin DB. The Bayesian bootstrap. Ann Stat. 1981;9:130-134.",
+    "clusters": "Rao JNK, Wu CFJ. Resampling inference with complex survey data. J Am Stat Assoc. "
+    "1988;83:231-241.",
+    "replicates": "Rust KF, Rao JNK. Variance estimation for complex surveys using replication "
+    "techniques. Stat Methods Med Res. 1996;5:283-310.",
+    "imputation": "Rubin DB. Multiple Imputation for Nonresponse in Surveys. Wiley; 1987.",
+    "e_value": "VanderWeele TJ, Ding P. Sensitivity analysis in observational research: "
+    "introducing the E-value. Ann Intern Med. 2017;167:268-274.",
+}
+ESTIMANDS = {
+    "ate": "the average treatment effect (ATE)",
+    "att": "the average treatment effect in the treated (ATT)",
+    "atc": "the average treatment effect in the controls (ATC)",
+    "overlap": "the average treatment effect in the overlap population (ATO)",
+}
+LONELY = {
+    "certainty": "was taken as sampled with certainty",
+    "adjust": "was centred on the grand mean",
+    "average": "was given the other strata's average variance",
+}
+MOST_LISTED = 25
+
+
+class _Citations:
+    """Numbers the references in the order in which they are cited."""
+
+    def __init__(self) -> None:
+        self.keys = list[str]()
+
+    def __call__(self, key: str) -> str:
+        self.keys.append(key)
+        return f"[{len(self.keys)}]"
+
+
+def describe_methods(effect: Findings) -> tuple[str, list[str]]:
+    """Write the paragraph, and its numbered references."""
+    cite = _Citations()
+    topics = _question, _rows, _selection, _estimator, _interval, _checks
+    sentences = [sentence for topic in topics for sentence in topic(effect, cite)]
+    references = [f"{number}. {REFERENCES[key]}" for number, key in enumerate(cite.keys, 1)]
+    return " ".join(sentences), references
+
+
+def _question(effect: Findings, cite: _Citations) -> list[str]:
+    measure = wording.measure(effect).lower()
+    target = ESTIMANDS[effect.estimand]
+    if effect.estimand == "overlap":
+        target += f" {cite('overlap')}"
+    article = "an" if measure[0] == "o" else "a"
+    return [f"We estimated {target} of {wording.contrast(effect)}, as {article} {measure}."]
+
+
+def _rows(effect: Findings, cite: _Citations) -> list[str]:
+    procedure, counts = effect._procedure, effect.counts
+    first = f"The analysis included {effect.n:,} observations"
+    if dropped := counts.get("Dropped for missing values"):
+        first += f", after the exclusion of {dropped:,} with missing values"
+    sentences = [f"{first}."]
+    if procedure.imputations:
+        sentences.append(
+            f"It was repeated on {procedure.imputations} imputed data sets, and pooled by Rubin's "
+            f"rules {cite('imputation')}."
+        )
+    if procedure.marks_missing:
+        sentences.append("Missing covariate values were handled with missingness indicators.")
+    if censored := counts.get(CENSORED):
+        sentences.append(
+            f"The outcome was missing in {censored:,}, and the others were weighted by the inverse "
+            "probability of its being observed."
+        )
+    if procedure.weighted:
+        sentences.append("Sampling weights were applied in the models and in the estimates.")
+    return sentences
+
+
+def _selection(effect: Findings, cite: _Citations) -> list[str]:
+    procedure, count = effect._procedure, len(effect._given_terms)
+    if procedure.function == "ipw":
+        terms = _listed(effect, effect._given_terms)
+        sentences = [f"The propensity score came from a logistic regression on {terms}."]
+    else:
+        bayesian = procedure.function == "bayesian_oal"
+        form = f"the Bayesian form {cite('bayesian_oal')} of " if bayesian else ""
+        method = f"{form}the outcome-adaptive lasso {cite('oal')}"
+        sentences = [
+            f"The terms of a logistic propensity score model were chosen from {count:,} "
+            f"candidates by {method}, which penalises a term less the better it predicts "
+            "the outcome."
+        ]
+    if procedure.flexible:
+        sentences.append(
+            "A search for nonlinear terms, categories and pairwise interactions that predict the "
+            "outcome came first."
+        )
+    if procedure.function == "ipw":
+        return sentences
+    if procedure.screened:
+        sentences.append("Since the candidates were many, a forward selection screened them.")
+    if effect.forced:
+        sentences.append(f"The model always included {_listed(effect, effect.forced)}.")
+    if chosen := [term for term in effect.selected if term not in effect.forced]:
+        where = "at least half of the replicates" if procedure.refit else "the model"
+        sentences.append(f"The selection kept {_listed(effect, chosen)} in {where}.")
+    if effect.indexed:
+        share = (
+            ""
+            if effect.index_share > 0.995
+            else f", in {max(effect.index_share, 0.01):.0%} of replicates"
+        )
+        sentences.append(
+            f"Another {len(effect.indexed):,} terms that were weak alone were adjusted for "
+            f"together, as one index{share}."
+        )
+    return sentences
+
+
+def _estimator(effect: Findings, cite: _Citations) -> list[str]:
+    if effect.estimator == "aipw":
+        family = "linear" if effect._event is None else "logistic"
+        estimator = f"augmented inverse probability weighting {cite('aipw')}"
+        sentences = [f"The effect was estimated by {estimator}, with a {family} outcome model."]
+    else:
+        estimator = f"normalised inverse probability of treatment weighting {cite('iptw')}"
+        sentences = [f"The effect was estimated by {estimator}."]
+    if effect._procedure.capped:
+        sentences.append(f"Extreme weights were truncated {cite('cap')}.")
+    if effect.trim != (0, 1):
+        sentences.append(
+            "Observations with a propensity score outside {:g} to {:g} ({:,} in all) were trimmed, "
+            "so the effect applies to the others.".format(*effect.trim, effect.trimmed.sum())
+        )
+    return sentences
+
+
+def _interval(effect: Findings, cite: _Citations) -> list[str]:
+    procedure = effect._procedure
+    made = (len(effect.draws) + effect.failed) // max(procedure.imputations, 1)
+    kind = "Confidence"
+    if procedure.replicates:
+        source = (
+            f"the survey's {made:,} {procedure.replicates} replicate weights {cite('replicates')}"
+        )
+    elif procedure.clustered:
+        source = (
+            f"{made:,} bootstrap resamples of the clusters, within any strata {cite('clusters')}"
+        )
+    elif procedure.function == "oal":
+        source = f"{made:,} bootstrap resamples {cite('bootstrap')}"
+    else:
+        source = f"{made:,} Bayesian bootstrap draws {cite('dirichlet')}"
+        kind = "Credible" if procedure.function == "bayesian_oal" else kind
+    steps = (
+        "the models were refitted" if procedure.function == "ipw" else "the selection was redone"
+    )
+    handling = f"in each of which {steps}" if procedure.refit else "with the models held fixed"
+    sentences = [f"{kind} intervals (95%) came from {source}, {handling}."]
+    if procedure.function != "ipw" and not procedure.replicates:
+        sentences.append("The estimate is the replicates' mean.")
+    if procedure.controlled:
+        sentences.append("Control variates reduced the Monte Carlo error.")
+    if effect.failed:
+        sentences.append(f"{effect.failed:,} replicates failed, and were left out.")
+    if procedure.lonely:
+        sentences.append(f"A stratum with one cluster {LONELY[procedure.lonely]}.")
+    return sentences
+
+
+def _checks(effect: Findings, cite: _Citations) -> list[str]:
+    sentences = []
+    if modifiers := [*dict.fromkeys(modifier for modifier, _ in effect._subgroups)]:
+        sentences.append(
+            f"The effect was also estimated at each level of {_listed(effect, modifiers)}, with a "
+            "Wald test of interaction on the same scale."
+        )
+    return [
+        *sentences,
+        "Balance was judged by standardised mean differences, and sensitivity to unmeasured "
+        f"confounding by the E-value {cite('e_value')}.",
+        f"The software was jaxlasso {version('jaxlasso')}.",
+    ]
+
+
+def _listed(effect: Findings, terms: list[str]) -> str:
+    """Name the terms, or count them if they are many."""
+    if len(terms) > MOST_LISTED:
+        return f"{len(terms):,} terms"
+    *others, last = names = effect._labels.terms(terms)
+    separator = "; " if any("," in name for name in names) else ", "
+    return f"{separator.join(others)} and {last}" if others else last

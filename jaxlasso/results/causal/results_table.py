@@ -1,0 +1,95 @@
+"""A paper's second table: the counts, and the crude and adjusted effects."""
+
+import numpy as np
+import pandas as pd
+
+from jaxlasso.results.causal import wording
+from jaxlasso.results.causal.baseline import ARMS
+from jaxlasso.results.causal.estimate import EffectEstimate
+from jaxlasso.results.causal.scales import OnScale, Scales
+
+CRUDE, ADJUSTED, UNSELECTED = "Crude", "Adjusted", "Adjusted for all covariates"
+ENDS = ["estimate", "low", "high"]
+NUMBER_NEEDED = "number_needed"
+
+
+def analyses(effect: EffectEstimate) -> dict[str, Scales]:
+    """List the analyses that can be set side by side."""
+    unselected = None if effect._unselected is None else effect._unselected.get()
+    found = {CRUDE: effect._crude, ADJUSTED: effect._scales}
+    return found | {UNSELECTED: unselected} if isinstance(unselected, dict) else found
+
+
+def unselected_notes(effect: EffectEstimate) -> list[str]:
+    """Say why no estimate adjusts for every covariate, or how many of its replicates failed."""
+    if effect._unselected is None:
+        return []
+    scales = effect._unselected.get()
+    found = scales if isinstance(scales, str) else scales[effect.scale]
+    if isinstance(found, str):
+        return [f"No estimate adjusts for all covariates. {found}"]
+    return [f"Adjusted for all covariates, {warning}" for warning in found.warnings]
+
+
+def as_numbers(effect: EffectEstimate, level: float) -> pd.DataFrame:
+    """Give each (quantity, analysis) its estimate and interval. A count has no interval."""
+    tables = {}
+    for name, scales in analyses(effect).items():
+        found = {scale: own.estimates for scale, own in scales.items() if isinstance(own, OnScale)}
+        if not effect._is_risk and effect.scale != "odds_ratio":
+            found.pop("odds_ratio", None)
+        means = next(iter(found.values())).means.table(level).iloc[:2]
+        parts = [means.set_axis([f"{arm}_mean" for arm in ARMS])]
+        parts += [own.effect.table(level).set_axis([scale]) for scale, own in found.items()]
+        if effect._is_risk:
+            parts.append(_number_needed(parts[1]))
+        counts = effect._cells.iloc[0].drop("rows").rename("estimate").to_frame()
+        tables[name] = pd.concat([counts, *parts])
+    table = pd.concat(tables, names=["analysis", "quantity"]).swaplevel()
+    return table.loc[tables[ADJUSTED].index, ["estimate", "std_error", "low", "high"]]
+
+
+def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
+    """Write a row for each quantity, and a column for each analysis."""
+    numbers, rows = as_numbers(effect, level), dict[str, pd.Series]()
+    wide, interval = numbers["estimate"].unstack(0, sort=False), wording.confidence(level)
+    names = dict(zip(ARMS, wording.arm_names(effect), strict=True))
+    percent = 100 if effect._is_risk else 1
+
+    def add(title: str, quantity: str, cells: list[str]) -> None:
+        rows[title] = pd.Series(cells, numbers.loc[quantity].index)
+
+    counted = "Rows" if effect._event is None else "Events / rows"
+    for arm in reversed(ARMS):
+        add(f"{counted}: {names[arm]}", f"{arm}_rows", wording.counts_by_arm(wide, arm))
+    mean = wording.mean_name(effect) + (", %" if effect._is_risk else "")
+    cells = wording.with_intervals(percent * numbers.loc[["treated_mean", "control_mean"]])
+    for arm, own in zip(reversed(ARMS), np.split(np.array(cells), 2), strict=True):
+        add(f"{mean} ({interval}): {names[arm]}", f"{arm}_mean", own.tolist())
+    for scale in wide.columns.intersection([*effect._scales], sort=False):
+        factor = 100 if wording.in_points(effect, scale) else 1
+        cells = wording.with_intervals(factor * numbers.loc[[scale]], ratio=scale != "difference")
+        add(f"{wording.measure_and_unit(effect, scale)} ({interval})", scale, cells)
+    if effect._is_risk:
+        sign = 1 if wide[NUMBER_NEEDED][ADJUSTED] > 0 else -1
+        title = f"Number needed to treat for one {'more' if sign > 0 else 'fewer'} event"
+        needed = sign * numbers.loc[NUMBER_NEEDED][ENDS].to_numpy()
+        add(f"{title} ({interval})", NUMBER_NEEDED, [*map(_write_needed, needed)])
+    return pd.DataFrame(rows, wide.index).fillna("").T.rename_axis(columns=None)
+
+
+def _number_needed(difference: pd.DataFrame) -> pd.DataFrame:
+    """Invert a risk difference. An end of its interval that lies beyond zero gives infinity."""
+    estimate, *ends = difference[ENDS].to_numpy()[0]
+    sign = np.copysign(1, estimate)
+    with np.errstate(divide="ignore"):
+        inverses = sign / np.maximum(sign * np.array([estimate, *ends]), 0.0)
+    return pd.DataFrame([[inverses[0], *sorted(inverses[1:])]], [NUMBER_NEEDED], ENDS)
+
+
+def _write_needed(values: np.ndarray) -> str:
+    estimate, low, high = (
+        f"{value:,.{int(abs(value) < 10)}f}".replace("inf", "∞")
+        for value in (values[0], *sorted(values[1:]))
+    )
+    return f"{estimate} ({low} to {high})"
