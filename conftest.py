@@ -20,12 +20,6 @@ if "JAXLASSO_CACHE_DIR" not in os.environ:
     os.environ["JAXLASSO_CACHE_DIR"] = CACHE.name
 
 
-def pytest_collection_modifyitems(items):
-    """Within a file, run the optimised tests first, so that the others can reuse their programs."""
-    files = {path: place for place, path in enumerate(dict.fromkeys(item.path for item in items))}
-    items.sort(key=lambda item: (files[item.path], not item.get_closest_marker("optimised")))
-
-
 @pytest.fixture(autouse=True)
 def compile_quickly(request):
     """Most tests spend their time compiling. Those that compute get the code that users run."""

@@ -60,7 +60,8 @@ def test_trimming_is_counted_and_stated():
     assert outside.min() > 0
     assert effect.overlap()["trimmed"].tolist() == outside.tolist()
     assert f"Trimmed  {outside[1]} treated, {outside[0]} control" in effect.summary()
-    assert "among everybody with a propensity from 0.1 to 0.9" in effect.summary()
+    assert "Trimmed ATE" in effect.summary()
+    assert "a propensity from 0.1 to 0.9" in effect.summary()
 
 
 @pytest.mark.parametrize("estimand", ["att", "atc"])
@@ -118,7 +119,7 @@ def test_resamples_without_an_event_have_a_ratio_only_if_it_is_of_risks():
     data = table().assign(y=lambda t: t.groupby("a").cumcount() < 3 + 30 * t.a)
     assert fit(data, jl.oal, scale="ratio", draws=2000).failed == 0
     amounts = data.assign(y=data.y * np.linspace(1, 2, len(data)))
-    with pytest.warns(UserWarning, match="failed: they lost an arm or its events"):
+    with pytest.warns(UserWarning, match="failed: they lost an arm's events"):
         effect = fit(amounts, jl.oal, scale="ratio", draws=2000, estimator="iptw")
     assert effect.failed == pytest.approx(2000 * np.exp(-3), abs=4 * np.sqrt(100))
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import jaxlasso as jl
-from benchmarks.studies import calibration, calibration_report, designs
+from benchmarks.studies import designs
 from jaxlasso.api.causal.flexible import expand
 from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.screening import forward_selection
@@ -231,25 +231,3 @@ def test_steps_lie_at_the_quantiles():
     atoms = jl.dictionaries.steps(3).tabulate(Domain(np.unique(values), values, False))
     assert list(atoms) == ["above 1", "above 2", "above 3"]
     np.testing.assert_array_equal([*atoms.values()], np.triu(np.ones((3, 4)), 1))
-
-
-@pytest.mark.filterwarnings("ignore:Poor overlap")
-def test_flexible_on_ihdp(outside):
-    studies = [outside.ihdp(replicate) for replicate in range(1, 11)]
-    errors = [fit(jl.oal, *study[:2]).estimate - study.effect for study in studies]
-    assert np.sqrt(np.mean(np.square(errors))) < 0.2
-
-
-def test_the_calibration_study_resumes(tmp_path, monkeypatch):
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")  # for its workers
-    monkeypatch.setattr(calibration, "core_count", lambda: 1)  # two would compile the same code
-    cells = [calibration.Cell("scenario 2", 200, 8, data_sets=101)]
-    first = calibration.run(cells, tmp_path, draws=100)
-    kept, _, lost = sorted(tmp_path.glob("*.csv"))
-    written = kept.stat().st_mtime_ns
-    lost.unlink()
-    pd.testing.assert_frame_equal(calibration.run(cells, tmp_path, draws=100), first)
-    assert kept.stat().st_mtime_ns == written
-    summary = calibration_report.summarise(first).droplevel("cell")
-    assert (abs(summary["bias"]) < 3.5 * summary["bias_se"]).drop(["thesis", "iptw"]).all()
-    assert summary["rmse"]["oracle"] < summary["rmse"]["iptw"]

@@ -57,7 +57,9 @@ def test_oal_solves_the_lasso_whose_wamd_is_least():
         candidates.append((strength @ np.abs(means[1] - means[0]), list(peer.predict())))
     effect = fit(jl.oal, study, estimator="iptw", draws=10)
     np.testing.assert_allclose(effect.propensity, min(candidates)[1], atol=1e-5)
-    assert effect.selected == list(effect.coef.index[effect.coef != 0][1:])
+    assert list(effect.terms().query("in_sample").index) == list(
+        effect.coef.index[effect.coef != 0][1:]
+    )
 
 
 def test_oal_agrees_with_the_glmnet_baseline():

@@ -16,7 +16,12 @@ METHODS = pytest.mark.parametrize("method", [jl.bayesian_oal, jl.oal, jl.ipw])
 PAIRS = coverage.DESIGNS["survey-pairs"]
 TABLE, COVARIATES, _ = PAIRS.simulate(seed=0)
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Poor overlap")]
+# The study of coverage needs optimised programs, and the other tests then reuse them.
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.optimised,
+    pytest.mark.filterwarnings("ignore:Poor overlap"),
+]
 
 
 def fit(table=TABLE, method=jl.ipw, **options):
@@ -105,7 +110,6 @@ def test_refused_designs(change, message):
 
 
 @pytest.mark.parametrize("method", [jl.ipw, jl.bayesian_oal, jl.oal])
-@pytest.mark.optimised
 def test_intervals_cover(method):
     sets = 100
     runs = pd.DataFrame(coverage.run(method, PAIRS, seed, 0.8, draws=100) for seed in range(sets))

@@ -239,7 +239,7 @@ def test_refused_arguments(options, message):
 def test_treated_names_the_arm():
     effect = fit(relabel(clean(), "a", "heparin", "aspirin"), treated="aspirin")
     assert_as_clean(effect)
-    assert "a = aspirin (against heparin)" in effect.summary()
+    assert "a (aspirin vs heparin)" in effect.summary()
 
 
 def test_a_level_in_one_arm_only_is_named():

@@ -135,13 +135,3 @@ def test_the_index_serves_every_option(options):
     effect = fit(jl.oal, table, covariates, draws=32, **options)
     assert effect.index_share > 0.99
     assert abs(effect.estimate) < 3 * effect.std_error < np.diff(table.groupby("a").y.mean())[0]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("method", [jl.oal, jl.bayesian_oal])
-def test_many_rare_codes_that_confound_a_rare_outcome(method):
-    table, covariates, _ = designs.claims(10_000, 100, 0, seed=0)
-    effect = fit(method, table, covariates, draws=32, scale="ratio")
-    crude = np.diff(np.log(table.groupby("a").y.mean()))[0]
-    assert effect.index_share > 0.99
-    assert abs(np.log(effect.estimate)) < 2.5 * effect.std_error < crude

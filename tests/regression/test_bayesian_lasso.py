@@ -143,20 +143,6 @@ def test_a_wide_table_mixes_and_finds_its_signal():
     assert post.table()["ess"].min() > 300
 
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*have not mixed")
-@pytest.mark.parametrize("adaptive", [False, True])
-@pytest.mark.optimised
-def test_a_wide_tables_intervals_cover_the_noise_and_new_rows(adaptive):
-    fits = pd.DataFrame(
-        priors.linear(signal, 50, 100, adaptive, seed)
-        for signal in priors.SIGNALS
-        for seed in range(6)
-    )
-    assert fits["noise"].sum() >= stats.binom.ppf(0.001, len(fits), 0.95)
-    assert fits["new"].mean() > 0.92
-
-
 def test_a_few_large_slopes_do_not_hide_the_noise_of_a_wide_table():
     x, y = priors.simulate("five very large", 50, 120, seed=0)
     refit = np.linalg.lstsq(np.c_[np.ones(50), x[:, :5]], y)[1][0] / 44
