@@ -21,8 +21,8 @@ comparisons = {
     ),
 }
 
-figure, axes = pyplot.subplots(2, figsize=(8, 7.5), layout="constrained")
+figure, axes = pyplot.subplots(2, figsize=(8, 7), layout="constrained")
 for ax, (title, comparison) in zip(axes, comparisons.items(), strict=True):
     print(f"{title}\n\n{comparison}\n")
-    comparison.plot(ax=ax).set_title(title, pad=28)
+    comparison.plot(ax=ax).set_title(title, pad=30)
 figure.savefig("comparison.png", dpi=150)

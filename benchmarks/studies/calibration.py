@@ -6,9 +6,10 @@ Each batch of data sets is stored when it is done, so a run that is stopped goes
 import multiprocessing
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from benchmarks.baselines import textbook
 from benchmarks.studies.designs import DESIGNS, as_numbers, right_columns
 from jaxlasso.api.causal.request import DrawCount
 from jaxlasso.machine import core_count
+from jaxlasso.tuning import PLAIN_DRAWS
 
 BATCH = 50
 FIRST_SEED = 20_000  # the methods were developed on lower ones
@@ -43,6 +45,11 @@ class Cell(NamedTuple):
     data_sets: int = 300
     scale: str = "difference"  # a ratio's errors are those of its logarithm, and its truth is 1
     most_draws: int = 10**6
+
+    def at_most(self, data_sets: int, draws: DrawCount) -> Cell:
+        """Limit the data sets; with "auto", to a fifth of that if the draws are costly."""
+        costly = draws == "auto" and self.most_draws < PLAIN_DRAWS
+        return self._replace(data_sets=min(self.data_sets, data_sets // 5 if costly else data_sets))
 
     def __str__(self) -> str:
         """Name the cell."""
@@ -117,9 +124,9 @@ def run(cells: list[Cell], folder: Path, draws: DrawCount) -> pd.DataFrame:
     """Compute the batches that ``folder`` lacks, on every core; return a row for each analysis."""
     folder.mkdir(parents=True, exist_ok=True)
     batches = {
-        folder / f"{cell}, {draws} draws, from seed {first}.csv": (cell, first)
+        folder / f"{cell}, {draws} draws, seeds {seeds[0]} to {seeds[-1]}.csv": (cell, seeds)
         for cell in cells
-        for first in range(FIRST_SEED, FIRST_SEED + cell.data_sets, BATCH)
+        for seeds in batched(range(FIRST_SEED, FIRST_SEED + cell.data_sets), BATCH, strict=False)
     }
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.
@@ -135,12 +142,12 @@ def _share_programs(folder: str) -> None:
     os.environ["JAXLASSO_CACHE_DIR"] = folder
 
 
-def _store_batch(job: tuple[Path, Cell, int, DrawCount]) -> Path:
-    file, cell, first, draws = job
+def _store_batch(job: tuple[Path, Cell, Sequence[int], DrawCount]) -> Path:
+    file, cell, seeds, draws = job
     with threadpool_limits(1):
         rows = [
             {"cell": str(cell), "seed": seed, **row}
-            for seed in range(first, min(first + BATCH, FIRST_SEED + cell.data_sets))
+            for seed in seeds
             for row in analyse(cell, seed, draws)
         ]
     pd.DataFrame(rows).to_csv(partial_file := file.with_suffix(".part"), index=False)

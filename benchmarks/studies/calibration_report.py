@@ -28,7 +28,7 @@ MEANS += ["warned", "expanded", "indexed", "terms"]
 def report(folder: Path, draws: DrawCount, most_data_sets: int, *, quick: bool) -> None:
     """Run what is missing, print the findings, and write `summary.csv` and `calibration.png`."""
     groups = {
-        title: [cell._replace(data_sets=min(cell.data_sets, most_data_sets)) for cell in cells]
+        title: [cell.at_most(most_data_sets, draws) for cell in cells]
         for title, cells in calibration.GROUPS.items()
     }
     if not reference.FOLDER:

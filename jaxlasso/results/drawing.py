@@ -82,7 +82,7 @@ def intervals(table: pd.DataFrame, label: str, place: Any) -> Axes:
     return ax
 
 
-def plain(name: Any) -> str:
+def plain(name: Any, most: int = 48) -> str:
     """Shorten a user's name in the middle, and keep matplotlib from reading it as mathematics."""
     name = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return shorten(name, 48).replace("$", r"\$")
+    return shorten(name, most).replace("$", r"\$")

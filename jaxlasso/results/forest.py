@@ -1,6 +1,7 @@
 """The forest plot: names, then marks with their intervals, then columns of text."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,7 +17,8 @@ from jaxlasso.results.drawing import BLUE, GREEN, GUIDE, ORANGE, canvas, plain
 
 # Lengths are in points.
 FONT, GAP, MARKS_WIDTH, ROW_HEIGHT, MARGINS = 9, 12, 160, 16, 72
-STACK_INCHES = 9.0  # the width of several plots, one above another
+STACK_WIDTH = 500  # of several plots, one above another, but for their names
+LONGEST_NAME = 120  # letters: two analyses may differ in a word anywhere
 BOLD = 1.1  # how much wider a heading's letters are
 MOST_TICKS = 5
 
@@ -27,7 +29,10 @@ def draw(table: pd.DataFrame, text: pd.DataFrame, title: str, place: Any, *, rat
     A row with no estimate is a heading, and one may be ``indented``. Each ``kind`` has a colour.
     """
     indents = np.where(table.get("indented", pd.Series(index=table.index)).notna(), "   ", "")
-    names = [indent + plain(name) for indent, name in zip(indents, table.index, strict=True)]
+    names = [
+        indent + plain(name, LONGEST_NAME)
+        for indent, name in zip(indents, table.index, strict=True)
+    ]
     columns = [
         ("\n".join(map(plain, str(heading).split("\n"))), [*map(plain, cells)])
         for heading, cells in text.items()
@@ -46,7 +51,7 @@ def draw(table: pd.DataFrame, text: pd.DataFrame, title: str, place: Any, *, rat
     ax.tick_params(axis="x", labelsize=FONT)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.spines[["left", "top", "right"]].set_visible(False)
-    ax.set_xlabel(plain(title), fontsize=FONT)
+    ax.set_xlabel(textwrap.fill(plain(title, LONGEST_NAME), 45), fontsize=FONT)
     if ratio:
         ratio_axis(ax)
     else:
@@ -59,15 +64,23 @@ def draw(table: pd.DataFrame, text: pd.DataFrame, title: str, place: Any, *, rat
     return ax
 
 
-def places(rows: list[int], given: Any) -> list[Any]:
+def places(rows: list[int], names: pd.Index, given: Any) -> list[Any]:
     """Make room for several plots of so many rows, one above another."""
     if given is None and len(rows) > 1:
-        size = STACK_INCHES, sum(map(_height, rows))
+        width = STACK_WIDTH + _width(plain(name, LONGEST_NAME) for name in names)
+        size = width / 72, sum(map(_height, rows))
         figure = pyplot.figure(figsize=size, layout="constrained")
         given = figure.subplots(len(rows), height_ratios=rows)
     if len(axes := np.ravel(given).tolist()) != len(rows):
         raise ValueError(f"These effects need {len(rows)} axes, and `ax` has {len(axes)}.")
     return axes
+
+
+def align_names(axes: list[Axes]) -> None:
+    """Start the names of plots that are one above another at the same place."""
+    pad = max(ax.yaxis.get_tick_params()["pad"] for ax in axes)
+    for ax in axes:
+        ax.tick_params(axis="y", pad=pad)
 
 
 def ratio_axis(ax: Axes) -> None:

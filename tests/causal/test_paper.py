@@ -11,11 +11,12 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import pyplot
-from scipy import stats
+from scipy import special, stats
 
 import jaxlasso as jl
 from benchmarks.studies import coverage
 from jaxlasso.results.causal.interaction import interaction_p_values
+from jaxlasso.results.causal.results_table import _write_needed
 from jaxlasso.results.causal.scales import ArmMeans, compare_arms
 from jaxlasso.results.causal.uncertainty import RandomDraws
 from jaxlasso.results.forest import _ratio_ticks
@@ -81,6 +82,19 @@ def test_the_results_table():
         needed, [1 / effect.estimate, 1 / high, 1 / low if low > 0 else np.inf]
     )
     assert effect.table(1 - 1e-9).iloc[-1, 1].endswith("to ∞)")
+
+
+def test_adjusting_for_an_instrument_gives_that_column_its_own_warning():
+    treated = np.random.default_rng(0).random(600) < special.expit(4 * TABLE.x4)
+    table = TABLE.assign(a=treated, y=TABLE.y[::-1].to_numpy())
+    effect = jl.oal(table, "y", treatment="a", covariates=COVARIATES[:4], by=["sex", "site"])
+    with pytest.warns(UserWarning, match="all covariates” only. Poor overlap: .* through `x4`"):
+        effect.table()
+
+
+def test_a_number_needed_against_the_rows_direction_says_so():
+    assert _write_needed(np.array([-15, -np.inf, -6.4]), "one fewer") == "15 (6.4 to ∞)"
+    assert _write_needed(np.array([15, 10, 30]), "one fewer") == "15 (10 to 30), for one more"
 
 
 def test_pooling_commutes_with_the_scale():
@@ -153,6 +167,7 @@ def test_labels_are_shown_and_change_no_number():
     [
         (["Age"], "maps names to words"),
         ({"sex": {1: "Women"}}, r"\(column, level\) pair"),
+        ({"x1": " "}, "The label of 'x1'"),
         ({"x1": "Age", "x2": "Age"}, "two covariates 'Age'"),
         ({0: "Same", 1: "Same"}, "two arms 'Same'"),
     ],

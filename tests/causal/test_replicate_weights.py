@@ -6,6 +6,7 @@ from scipy import stats
 
 import jaxlasso as jl
 from benchmarks.studies import coverage
+from jaxlasso.data.causal.design import Roles, build_design
 
 TABLE, COVARIATES, _ = coverage.with_replicates(0, "jkn")
 NAMES = [f"r{k}" for k in range(40)]
@@ -62,7 +63,7 @@ def test_nhanes_matches_r(outside, name, method):
     answers = outside.replicate_answers()["nhanes_replicates"][name]
     matches(effect, answers, "se_refit_about_estimate")
     np.testing.assert_allclose(effect.draws, answers["replicate_diffs"], atol=1e-9)
-    rows = effect.baseline(text=False).loc["Rows"].dropna(axis=1).iloc[0]
+    rows = effect.baseline(text=False).loc["Sample size"].dropna(axis=1).iloc[0]
     assert rows.tolist() == 2 * effect.treated.value_counts().sort_index().tolist()
 
 
@@ -79,6 +80,13 @@ def test_every_form_of_the_weights_gives_the_jackknife():
         crude = effect.table(text=False).loc[("difference", "Crude")]
         assert crude["std_error"] == pytest.approx(std_error)
     assert "40 stratified jackknife replicates; 20 degrees of freedom" in effects[0].summary()
+
+
+def test_a_subpopulation_may_lack_a_cluster():
+    table = TABLE.assign(weight=TABLE.weight * ((TABLE.stratum > 0) | (TABLE.cluster > 0)))
+    roles = Roles("y", "a", weights="weight", replicates=jl.ReplicateWeights(WHOLE, "jkn"))
+    replicates = build_design(table, roles, COVARIATES).sample.replicates
+    np.testing.assert_allclose(replicates.coefficients, 0.5)
 
 
 def crude_means(weights):

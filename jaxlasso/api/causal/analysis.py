@@ -1,10 +1,10 @@
 """The steps of every causal function: design, method, result."""
 
 from jaxlasso.api.causal.labelling import label
-from jaxlasso.api.causal.labels import read_labels
 from jaxlasso.api.causal.preparation import Prepared
 from jaxlasso.api.causal.request import Request
 from jaxlasso.api.causal.running import CausalMethod, run
+from jaxlasso.api.causal.user_labels import read_labels
 from jaxlasso.api.running import warn
 from jaxlasso.api.scope import computing
 from jaxlasso.results.causal.effect import Effect

@@ -32,6 +32,7 @@ class Resampled(NamedTuple):
 
     scales: Scales
     inclusion: Floats  # the share of them that kept each term
+    controlled: bool = False  # whether they had control variates
 
 
 def resample(design: Design, fit: CausalFit, estimation: Estimation, weights: Floats) -> Resampled:
@@ -57,7 +58,7 @@ def resample(design: Design, fit: CausalFit, estimation: Estimation, weights: Fl
         scales = _on_every_scale(sample, estimation.scale, drawn.means, collect)
         resampled, worth = _resampled(design, estimation, scales, drawn), _least_worth(scales)
         if cumulants is None or worth >= PLAIN_DRAWS:
-            return resampled
+            return resampled._replace(controlled=cumulants is not None)
         # A few draws may overstate the need, so at most double them.
         needed = min(count * PLAIN_DRAWS / worth, 2 * count) if worth else PLAIN_DRAWS
         count = DRAWS_STEP * math.ceil(needed / DRAWS_STEP)

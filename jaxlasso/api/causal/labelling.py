@@ -5,11 +5,16 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.causal import diagnosis
+from jaxlasso.api.causal import account, diagnosis
 from jaxlasso.api.causal.arm_means import resample
 from jaxlasso.api.causal.crude import compare_crudely, count_rows
 from jaxlasso.api.causal.flexible import curvature_warnings
-from jaxlasso.api.causal.overlap import leading_term, overlap_warnings, refuse_separation
+from jaxlasso.api.causal.overlap import (
+    extreme_warnings,
+    imbalance_warnings,
+    leading_term,
+    refuse_separation,
+)
 from jaxlasso.api.causal.preparation import Prepared
 from jaxlasso.api.causal.request import Request
 from jaxlasso.api.causal.terms import describe_terms, term_differences
@@ -21,9 +26,7 @@ from jaxlasso.methods.causal.effect import FinalWeights
 from jaxlasso.methods.causal.replicates import CausalFit
 from jaxlasso.results.causal.balance import Weighting
 from jaxlasso.results.causal.effect import Effect
-from jaxlasso.results.causal.findings import CENSORED
 from jaxlasso.results.causal.labels import Labels
-from jaxlasso.results.causal.procedure import Procedure
 from jaxlasso.results.causal.scales import OnScale
 from jaxlasso.results.chains import mixing_warnings, posterior_table
 from jaxlasso.tuning import EXPONENTS
@@ -55,7 +58,7 @@ def label(
     fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
-    scales, inclusion = resample(design, fit, request, weights)
+    scales, inclusion, controlled = resample(design, fit, request, weights)
     plainest = next(own for own in scales.values() if isinstance(own, OnScale))
     std_error = plainest.estimates.difference.std_error[0]
 
@@ -63,23 +66,18 @@ def label(
     weighting = Weighting(treated, sample.weights, weights, population.arms)
     terms = describe_terms(design, fit, inclusion, weighting, std_error)
     coef, posterior = _coefficients(design, fit)
-    shown, uncapped = diagnosis.shown_columns(design), weighting._replace(after=final.uncapped)
+    shown = diagnosis.shown_columns(design)
     balance = diagnosis.balance_tables(design, shown, weighting)
     uncensored = weighting._replace(before=final.uncensored)
-    warnings += overlap_warnings(design, fit, uncapped, trimmed, balance[0], terms)
+    extremes = extreme_warnings(design, fit, final, population.arms)
+    warnings += extremes or imbalance_warnings(balance[0], terms)
     warnings += diagnosis.follow_up_warnings(design, shown, uncensored, terms["score"])
     del shown  # as large as the table
     warnings += diagnosis.subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
     if not request.flexible:
         warnings += curvature_warnings(design, weighting, terms, std_error)
-    counts = design.counts | {
-        CENSORED: int(np.isnan(sample.outcome.values).sum()),
-        "Trimmed, treated": int((trimmed & treated).sum()),
-        "Trimmed, control": int((trimmed & ~treated).sum()),
-    }
     baseline, shares = diagnosis.baseline(design, weighting), terms.pop("inclusion").dropna()
-    controlled = plainest.estimates.effect.moments.skewness is not None
     return Effect(
         estimator=request.estimator,
         estimand=request.estimand,
@@ -88,7 +86,7 @@ def label(
         outcome=sample.outcome.name,
         treatment=sample.treatment_name,
         arms=sample.treatment.labels,
-        survey=_describe_survey(sample),
+        survey=account.of_survey(sample),
         trim=request.bounds(),
         forced=shares.index.intersection(design.forced).tolist(),
         inclusion=shares,
@@ -102,9 +100,9 @@ def label(
         trimmed=pd.Series(trimmed, sample.rows, name="trimmed"),
         posterior=posterior,
         wamd=None if model.wamd is None else pd.Series(model.wamd, EXPONENTS, name="wamd"),
-        counts=pd.Series({step: count for step, count in counts.items() if count}, name="rows"),
+        counts=account.of_rows(design, trimmed),
         settings=request.settings(sample),
-        _procedure=_procedure(function, request, prepared, final, controlled),
+        _procedure=account.of_procedure(function, request, prepared, final, controlled),
         _labels=labels,
         _event=sample.outcome.event,
         _is_risk=sample.outcome.is_risk,
@@ -113,44 +111,12 @@ def label(
         _unselected=None if function == "ipw" else without_selection(design, request.estimation()),
         _cells=count_rows(sample),
         _warnings=warnings,
-        _remarks=_notes(design, final),
+        _remarks=account.notes(design, final),
         _terms=terms.join(term_differences(design, balance[0], baseline)),
         _given_terms=design.given_terms,
         _balance=balance,
         _baseline=baseline,
     )
-
-
-def _procedure(
-    function: str, request: Request, prepared: Prepared, final: FinalWeights, controlled: bool
-) -> Procedure:
-    sample = prepared.design.sample
-    clusters, replicates = sample.clusters, sample.replicates
-    return Procedure(
-        function=function,
-        flexible=request.flexible,
-        refit=request.refit is not False,
-        screened=prepared.study.screen is not None,
-        controlled=controlled,
-        capped=_count_capped(final) > 0,
-        weighted=bool(np.ptp(sample.weights)),
-        clustered=clusters is not None,
-        lonely=clusters.lonely if clusters is not None and clusters.n_lonely else None,
-        replicates=None if replicates is None else replicates.title,
-        marks_missing="indicator" in request.missing,
-    )
-
-
-def _count_capped(final: FinalWeights) -> int:
-    return int((final.weights < final.uncapped * (1 - 1e-9)).sum())
-
-
-def _notes(design: Design, final: FinalWeights) -> list[str]:
-    notes = [*design.notes, *design.basis.notes]
-    if capped := _count_capped(final):
-        largest = f"{final.uncapped.max():.1f}"
-        notes += [f"Capped the weights of {capped} rows; the largest would have been {largest}."]
-    return notes
 
 
 def _check_trimmed(sample: StudyRows, trimmed: Flags) -> list[str]:
@@ -176,15 +142,3 @@ def _coefficients(design: Design, fit: CausalFit) -> tuple[pd.Series, pd.DataFra
     sampled = abs(to_data[columns]).sum(axis=0) > 0
     chains = positions @ to_data[columns][:, sampled].toarray()
     return coef, posterior_table(chains, names[sampled].tolist())
-
-
-def _describe_survey(sample: StudyRows) -> str:
-    parts = ["sampling weights"] if np.ptp(sample.weights) else []
-    if (clusters := sample.clusters) is not None:
-        strata = f" in {len(clusters.sizes)} strata" if len(clusters.sizes) > 1 else ""
-        parts += [f"{clusters.n_clusters} clusters{strata}"]
-    if (replicates := sample.replicates) is not None:
-        parts += [f"{len(replicates.factors)} {replicates.title} replicates"]
-    if (design := clusters or replicates) is not None:
-        parts += [f"{design.degrees(sample.groups[0])} degrees of freedom"]
-    return "; ".join(parts)

@@ -5,11 +5,12 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from jaxlasso.arrays import Flags, Floats
+from jaxlasso.arrays import Floats
 from jaxlasso.data.causal.design import Design
 from jaxlasso.data.levels import Indicator
+from jaxlasso.methods.causal.effect import FinalWeights
 from jaxlasso.methods.causal.replicates import CausalFit
-from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE, Weighting
+from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE
 
 CLEAR_SCORE = 3
 EXTREME_LOGIT = 4.6  # a propensity of 0.01 or 0.99
@@ -21,19 +22,38 @@ REMEDY = (
 )
 
 
-def overlap_warnings(
-    design: Design,
-    fit: CausalFit,
-    weighting: Weighting,
-    trimmed: Flags,
-    balance: pd.DataFrame,
-    terms: pd.DataFrame,
+def extreme_warnings(
+    design: Design, fit: CausalFit, final: FinalWeights, target_arms: Collection[int]
 ) -> list[str]:
-    """Warn of extreme propensities, or else of what they leave unbalanced; and of heavy rows."""
-    treated, leading = design.sample.treatment.values, leading_term(design, fit)
-    extreme = _check_propensities(treated[~trimmed], fit.logit[~trimmed], weighting.arms, leading)
-    heavy = _check_weights(treated, pd.Series(weighting.after, design.sample.rows))
-    return [*extreme, *heavy] or _check_balance(balance, terms)
+    """Warn of extreme propensities, and of heavy rows."""
+    treated, kept, leading = (
+        design.sample.treatment.values,
+        ~final.trimmed,
+        leading_term(design, fit),
+    )
+    extreme = _check_propensities(treated[kept], fit.logit[kept], target_arms, leading)
+    return extreme + _check_weights(treated, pd.Series(final.uncapped, design.sample.rows))
+
+
+def imbalance_warnings(balance: pd.DataFrame, terms: pd.DataFrame) -> list[str]:
+    """Warn of clear predictors that weighting leaves unbalanced, from the most biasing down."""
+    worst = balance["after"].abs().groupby(balance["term"].to_numpy()).max().reindex(terms.index)
+    bias = terms["bias_after"].abs()
+    uncorrected = (terms["in_outcome_model"] == 0) & (worst > NOTABLE_DIFFERENCE) & (bias > 1)
+    faulty = (terms["score"] > CLEAR_SCORE) & (uncorrected | (worst > LARGE_DIFFERENCE))
+    if not faulty.any():
+        return []
+    ranked = bias[faulty].nlargest(MOST_NAMED)
+    first, *others = ranked.index
+    finding = (
+        f"`{first}` predicts the outcome, and the imbalance that weighting leaves in it could move "
+        f"the estimate by {ranked[first]:.1f} standard errors"
+    )
+    if terms["in_outcome_model"][first]:
+        finding += " if the outcome model is wrong"
+    if others:
+        finding += ". Next come " + ", ".join(f"`{name}` ({ranked[name]:.1f})" for name in others)
+    return [f"Poor overlap: {finding}. {REMEDY}"]
 
 
 def leading_term(design: Design, fit: CausalFit) -> str:
@@ -75,24 +95,3 @@ def _check_weights(treated: Floats, weights: pd.Series) -> list[str]:
         for arm in (weights[treated == 1], weights[treated == 0])
         if (share := arm.max() / arm.sum()) > max(0.2, 10 / (arm > 0).sum())
     ]
-
-
-def _check_balance(balance: pd.DataFrame, terms: pd.DataFrame) -> list[str]:
-    """Warn of clear predictors that weighting leaves unbalanced, from the most biasing down."""
-    worst = balance["after"].abs().groupby(balance["term"].to_numpy()).max().reindex(terms.index)
-    bias = terms["bias_after"].abs()
-    uncorrected = (terms["in_outcome_model"] == 0) & (worst > NOTABLE_DIFFERENCE) & (bias > 1)
-    faulty = (terms["score"] > CLEAR_SCORE) & (uncorrected | (worst > LARGE_DIFFERENCE))
-    if not faulty.any():
-        return []
-    ranked = bias[faulty].nlargest(MOST_NAMED)
-    first, *others = ranked.index
-    finding = (
-        f"`{first}` predicts the outcome, and the imbalance that weighting leaves in it could move "
-        f"the estimate by {ranked[first]:.1f} standard errors"
-    )
-    if terms["in_outcome_model"][first]:
-        finding += " if the outcome model is wrong"
-    if others:
-        finding += ". Next come " + ", ".join(f"`{name}` ({ranked[name]:.1f})" for name in others)
-    return [f"Poor overlap: {finding}. {REMEDY}"]

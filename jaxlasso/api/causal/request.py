@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from jaxlasso.api.causal.labels import require_wording
 from jaxlasso.api.causal.scale_faults import NOT_LOGGED, scale_faults
+from jaxlasso.api.causal.user_labels import require_wording
 from jaxlasso.core import Target
 from jaxlasso.data.causal.design import Design, Roles, StudyRows, build_design
 from jaxlasso.data.causal.replicate_weights import ReplicateWeights

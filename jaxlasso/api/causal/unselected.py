@@ -7,7 +7,7 @@ import jax
 import pandas as pd
 
 from jaxlasso.api.causal.arm_means import resample
-from jaxlasso.api.causal.overlap import leading_term, refuse_separation
+from jaxlasso.api.causal.overlap import extreme_warnings, leading_term, refuse_separation
 from jaxlasso.api.causal.preparation import to_study
 from jaxlasso.api.causal.request import Estimation
 from jaxlasso.api.causal.running import run
@@ -42,6 +42,11 @@ def _estimate(design: Design, estimation: Estimation) -> Scales | str:
             fit, final = run(method, estimation, study)
             fit = fit.unpadded(rows, columns, len(design.basis.sizes))
             refuse_separation(design.sample.treatment, fit.logit, leading_term(design, fit))
-            return resample(design, fit, estimation, final.weights).scales
+            scales = resample(design, fit, estimation, final.weights).scales
         except ValueError as error:
             return str(error)
+    extremes = extreme_warnings(design, fit, final, estimation.population().arms)
+    return {
+        scale: own if isinstance(own, str) else own._replace(warnings=extremes + own.warnings)
+        for scale, own in scales.items()
+    }

@@ -158,8 +158,10 @@ def _coefficients(given: ReplicateWeights, factors: Floats) -> Floats:
     inferred = ""
     if given.rscales is not None:
         rscales = _read_rscales(given.rscales, count)
-    elif given.method == "jkn":  # the rest of a stratum is scaled up by the inverse
-        rscales, inferred = 1 / factors.max(axis=1), "rscales"
+    elif given.method == "jkn":
+        # Each row is scaled up by the inverse of its stratum's, when another cluster is deleted.
+        in_stratum = np.abs(factors - 1) > ROUNDING
+        rscales, inferred = 1 / np.where(in_stratum, factors.max(axis=0), 1).max(axis=1), "rscales"
     if given.method == "fay" and given.rho is None and given.scale is None:
         rho, inferred = min(factors.min(), 0.99), "rho"
     scales = {

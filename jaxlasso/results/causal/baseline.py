@@ -10,7 +10,7 @@ from jaxlasso.results.causal import balance
 from jaxlasso.results.summary import precise_to
 
 ARMS = ["control", "treated"]
-TOTALS = ["Rows", "Effective size"]
+TOTALS = ["Sample size", "Effective size"]
 
 
 class Characteristic(NamedTuple):
@@ -38,9 +38,11 @@ def describe(variables: list[Characteristic], weighting: balance.Weighting) -> p
     detail = np.where(number, np.sqrt(summary.variance), 100 * summary.mean)
     shown, start = np.ones(len(labels), bool), 0
     for _, levels, _ in variables:
-        own = slice(start, start := start + len(levels))
-        shown[own.start : own.start + (len(levels) == 2)] = False  # it mirrors the other
-        if len(levels) > 2:
+        own = slice(start, start + len(levels))
+        start = own.stop
+        if len(levels) == 2:
+            shown[own.start] = False  # it mirrors the other
+        elif len(levels) > 2:
             factor = balance.ArmMoments(*(part[..., own] for part in summary))
             differences[:, own] = np.nan
             differences[:, own.start] = balance.factor_differences(factor, weighting.arms)
@@ -56,20 +58,19 @@ def describe(variables: list[Characteristic], weighting: balance.Weighting) -> p
     return pd.DataFrame(columns, pd.MultiIndex.from_tuples(rows, names=["variable", "level"]))
 
 
-def as_text(table: pd.DataFrame, arms: dict[str, str]) -> pd.DataFrame:
+def as_text(table: pd.DataFrame, arms: tuple[str, str]) -> pd.DataFrame:
     """Write the cells as "n (%)" or "mean (SD)"; ``arms`` has the columns' headings."""
     number = table.index.get_level_values("level") == ""
     sds = table.loc[:, table.columns.get_level_values(2) == "detail"].max(axis=1)
     decimals = [precise_to(sd) if mean else None for sd, mean in zip(sds, number, strict=True)]
-    columns = {}
+    columns = []
     for stage in balance.STAGES:
-        for arm, heading in arms.items():
-            cells = zip(
-                table[stage, arm, "value"], table[stage, arm, "detail"], decimals, strict=True
-            )
-            columns[stage, heading] = [_cell(*cell) for cell in cells]
-        columns[stage, "SMD"] = [*map(written_smd, table[stage, "SMD", "value"])]
-    return pd.DataFrame(columns, table.index)
+        for arm in ARMS:
+            values, details = table[stage, arm, "value"], table[stage, arm, "detail"]
+            columns.append([*map(_cell, values, details, decimals, strict=True)])
+        columns.append([*map(written_smd, table[stage, "SMD", "value"])])
+    headings = pd.MultiIndex.from_product([balance.STAGES, [*arms, "SMD"]])
+    return pd.DataFrame(columns, headings, table.index).T
 
 
 def written_smd(difference: float) -> str:

@@ -63,7 +63,7 @@ class Effects(Mapping[Hashable, Effect]):
             table.insert(1, "scale", [effect.scale for effect in self.values()])
             return table.set_axis(self._index)
         control, treated = panels[0].arms
-        counted = "events / rows" if any("treated_events" in p.table for p in panels) else "rows"
+        counted = wording.counted(any("treated_events" in panel.table for panel in panels))
         headings = [f"{treated}, {counted}", f"{control}, {counted}"]
         headings.append(f"Estimate ({wording.confidence(level)})")
         table = pd.concat(panel.text().set_axis(headings, axis=1) for panel in panels).sort_index()
@@ -77,11 +77,12 @@ class Effects(Mapping[Hashable, Effect]):
         Effects that cannot share an axis get one each. Then ``ax`` and the result are sequences.
         """
         panels = self._panels(level)
-        places = forest.places([len(panel.table) for panel in panels], ax)
+        places = forest.places([len(panel.table) for panel in panels], self._index, ax)
         axes = [
             panel._replace(table=panel.table.set_axis(self._index[panel.table.index])).plot(place)
             for panel, place in zip(panels, places, strict=True)
         ]
+        forest.align_names(axes)
         return axes[0] if len(axes) == 1 else axes
 
     def summary(self) -> Summary:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from jaxlasso.arrays import effective_size
-from jaxlasso.results.causal.baseline import ARMS, as_text
+from jaxlasso.results.causal.baseline import as_text
 from jaxlasso.results.causal.estimate import EffectEstimate, Subgroup
 from jaxlasso.results.causal.selection import TermSelection
 from jaxlasso.results.causal.wording import arm_names
@@ -83,4 +83,4 @@ class Findings(EffectEstimate, TermSelection):
         labels, index = self._labels, self._baseline.index
         rows = [(labels.column(name), level and labels.level(name, level)) for name, level in index]
         table = self._baseline.set_axis(pd.MultiIndex.from_tuples(rows, names=index.names))
-        return as_text(table, dict(zip(ARMS, arm_names(self), strict=True))) if text else table
+        return as_text(table, arm_names(self)) if text else table

@@ -35,9 +35,10 @@ class Labels(NamedTuple):
 
     def event(self, column: str, level: str | None) -> str:
         """Name an outcome, with the level counted unless a label makes that plain."""
-        if level is None or (column in self.names and level.casefold() in AFFIRMATIVE):
+        shown = None if level is None else self.level(column, level)
+        if shown is None or (column in self.names and shown.casefold() in AFFIRMATIVE):
             return self.column(column)
-        return f"{self.column(column)} = {self.level(column, level)}"
+        return f"{self.column(column)} = {shown}"
 
     def terms(self, names: Iterable[str]) -> list[str]:
         """Name terms and their columns, such as ``C(site)[7]:age``, part by part."""

@@ -73,10 +73,12 @@ def _question(effect: Findings, cite: _Citations) -> list[str]:
 
 def _rows(effect: Findings, cite: _Citations) -> list[str]:
     procedure, counts = effect._procedure, effect.counts
-    first = f"The analysis included {effect.n:,} observations"
-    if dropped := counts.get("Dropped for missing values"):
-        first += f", after the exclusion of {dropped:,} with missing values"
-    sentences = [f"{first}."]
+    reasons = {"Of weight zero": "a weight of zero", "Dropped for missing values": "missing values"}
+    excluded = [f"{counts[step]:,} with {why}" for step, why in reasons.items() if step in counts]
+    after = f", after the exclusion of {' and '.join(excluded)}" if excluded else ""
+    sentences = [f"The analysis included {effect.n:,} observations{after}."]
+    if effect.scale == "geometric_ratio":
+        sentences.append("The outcome was analysed by its logarithm.")
     if procedure.imputations:
         sentences.append(
             f"It was repeated on {procedure.imputations} imputed data sets, and pooled by Rubin's "
@@ -95,42 +97,37 @@ def _rows(effect: Findings, cite: _Citations) -> list[str]:
 
 
 def _selection(effect: Findings, cite: _Citations) -> list[str]:
-    procedure, count = effect._procedure, len(effect._given_terms)
-    if procedure.function == "ipw":
-        terms = _listed(effect, effect._given_terms)
-        sentences = [f"The propensity score came from a logistic regression on {terms}."]
-    else:
-        bayesian = procedure.function == "bayesian_oal"
-        form = f"the Bayesian form {cite('bayesian_oal')} of " if bayesian else ""
-        method = f"{form}the outcome-adaptive lasso {cite('oal')}"
-        sentences = [
-            f"The terms of a logistic propensity score model were chosen from {count:,} "
-            f"candidates by {method}, which penalises a term less the better it predicts "
-            "the outcome."
-        ]
+    procedure, terms = effect._procedure, effect.inclusion.index.tolist()
+    if not terms:
+        return ["No covariate could be used, so nothing was adjusted for."]
+    sentences = []
     if procedure.flexible:
         sentences.append(
-            "A search for nonlinear terms, categories and pairwise interactions that predict the "
-            "outcome came first."
+            "The covariates were first searched for nonlinear terms, categories and pairwise "
+            "interactions that predict the outcome."
         )
     if procedure.function == "ipw":
-        return sentences
+        model = f"a logistic regression on {_listed(effect, terms)}"
+        return [*sentences, f"The propensity score came from {model}."]
+    bayesian = procedure.function == "bayesian_oal"
+    form = f"the Bayesian form {cite('bayesian_oal')} of " if bayesian else ""
+    sentences.append(
+        f"A logistic propensity score model was chosen from {_count_terms(len(terms))} by {form}"
+        f"the outcome-adaptive lasso {cite('oal')}, which penalises a term less the better it "
+        "predicts the outcome."
+    )
     if procedure.screened:
-        sentences.append("Since the candidates were many, a forward selection screened them.")
+        sentences.append("Since the terms were many, a forward selection screened them.")
     if effect.forced:
         sentences.append(f"The model always included {_listed(effect, effect.forced)}.")
     if chosen := [term for term in effect.selected if term not in effect.forced]:
-        where = "at least half of the replicates" if procedure.refit else "the model"
-        sentences.append(f"The selection kept {_listed(effect, chosen)} in {where}.")
+        where = " in at least half of the resamples" if procedure.refit else ""
+        sentences.append(f"The selection kept {_listed(effect, chosen)}{where}.")
     if effect.indexed:
-        share = (
-            ""
-            if effect.index_share > 0.995
-            else f", in {max(effect.index_share, 0.01):.0%} of replicates"
-        )
+        share = f", in {max(effect.index_share, 0.01):.0%} of the resamples"
         sentences.append(
-            f"Another {len(effect.indexed):,} terms that were weak alone were adjusted for "
-            f"together, as one index{share}."
+            f"The model also had one index of the {_count_terms(len(effect.indexed))} that were "
+            f"weak alone{share if effect.index_share < 0.995 else ''}."
         )
     return sentences
 
@@ -139,7 +136,9 @@ def _estimator(effect: Findings, cite: _Citations) -> list[str]:
     if effect.estimator == "aipw":
         family = "linear" if effect._event is None else "logistic"
         estimator = f"augmented inverse probability weighting {cite('aipw')}"
-        sentences = [f"The effect was estimated by {estimator}, with a {family} outcome model."]
+        others = "" if effect._procedure.function == "ipw" else " and any other clear predictors"
+        model = f"a {family} outcome model on the same terms{others}"
+        sentences = [f"The effect was estimated by {estimator}, with {model}."]
     else:
         estimator = f"normalised inverse probability of treatment weighting {cite('iptw')}"
         sentences = [f"The effect was estimated by {estimator}."]
@@ -155,16 +154,14 @@ def _estimator(effect: Findings, cite: _Citations) -> list[str]:
 
 def _interval(effect: Findings, cite: _Citations) -> list[str]:
     procedure = effect._procedure
-    made = (len(effect.draws) + effect.failed) // max(procedure.imputations, 1)
+    made = len(effect.draws) + effect.failed
     kind = "Confidence"
     if procedure.replicates:
         source = (
             f"the survey's {made:,} {procedure.replicates} replicate weights {cite('replicates')}"
         )
     elif procedure.clustered:
-        source = (
-            f"{made:,} bootstrap resamples of the clusters, within any strata {cite('clusters')}"
-        )
+        source = f"{made:,} bootstrap resamples of the clusters {cite('clusters')}"
     elif procedure.function == "oal":
         source = f"{made:,} bootstrap resamples {cite('bootstrap')}"
     else:
@@ -174,13 +171,18 @@ def _interval(effect: Findings, cite: _Citations) -> list[str]:
         "the models were refitted" if procedure.function == "ipw" else "the selection was redone"
     )
     handling = f"in each of which {steps}" if procedure.refit else "with the models held fixed"
-    sentences = [f"{kind} intervals (95%) came from {source}, {handling}."]
+    sentences = [f"{kind} intervals (95% CI) came from {source}, {handling}."]
     if procedure.function != "ipw" and not procedure.replicates:
-        sentences.append("The estimate is the replicates' mean.")
+        sentences.append("The estimate is their mean.")
+    if procedure.imputations:
+        sentences.append("That number is the total over the imputed data sets.")
+    if procedure.replicates or procedure.clustered:
+        design = effect.survey.removeprefix("sampling weights; ").replace(";", " and")
+        sentences.append(f"The intervals used Student's t, for a design of {design}.")
     if procedure.controlled:
         sentences.append("Control variates reduced the Monte Carlo error.")
     if effect.failed:
-        sentences.append(f"{effect.failed:,} replicates failed, and were left out.")
+        sentences.append(f"Failed resamples ({effect.failed:,}) were left out.")
     if procedure.lonely:
         sentences.append(f"A stratum with one cluster {LONELY[procedure.lonely]}.")
     return sentences
@@ -201,10 +203,14 @@ def _checks(effect: Findings, cite: _Citations) -> list[str]:
     ]
 
 
+def _count_terms(count: int) -> str:
+    return "1 term" if count == 1 else f"{count:,} terms"
+
+
 def _listed(effect: Findings, terms: list[str]) -> str:
     """Name the terms, or count them if they are many."""
     if len(terms) > MOST_LISTED:
-        return f"{len(terms):,} terms"
+        return _count_terms(len(terms))
     *others, last = names = effect._labels.terms(terms)
     separator = "; " if any("," in name for name in names) else ", "
     return f"{separator.join(others)} and {last}" if others else last

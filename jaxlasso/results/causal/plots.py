@@ -127,8 +127,8 @@ def draws(effect: Findings, place: Any) -> Axes:
     ax.axvline(effect.estimate, color=BLUE, label=f"Estimate {estimate}")
     for end, label in zip(effect.interval(), (interval, None), strict=True):
         ax.axvline(end, color=BLUE, linestyle="--", linewidth=1, label=label)
-    if edges[0] < ratio < edges[-1]:
-        ax.axvline(int(ratio), label="No effect", **GUIDE)
+    if edges[0] < (no_effect := 1 if ratio else 0) < edges[-1]:
+        ax.axvline(no_effect, label="No effect", **GUIDE)
     ax.set(xlabel=measure(effect), ylabel="Draws")
     legend_above(ax)
     if ratio:

@@ -53,8 +53,7 @@ def pool(effects: Iterable[Effect]) -> Effect:
         f"Pooled over {len(fits)} imputed tables, whose differences make {abs(share):.0%} of the "
         "variance. Balance and selection are averages; overlap and weights are the first table's."
     )
-    shares = pd.concat([fit.inclusion for fit in fits], axis=1, sort=False)
-    inclusion = shares.fillna(0).mean(axis=1).rename("inclusion")  # a table may not find a term
+    inclusion = _mean_with_zeros([fit.inclusion for fit in fits])
     indexed = {term for fit in fits for term in fit.indexed}
     balance = [
         [fit._balance[k].set_index("term", append=True) for fit in fits]
@@ -65,7 +64,7 @@ def pool(effects: Iterable[Effect]) -> Effect:
         inclusion=inclusion,
         indexed=[term for term in inclusion.index if term in indexed],
         index_share=float(np.mean([fit.index_share for fit in fits])),
-        coef=mean("coef"),
+        coef=_mean_with_zeros([fit.coef for fit in fits]),
         counts=pd.concat([fit.counts for fit in fits], axis=1).sum(axis=1).astype(int) // len(fits),
         posterior=None,
         wamd=None if first.wamd is None else mean("wamd"),
@@ -84,6 +83,8 @@ def pool(effects: Iterable[Effect]) -> Effect:
 def _require_alike(fits: list[Effect]) -> None:
     if len(fits) < 2 or not all(isinstance(fit, Effect) for fit in fits):
         raise ValueError("`pool` needs the effects of two or more imputed tables, in a list.")
+    if any(fit._procedure.imputations for fit in fits):
+        raise ValueError("An effect is pooled already. Pool all the tables' own effects at once.")
     first = fits[0]
     for fit in fits[1:]:
         alike = {name: getattr(fit, name) == getattr(first, name) for name in SAME} | {
@@ -104,6 +105,12 @@ def _mean(tables: list[Any]) -> Any:
     """Average each row over the tables that have it."""
     levels = list(range(tables[0].index.nlevels))
     return pd.concat(tables).groupby(level=levels if len(levels) > 1 else 0, sort=False).mean()
+
+
+def _mean_with_zeros(columns: list[pd.Series]) -> pd.Series:
+    """Average over all the tables, where one whose search did not find a term counts as 0."""
+    table = pd.concat(columns, axis=1, sort=False)
+    return table.fillna(0).mean(axis=1).rename(str(columns[0].name))
 
 
 def _distinct(lists: Iterable[list[str]]) -> list[str]:

@@ -85,7 +85,7 @@ def _results(effect: Findings) -> list[Part]:
     note = "Counts are of rows with an outcome. The crude comparison adjusts for nothing"
     note += ", but allows for the survey's design." if effect.survey else "."
     if effect._unselected is not None:
-        note += " The adjusted one uses the covariates that were selected."
+        note += " The adjusted one is the main analysis, in which the covariates were selected."
     note = " ".join([note, *map(effect._labels.within, unselected_notes(effect))])
     return [
         summary.finding(effect),

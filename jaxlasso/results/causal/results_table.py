@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from jaxlasso.arrays import Floats
 from jaxlasso.results.causal import wording
 from jaxlasso.results.causal.baseline import ARMS
 from jaxlasso.results.causal.estimate import EffectEstimate
@@ -21,14 +22,14 @@ def analyses(effect: EffectEstimate) -> dict[str, Scales]:
 
 
 def unselected_notes(effect: EffectEstimate) -> list[str]:
-    """Say why no estimate adjusts for every covariate, or how many of its replicates failed."""
+    """Say why no estimate adjusts for every covariate, or give that estimate's warnings."""
     if effect._unselected is None:
         return []
     scales = effect._unselected.get()
     found = scales if isinstance(scales, str) else scales[effect.scale]
     if isinstance(found, str):
         return [f"No estimate adjusts for all covariates. {found}"]
-    return [f"Adjusted for all covariates, {warning}" for warning in found.warnings]
+    return [f"For the column “{UNSELECTED}” only. {warning}" for warning in found.warnings]
 
 
 def as_numbers(effect: EffectEstimate, level: float) -> pd.DataFrame:
@@ -42,7 +43,7 @@ def as_numbers(effect: EffectEstimate, level: float) -> pd.DataFrame:
         parts = [means.set_axis([f"{arm}_mean" for arm in ARMS])]
         parts += [own.effect.table(level).set_axis([scale]) for scale, own in found.items()]
         if effect._is_risk:
-            parts.append(_number_needed(parts[1]))
+            parts.append(_number_needed(found["difference"].effect.table(level)))
         counts = effect._cells.iloc[0].drop("rows").rename("estimate").to_frame()
         tables[name] = pd.concat([counts, *parts])
     table = pd.concat(tables, names=["analysis", "quantity"]).swaplevel()
@@ -59,7 +60,7 @@ def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
     def add(title: str, quantity: str, cells: list[str]) -> None:
         rows[title] = pd.Series(cells, numbers.loc[quantity].index)
 
-    counted = "Rows" if effect._event is None else "Events / rows"
+    counted = wording.counted(effect._event is not None).capitalize()
     for arm in reversed(ARMS):
         add(f"{counted}: {names[arm]}", f"{arm}_rows", wording.counts_by_arm(wide, arm))
     mean = wording.mean_name(effect) + (", %" if effect._is_risk else "")
@@ -71,10 +72,10 @@ def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
         cells = wording.with_intervals(factor * numbers.loc[[scale]], ratio=scale != "difference")
         add(f"{wording.measure_and_unit(effect, scale)} ({interval})", scale, cells)
     if effect._is_risk:
-        sign = 1 if wide[NUMBER_NEEDED][ADJUSTED] > 0 else -1
-        title = f"Number needed to treat for one {'more' if sign > 0 else 'fewer'} event"
-        needed = sign * numbers.loc[NUMBER_NEEDED][ENDS].to_numpy()
-        add(f"{title} ({interval})", NUMBER_NEEDED, [*map(_write_needed, needed)])
+        direction = _direction(wide[NUMBER_NEEDED][ADJUSTED])
+        title = f"Number needed to treat for {direction} event ({interval})"
+        needed = numbers.loc[[NUMBER_NEEDED], ENDS].to_numpy()
+        add(title, NUMBER_NEEDED, [_write_needed(ends, direction) for ends in needed])
     return pd.DataFrame(rows, wide.index).fillna("").T.rename_axis(columns=None)
 
 
@@ -87,9 +88,13 @@ def _number_needed(difference: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame([[inverses[0], *sorted(inverses[1:])]], [NUMBER_NEEDED], ENDS)
 
 
-def _write_needed(values: np.ndarray) -> str:
-    estimate, low, high = (
-        f"{value:,.{int(abs(value) < 10)}f}".replace("inf", "∞")
-        for value in (values[0], *sorted(values[1:]))
-    )
-    return f"{estimate} ({low} to {high})"
+def _direction(needed: float) -> str:
+    return "one more" if needed > 0 else "one fewer"
+
+
+def _write_needed(ends: Floats, direction: str) -> str:
+    """Write a signed number needed to treat, and say so if it goes against the row's direction."""
+    sizes = abs(ends[0]), *sorted(abs(ends[1:]))
+    estimate, low, high = (f"{size:,.{int(size < 10)}f}".replace("inf", "∞") for size in sizes)
+    text = f"{estimate} ({low} to {high})"
+    return text if _direction(ends[0]) == direction else f"{text}, for {_direction(ends[0])}"

@@ -22,7 +22,7 @@ class EffectRows(NamedTuple):
     def text(self) -> pd.DataFrame:
         """Write the counts, the estimates with their intervals, and any tests of interaction."""
         table, (control, treated) = self._in_shown_unit(), self.arms
-        counted = "events / rows" if "treated_events" in table else "rows"
+        counted = wording.counted("treated_events" in table)
         columns = {}
         if "treated_rows" in table:
             columns[f"{treated},\n{counted}"] = wording.counts_by_arm(table, "treated")
@@ -36,6 +36,8 @@ class EffectRows(NamedTuple):
     def plot(self, place: Any) -> Axes:
         """Draw the forest plot."""
         title, ratio = wording.measure_and_unit(self.effect), self.effect.scale != "difference"
+        if not (ratio or self.effect._is_risk):  # the axis is in the outcome's unit
+            title += f" in {wording.outcome_name(self.effect)}"
         return forest.draw(self._in_shown_unit(), self.text(), title, place, ratio=ratio)
 
     def _in_shown_unit(self) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from jaxlasso.results import document
 from jaxlasso.results.causal import side_by_side, wording
 from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE
-from jaxlasso.results.causal.baseline import written_smd
+from jaxlasso.results.causal.baseline import ARMS, written_smd
 from jaxlasso.results.causal.findings import CENSORED, Findings
 from jaxlasso.results.summary import Summary, bullets, chain_facts, list_facts, precise_to, shorten
 
@@ -18,7 +18,8 @@ MOST_TERMS, MOST_NOTES, LONGEST_NAME = 8, 4, 28
 def summarise(effect: Findings) -> Summary:
     """Lay the summary out as text."""
     title = f"{method(effect)}\n{wording.estimand(effect)} of {wording.contrast(effect)}"
-    result_line = "  " + "   ".join([wording.measure(effect), *result(effect)])
+    unit = 100 if wording.in_points(effect) else 1
+    result_line = "  " + "   ".join([wording.measure_and_unit(effect), *result(effect, unit)])
     terms = _leading_terms(effect)
     brief = terms.drop(columns="In outcome model").rename(lambda name: shorten(name, LONGEST_NAME))
     sections = [
@@ -61,14 +62,14 @@ def finding(effect: Findings) -> document.Finding:
     return document.Finding(caption, rows.text().iloc[0].iloc[-1])
 
 
-def result(effect: Findings) -> tuple[str, str, str]:
-    """Write the estimate, its interval and its standard error."""
-    ratio = effect.scale != "difference"
-    digits = precise_to(effect.std_error * (10 * effect.estimate if ratio else 1))
-    estimate, low, high = (f"{value:.{digits}f}" for value in (effect.estimate, *effect.interval()))
-    error = f"{effect.std_error:.{precise_to(effect.std_error)}f}"
+def result(effect: Findings, factor: float = 1) -> tuple[str, str, str]:
+    """Write the estimate, its interval and its standard error, each times a ``factor``."""
+    ratio, std_error = effect.scale != "difference", factor * effect.std_error
+    digits = precise_to(std_error * (10 * effect.estimate if ratio else 1))
+    values = effect.estimate, *effect.interval()
+    estimate, low, high = (f"{factor * value:.{digits}f}" for value in values)
     name = "SE of its log" if ratio else "SE"
-    return estimate, f"95% CI {low} to {high}", f"{name} {error}"
+    return estimate, f"95% CI {low} to {high}", f"{name} {std_error:.{precise_to(std_error)}f}"
 
 
 def facts(effect: Findings) -> dict[str, str]:
@@ -162,15 +163,14 @@ def _balance(effect: Findings) -> str:
 
 
 def _means(effect: Findings) -> pd.DataFrame:
-    cells, names = effect._cells.iloc[:1], wording.arm_names(effect)
-    counted = "Rows" if effect._event is None else "Events / rows"
+    factor, unit = (100, ", %") if effect._is_risk else (1, "")
+    counts = [wording.counts_by_arm(effect._cells, arm)[0] for arm in ARMS]
+    title = f"Adjusted {wording.mean_name(effect).lower()}{unit} (95% CI)"
     columns = {
-        counted: [wording.counts_by_arm(cells, arm)[0] for arm in ("control", "treated")],
-        f"Adjusted {wording.mean_name(effect).lower()} (95% CI)": wording.with_intervals(
-            effect.means()
-        ),
+        wording.counted(effect._event is not None).capitalize(): counts,
+        title: wording.with_intervals(factor * effect.means()),
     }
-    return pd.DataFrame(columns, names)
+    return pd.DataFrame(columns, wording.arm_names(effect))
 
 
 def _subgroups_as_text(effect: Findings) -> str:

@@ -75,6 +75,11 @@ def with_intervals(table: pd.DataFrame, *, ratio: bool = False) -> list[str]:
     ]
 
 
+def counted(has_events: bool) -> str:
+    """Head an arm's counts."""
+    return "events / total" if has_events else "sample size"
+
+
 def counts_by_arm(cells: pd.DataFrame, arm: str) -> list[str]:
     """Write an arm's events over its rows, or its rows alone if the outcome has no events."""
     events = cells.get(f"{arm}_events", pd.Series(np.nan, cells.index))

@@ -19,7 +19,8 @@ def require_wording(given: Wording) -> None:
     if given is not None and not isinstance(given, Mapping):
         raise ValueError(FORMS)
     for key, words in (given or {}).items():
-        if not isinstance(words, str) or (isinstance(key, tuple) and len(key) != 2):
+        is_text = isinstance(words, str) and words.strip()
+        if not is_text or (isinstance(key, tuple) and len(key) != 2):
             raise ValueError(f"The label of {key!r} is {words!r}. {FORMS}")
 
 
