@@ -32,6 +32,11 @@ def read_labels(given: Wording, design: Design) -> Labels:
             levels[str(key[0]), _level(key[1])] = words
         else:
             names[key if isinstance(key, str) else _level(key)] = words
+    # A formula's terms are named with spaces of its own choosing.
+    unspaced = {name.replace(" ", ""): words for name, words in names.items()}
+    for block in design.blocks:
+        if block.name not in design.variables and block.name.replace(" ", "") in unspaced:
+            names[block.name] = unspaced[block.name.replace(" ", "")]
     labels = Labels(names, levels, frozenset(map(str, design.variables)))
     sample = design.sample
     arms = [labels.level(sample.treatment_name, arm) for arm in sample.treatment.labels]
