@@ -1,6 +1,7 @@
 """Wide and nonlinear tables, and heavy weights."""
 
 import pickle
+import re
 import warnings
 
 import jax
@@ -122,7 +123,7 @@ def test_heavy_weights_are_capped_and_widen_the_interval():
     own = np.where(table.a, effect.propensity, 1 - effect.propensity)
     most = 200 / np.sqrt(table.groupby("a").a.transform("size"))
     np.testing.assert_allclose(effect.weights, np.minimum(1 / own, most))
-    assert f"Capped the weights of {(1 / own > most).sum()} row" in " ".join(effect.notes)
+    assert re.search(f"Capped the weights? of {(1 / own > most).sum()} row", " ".join(effect.notes))
     shares = effect.weights / effect.weights.groupby(table.a).transform("sum")
     degrees = (shares**2).sum() ** 2 / (shares**4).sum()
     assert degrees < 10

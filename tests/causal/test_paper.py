@@ -11,10 +11,12 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import pyplot
-from scipy import special, stats
+from scipy import stats
 
 import jaxlasso as jl
 from benchmarks.studies import coverage
+from jaxlasso.api.causal.user_labels import read_labels
+from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.results.causal.interaction import interaction_p_values
 from jaxlasso.results.causal.results_table import _write_needed
 from jaxlasso.results.causal.scales import ArmMeans, compare_arms
@@ -85,8 +87,9 @@ def test_the_results_table():
 
 
 def test_adjusting_for_an_instrument_gives_that_column_its_own_warning():
-    treated = np.random.default_rng(0).random(600) < special.expit(4 * TABLE.x4)
-    table = TABLE.assign(a=treated, y=TABLE.y[::-1].to_numpy())
+    table = TABLE.assign(x4=np.random.default_rng(0).normal(size=len(TABLE)))
+    unrelated = sm.OLS.from_formula("x4 ~ a * (y + x1 + x2 + x3 + sex + site)", table).fit().resid
+    table["x4"] = 3 * table.a + unrelated
     effect = jl.oal(table, "y", treatment="a", covariates=COVARIATES[:4], by=["sex", "site"])
     with pytest.warns(UserWarning, match="all covariates” only. Poor overlap: .* through `x4`"):
         effect.table()
@@ -160,6 +163,11 @@ def test_labels_are_shown_and_change_no_number():
         "Age: above 4:5",
         "bs(x1, df=4): 2",
     ]
+
+
+def test_a_terms_label_need_not_have_formulaics_spaces():
+    design = build_design(TABLE, Roles("y", "a"), "x1 + I(x1**2)")
+    assert read_labels({"I(x1**2)": "Square"}, design).terms(design.given_terms) == ["x1", "Square"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import inspect
 import re
 import runpy
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import get_type_hints
@@ -39,6 +40,7 @@ def test_page_runs(page, tmp_path, monkeypatch, request):
     for name in re.findall(r'read_csv\("(.*?)"', code):
         lines = Path(request.getfixturevalue("outside").FOLDER, name).read_text().splitlines()
         (tmp_path / name).write_text("\n".join(lines[::4]))  # every fourth row compiles less
+        warnings.simplefilter("ignore", UserWarning)  # but leaves some levels in one arm
     monkeypatch.chdir(tmp_path)
     exec(code, scope)
     pyplot.close("all")
