@@ -23,7 +23,7 @@ from benchmarks.baselines import textbook
 from benchmarks.studies.designs import DESIGNS, as_numbers, right_columns
 from jaxlasso.api.causal.request import DrawCount
 from jaxlasso.machine import core_count
-from jaxlasso.tuning import PLAIN_DRAWS
+from jaxlasso.tuning import PLAIN_DRAWS, ROWS_PER_COLUMN
 
 BATCH = 50
 FIRST_SEED = 20_000  # the methods were developed on lower ones
@@ -46,10 +46,15 @@ class Cell(NamedTuple):
     scale: str = "difference"  # a ratio's errors are those of its logarithm, and its truth is 1
     most_draws: int = 10**6
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether "auto" takes long: on many rows of codes, or with a wide table's plain draws."""
+        return self.most_draws < PLAIN_DRAWS or self.p * ROWS_PER_COLUMN > self.n
+
     def at_most(self, data_sets: int, draws: DrawCount) -> Cell:
-        """Limit the data sets; with "auto", to a fifth of that if the draws are costly."""
-        costly = draws == "auto" and self.most_draws < PLAIN_DRAWS
-        return self._replace(data_sets=min(self.data_sets, data_sets // 5 if costly else data_sets))
+        """Limit the data sets; with "auto", a costly cell's to a fifth of that."""
+        most = data_sets // 5 if draws == "auto" and self.is_costly else data_sets
+        return self._replace(data_sets=min(self.data_sets, most))
 
     def __str__(self) -> str:
         """Name the cell."""
