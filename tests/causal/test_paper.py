@@ -77,7 +77,7 @@ def test_the_results_table():
     unselected = numbers.loc[("difference", "Adjusted for all covariates")]
     np.testing.assert_allclose(unselected["low":], everything.interval())
     assert list(everything.table()) == ["Crude", "Adjusted"]
-    points = f"{100 * effect.estimate:.0f} ({100 * low:.0f} to {100 * high:.0f})"
+    points = f"{100 * effect.estimate:.1f} ({100 * low:.1f} to {100 * high:.1f})"
     assert text["Adjusted"]["Risk difference, % points (95% CI)"] == points
     needed = numbers.loc[("number_needed", "Adjusted"), ["estimate", "low", "high"]]
     np.testing.assert_allclose(
@@ -90,7 +90,8 @@ def test_adjusting_for_an_instrument_gives_that_column_its_own_warning():
     table = TABLE.assign(x4=np.random.default_rng(0).normal(size=len(TABLE)))
     unrelated = sm.OLS.from_formula("x4 ~ a * (y + x1 + x2 + x3 + sex + site)", table).fit().resid
     table["x4"] = 3 * table.a + unrelated
-    effect = jl.oal(table, "y", treatment="a", covariates=COVARIATES[:4], by=["sex", "site"])
+    model = {"treatment": "a", "covariates": COVARIATES[:4], "by": ["sex", "site"]}
+    effect = jl.oal(table, "y", **model, flexible=False)  # the search may find a curve in it
     with pytest.warns(UserWarning, match="all covariates” only. Poor overlap: .* through `x4`"):
         effect.table()
 

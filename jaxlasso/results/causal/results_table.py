@@ -11,6 +11,7 @@ from jaxlasso.results.causal.scales import OnScale, Scales
 
 CRUDE, ADJUSTED, UNSELECTED = "Crude", "Adjusted", "Adjusted for all covariates"
 ENDS = ["estimate", "low", "high"]
+MEANS = ["treated_mean", "control_mean"]
 NUMBER_NEEDED = "number_needed"
 
 
@@ -64,12 +65,15 @@ def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
     for arm in reversed(ARMS):
         add(f"{counted}: {names[arm]}", f"{arm}_rows", wording.counts_by_arm(wide, arm))
     mean = wording.mean_name(effect) + (", %" if effect._is_risk else "")
-    cells = wording.with_intervals(percent * numbers.loc[["treated_mean", "control_mean"]])
+    cells = wording.with_intervals(percent * numbers.loc[MEANS])
     for arm, own in zip(reversed(ARMS), np.split(np.array(cells), 2), strict=True):
         add(f"{mean} ({interval}): {names[arm]}", f"{arm}_mean", own.tolist())
     for scale in wide.columns.intersection([*effect._scales], sort=False):
         factor = 100 if wording.in_points(effect, scale) else 1
-        cells = wording.with_intervals(factor * numbers.loc[[scale]], ratio=scale != "difference")
+        # A difference has as many decimals as the means that it is of.
+        beside = [scale, *MEANS] if scale == "difference" else [scale]
+        cells = wording.with_intervals(factor * numbers.loc[beside], ratio=scale != "difference")
+        cells = cells[: len(numbers.loc[scale])]
         add(f"{wording.measure_and_unit(effect, scale)} ({interval})", scale, cells)
     if effect._is_risk:
         direction = _direction(wide[NUMBER_NEEDED][ADJUSTED])
