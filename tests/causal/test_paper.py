@@ -92,8 +92,9 @@ def test_adjusting_for_an_instrument_gives_that_column_its_own_warning():
     table["x4"] = 3 * table.a + unrelated
     model = {"treatment": "a", "covariates": COVARIATES[:4], "by": ["sex", "site"]}
     effect = jl.oal(table, "y", **model, flexible=False)  # the search may find a curve in it
-    with pytest.warns(UserWarning, match="all covariates” only. Poor overlap: .* through `x4`"):
+    with pytest.warns(UserWarning, match="all covariates” only. Poor overlap") as caught:
         effect.table()
+    assert "chiefly through `x4`" in str(caught[0].message)
 
 
 def test_a_number_needed_against_the_rows_direction_says_so():
