@@ -35,11 +35,13 @@ def report(folder: Path, draws: DrawCount, most_data_sets: int, *, quick: bool) 
         groups = {k: [c for c in cells if "RHC" not in c.design] for k, cells in groups.items()}
     if quick:
         groups = {"Quick": [cell._replace(data_sets=50) for cell in groups["Main cells"][:24:4]]}
-    summary = summarise(calibration.run([*chain(*groups.values())], folder, draws))
+    rows = calibration.run([*chain(*groups.values())], folder, draws)
+    summary = summarise(rows)
     summary.to_csv(folder / "summary.csv", float_format="%.4g")
     parts = {title: summary.loc[[*map(str, cells)]] for title, cells in groups.items()}
     for title, part in parts.items():
         print(f"\n{title}\n\n{markdown(by_cell(part))}\n\n{markdown(by_method(part))}")
+    print(f"\nAll the data sets\n\n{markdown(by_group(rows, groups))}")
     draw(pd.concat(parts.values())).savefig(folder / "calibration.png", dpi=130)
 
 
@@ -89,6 +91,29 @@ def by_method(summary: pd.DataFrame) -> pd.DataFrame:
     for role in [*calibration.ROLES, "noise"]:
         columns[f"Kept {role}"] = wide[role].mean().map("{:.0%}".format, na_action="ignore")
     return pd.DataFrame(columns).fillna("").rename_axis("Method")
+
+
+def by_group(rows: pd.DataFrame, groups: dict[str, list[calibration.Cell]]) -> pd.DataFrame:
+    """Pool the data sets of each group's cells, with the costly cells of all groups apart."""
+    titles = {
+        str(cell): "Costly cells" if cell.is_costly else title
+        for title, cells in groups.items()
+        for cell in cells
+    }
+    ours = rows[rows["method"].isin(OURS)].dropna(subset="error")
+    table = {}
+    for title, own in ours.groupby(ours["cell"].map(titles), sort=False):
+        methods = own.assign(score=own["error"] / own["std_error"]).groupby("method", sort=False)
+        covered = 100 * methods["covered"].agg(["mean", "sem"]).to_numpy()
+        table[title] = {
+            "Cells": str(own["cell"].nunique()),
+            "Sets": f"{methods.size().max():,}",
+            "Coverage, %": ", ".join(f"{mean:.1f} ± {error:.1f}" for mean, error in covered),
+            "SD of error over SE": ", ".join(map("{:.2f}".format, methods["score"].std())),
+            "Median draws": "; ".join(map("{:,.0f}".format, methods["draws"].median())),
+            "Failed draws": f"{own['failed'].sum():,.0f}",
+        }
+    return pd.DataFrame(table).T.rename_axis("Group")
 
 
 def draw(summary: pd.DataFrame) -> Figure:
