@@ -63,7 +63,9 @@ def write(effect: Findings, path: Path) -> None:
         try:
             save = write_word
         except ModuleNotFoundError as error:
-            raise ImportError('A Word report needs `pip install "jaxlasso[docx]"`.') from error
+            raise ImportError(
+                "A Word report needs python-docx: `pip install python-docx`."
+            ) from error
         save(_contents(effect), path)
     elif path.suffix.lower() in (".doc", ".pdf", ".odt", ".rtf"):
         raise ValueError(f"A report is `.html` or `.docx`. Save one of those as `{path.suffix}`.")
