@@ -51,7 +51,7 @@ class _Tail(NamedTuple):
         The levels of a design, such as weeks 0, 1, 2 and 12, may be as isolated, but are not rare.
         """
         outermost, step = self.outer[-1], np.abs(np.diff(self.rest[-5:])).max()
-        alike = bool(np.all(np.abs(self.outer) >= 0.75 * abs(outermost)))
+        alike = bool(np.all(np.abs(self.outer - outermost) <= 0.25 * abs(outermost)))
         if alike and re.fullmatch(r"-?9+(\.9+)?", label(outermost)):
             return self.is_far or bool(self.outer_rows * np.log(step / self.gap) < np.log(CHANCE))
         if self.outer_rows < LEAST_REPEATS or not self.outer.all() or (self.outer % 1).any():

@@ -120,6 +120,7 @@ ORDINARY = {
     "contrasts": lambda g: g.choice([-1, 0, 1], ROWS, p=[0.05, 0.9, 0.05]),
     "counts": lambda g: g.poisson(3, ROWS),
     "a scale to 9": lambda g: g.integers(1, 10, ROWS),
+    "scores from 9": lambda g: np.r_[9, [13] * 3, [14] * 4, g.integers(17, 131, ROWS - 8)],
     "ages capped at 99": lambda g: np.minimum(g.integers(60, 110, ROWS), 99),
     "mostly zero": lambda g: g.normal(5000, 300, ROWS) * (g.random(ROWS) < 0.2),
     "a code seen once": lambda g: np.arange(ROWS) == 7,
