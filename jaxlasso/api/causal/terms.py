@@ -40,15 +40,22 @@ def describe_terms(
 
 def term_differences(design: Design, balance: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     """Give each term one SMD: a variable's own from the baseline table, or its worst column's."""
-    variables = {block.name: min(block.variables, default="") for block in design.blocks}
-    plain = {term: name for term, name in variables.items() if term in (name, f"C({name})")}
+    variables, owners = baseline.index.get_level_values("variable")[2:], balance["term"].tolist()
+    plain = {
+        block.name: name
+        for block in design.blocks
+        for name in block.variables
+        if block.name in (name, f"C({name})")
+    }
     columns = {}
     for stage in STAGES:
-        ranked = balance.sort_values(stage, key=abs, ascending=False).drop_duplicates("term")
-        of_variables = baseline[stage, "SMD", "value"].iloc[2:].droplevel("level")
-        own = pd.Series(plain, dtype=object).map(of_variables[~of_variables.index.duplicated()])
-        columns[f"smd_{stage}"] = own.combine_first(ranked.set_index("term")[stage])
-    return pd.DataFrame(columns, [*variables], dtype=float)
+        # The last entry stands: each term's largest, and each variable's first.
+        values = balance[stage].to_numpy()
+        worst = {owners[place]: values[place] for place in np.argsort(np.abs(values))}
+        listed = zip(variables, baseline[stage, "SMD", "value"].tolist()[2:], strict=True)
+        own = dict(reversed([*listed]))
+        columns[f"smd_{stage}"] = worst | {term: own[name] for term, name in plain.items()}
+    return pd.DataFrame(columns, [block.name for block in design.blocks], dtype=float)
 
 
 def _outcome_slopes(design: Design, fitted: Flags) -> Floats:
