@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from scipy import special, stats
+from scipy import stats
 
 import jaxlasso as jl
 
@@ -94,24 +94,10 @@ def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
     effect = jl.ipw(table, "y", treatment="a", covariates=covariates, draws=4000, **options)
     errors = {"diff": effect.std_error}
     for key in SCALES.keys() & answer.keys():
-        # RHC's other scales come from the same draws of the means, so spare the time.
-        draws = 2 if study == "rhc" or key == "diff" else 4000
-        scaled = jl.ipw(
-            table,
-            "y",
-            treatment="a",
-            covariates=covariates,
-            scale=SCALES[key],
-            draws=draws,
-            **options,
-        )
+        scaled = effect.on(SCALES[key])
         estimate = scaled.estimate if key == "diff" else np.log(scaled.estimate)
         assert estimate == pytest.approx(answer[key]["est"], abs=1e-5)
-        errors |= {key: scaled.std_error} if draws > 2 else {}
-    if study == "rhc":
-        risks = effect._estimates.means.draws
-        errors["log_rr"] = np.diff(np.log(risks)).std()
-        errors["log_or"] = np.diff(special.logit(risks)).std()
+        errors[key] = scaled.std_error
     for key, error in errors.items():
         tolerance = 0.1 if study == "lalonde" else 0.05
         assert error == pytest.approx(answer[key]["se_mestimation"], rel=tolerance)
@@ -128,7 +114,7 @@ def test_each_estimand_and_scale_matches_weightit(outside, study, entry):
 
 def test_lalondes_poor_overlap_is_named(outside):
     table, covariates = outside.lalonde()
-    with pytest.warns(UserWarning, match='`re74` predicts.* -0.27.*estimand="overlap"'):
+    with pytest.warns(UserWarning, match='`re74` predicts.* by 0.5 standard.*estimand="overlap"'):
         jl.ipw(table, "y", treatment="a", covariates=covariates, **AS_IN_R)
 
 

@@ -45,7 +45,7 @@ def term_differences(design: Design, balance: pd.DataFrame, baseline: pd.DataFra
         block.name: name
         for block in design.blocks
         for name in block.variables
-        if block.name in (name, f"C({name})")
+        if block.name in (name, f"C({name})") and name in design.variables
     }
     columns = {}
     for stage in STAGES:
