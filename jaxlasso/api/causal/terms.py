@@ -1,5 +1,7 @@
 """What each term did in a fit, and how far its imbalance could move the estimate."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -40,7 +42,7 @@ def describe_terms(
 
 def term_differences(design: Design, balance: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
     """Give each term one SMD: a variable's own from the baseline table, or its worst column's."""
-    variables, owners = baseline.index.get_level_values("variable")[2:], balance["term"].tolist()
+    owners, variables = balance["term"].tolist(), baseline.index.get_level_values("variable")
     plain = {
         block.name: name
         for block in design.blocks
@@ -49,12 +51,15 @@ def term_differences(design: Design, balance: pd.DataFrame, baseline: pd.DataFra
     }
     columns = {}
     for stage in STAGES:
-        # The last entry stands: each term's largest, and each variable's first.
-        values = balance[stage].to_numpy()
-        worst = {owners[place]: values[place] for place in np.argsort(np.abs(values))}
-        listed = zip(variables, baseline[stage, "SMD", "value"].tolist()[2:], strict=True)
-        own = dict(reversed([*listed]))
-        columns[f"smd_{stage}"] = worst | {term: own[name] for term, name in plain.items()}
+        worst, own = dict[str, float](), dict[str, float]()
+        for term, smd in zip(owners, balance[stage].tolist(), strict=True):
+            if abs(smd) >= abs(worst.get(term, 0)):  # never true of NaN
+                worst[term] = smd
+        for name, smd in zip(variables, baseline[stage, "SMD", "value"].tolist(), strict=True):
+            if not math.isnan(smd):
+                own.setdefault(name, smd)  # a later row is that of its missing values
+        of_variables = {term: own[name] for term, name in plain.items() if name in own}
+        columns[f"smd_{stage}"] = worst | of_variables
     return pd.DataFrame(columns, [block.name for block in design.blocks], dtype=float)
 
 
