@@ -8,7 +8,6 @@ from functools import cache
 from threading import Lock
 
 import jax
-import scipy.linalg  # noqa: F401 - loads the LAPACK that JAX calls, so that it can be limited
 from jax._src.xla_bridge import backends_are_initialized  # JAX has no public way to ask
 from threadpoolctl import ThreadpoolController
 

@@ -20,6 +20,7 @@ AnyArray = Any
 
 COPY_BUDGET_BYTES = 2**27
 PRODUCTS_BUDGET_BYTES = 2**24
+SMALL_MATRIX = 25  # up to this side, a linear model's sweep is a quarter quicker without LAPACK
 BLOCK_ROWS, LEAST_BAND_COLUMNS, MAX_BANDS = 128, 16, 6  # what a weighted copy holds at once
 
 
@@ -70,7 +71,20 @@ def solve_and_colour(matrix: Array, vector: Array, noise: Array) -> Array:
     return solve_triangular(factor, jnp.stack([whitened, noise]).T, lower=True, trans="T").T
 
 
-factorise = _unbatched_on_cpu(_cholesky)
+@_unbatched_on_cpu
+def factorise(matrix: Array) -> Array:
+    """Find the lower Cholesky factor of a positive definite matrix."""
+    on_cpu = _cholesky_by_rows if len(matrix) <= SMALL_MATRIX else _cholesky
+    return jax.lax.platform_dependent(matrix, cpu=on_cpu, default=_cholesky)
+
+
+def _cholesky_by_rows(matrix: Array) -> Array:
+    def add_row(row: Array, upper: Array) -> Array:
+        left = matrix[row] - upper[:, row] @ upper
+        values = jnp.where(jnp.arange(len(matrix)) >= row, left * jax.lax.rsqrt(left[row]), 0)
+        return jax.lax.dynamic_update_index_in_dim(upper, values, row, axis=0)
+
+    return jax.lax.fori_loop(0, len(matrix), add_row, jnp.zeros_like(matrix)).T
 
 
 @_unbatched_on_cpu

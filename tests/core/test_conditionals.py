@@ -8,6 +8,7 @@ from scipy import stats
 
 from jaxlasso.core import conditionals
 from jaxlasso.core.families import BINOMIAL
+from jaxlasso.core.linalg import SMALL_MATRIX, factorise
 
 pytestmark = pytest.mark.usefixtures("float64")
 
@@ -111,3 +112,13 @@ def test_normal_with_duplicated_columns_gets_their_sum_right(variance):
 def test_logistic_cumulant_is_exact_to_rounding():
     logit = np.r_[np.linspace(-40, 40, 2001), -700, 700]
     np.testing.assert_allclose(BINOMIAL.cumulant(logit), np.logaddexp(0, logit), rtol=2e-15)
+
+
+@pytest.mark.parametrize("side", [1, 9, SMALL_MATRIX, SMALL_MATRIX + 1])
+def test_factors_match_numpys_with_and_without_lapack(side):
+    roots = np.random.default_rng(side).normal(size=(2, side, side + 2))
+    matrices = roots @ roots.mT
+    matrices[1, -1, -1] = -1
+    factor, indefinite = jax.vmap(factorise)(matrices)
+    np.testing.assert_allclose(factor, np.linalg.cholesky(matrices[0]), atol=1e-10)
+    assert np.isnan(indefinite[-1, -1])

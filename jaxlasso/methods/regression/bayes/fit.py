@@ -90,8 +90,10 @@ def _on_the_priors_scale(sample: RegressionArrays) -> tuple[RegressionArrays, An
     units = np.sqrt(sizes) * (1 if sample.units is None else sample.units)
     scale = 1 / np.where(sample.free, 1, units).repeat(sizes)
     kept = sizes > 0
-    matrix = sample.matrix.compress(used, axis=1)  # several times quicker than indexing
-    matrix *= scale
+    matrix = sample.matrix
+    if not used.all() or (scale != 1).any():
+        matrix = matrix.compress(used, axis=1)  # several times quicker than indexing
+        matrix *= scale
     model = sample._replace(sizes=sizes[kept], ranks=sample.ranks[kept], free=sample.free[kept])
     names = [name for name, keep in zip(sample.names, kept, strict=True) if keep]
     return model._replace(matrix=matrix, names=names, units=None), used, scale
