@@ -9,6 +9,7 @@ from benchmarks import tables
 from benchmarks.studies import (
     calibration_report,
     coverage,
+    follow_up,
     nonlinear,
     priors,
     shapes,
@@ -26,6 +27,7 @@ from benchmarks.timings import (
     samplers,
     scale,
     speed,
+    survival,
 )
 from benchmarks.timings.jobs import JOBS
 
@@ -35,9 +37,11 @@ TIMINGS = {
     "start": speed.report_start_to_exit,
     "causal": speed.report_beside_r,
     "floor": floor.report,
+    "survival": survival.report,
     "options": options.report,
     "matrix": matrix.report,
     "paths": paths.report,
+    "cox": survival.report_lasso,
     "bootstrap": paths.report_bootstrap,
     "samplers": samplers.report,
     "mixed": mixed.report,
@@ -53,7 +57,7 @@ LONG = {
     "h100": h100.report,
 }
 # Each prints its own findings.
-STUDIES = ["calibration", "coverage", "nonlinear", "priors", "starts", "sweeps"]
+STUDIES = ["calibration", "coverage", "follow_up", "nonlinear", "priors", "starts", "sweeps"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
@@ -74,7 +78,7 @@ parser.add_argument(
     "--draws",
     type=lambda text: text if text == "auto" else int(text),
     default=125,
-    help='a number or "auto", for calibration and coverage',
+    help='a number or "auto", for calibration, coverage and follow_up',
 )
 parser.add_argument("--quick", action="store_true", help="calibrate on 50 data sets of six cells")
 parser.add_argument("--folder", type=Path, default="calibration", help="where calibration is kept")
@@ -93,6 +97,9 @@ if __name__ == "__main__":  # the calibration's workers import this module too
         ),
         "coverage": partial(
             coverage.report, arguments.designs, arguments.data_sets, arguments.draws
+        ),
+        "follow_up": partial(
+            follow_up.report, arguments.folder, arguments.data_sets, arguments.draws
         ),
         "nonlinear": nonlinear.report,
         "priors": priors.report,

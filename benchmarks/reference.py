@@ -34,8 +34,8 @@ def answers() -> dict[str, Any]:
     return json.loads(Path(FOLDER, "reference-causal.json").read_text())["from_r"]
 
 
-def replicate_answers() -> dict[str, Any]:
-    """Load what R's survey finds with replicate weights."""
+def exposure_answers() -> dict[str, Any]:
+    """Load what R finds for times to event and rates, and with replicate weights."""
     return json.loads(Path(FOLDER, "reference-exposures.json").read_text())["from_r"]
 
 
@@ -49,6 +49,26 @@ def rhc() -> Study:
     table = read("rhc").fillna({"cat2": "no second diagnosis"})
     covariates = answers()["rhc"]["model"].split("~")[1].replace("+", " ").split()
     return Study(table.rename(columns={"dth30": "y", "swang1": "a"}), covariates)
+
+
+def rhc_survival() -> Study:
+    """Add the ``days`` until death, or else until the last contact. There ``y`` is death."""
+    table, covariates = rhc()
+    days = table.dthdte.fillna(table.lstctdte) - table.sadmdte
+    return Study(table.assign(days=days, y=table.death), covariates)
+
+
+def rotterdam() -> Study:
+    """Load the Rotterdam tumour bank. ``first`` is 1 for a recurrence, or else 2 for death."""
+    table = read("rotterdam").rename(columns={"hormon": "a", "death": "y"})
+    recurred = table.recur == 1
+    firsts = {
+        "first": np.where(recurred, 1, 2 * table.y),
+        "days": table.rtime.where(recurred, table.dtime),
+    }
+    return Study(
+        table.assign(**firsts), ["age", "meno", "size", "grade", "nodes", "pgr", "er", "chemo"]
+    )
 
 
 def rhc_as_numbers() -> Study:

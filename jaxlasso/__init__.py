@@ -4,6 +4,8 @@ from jaxlasso import datasets, dictionaries
 from jaxlasso.api.causal.functions import bayesian_oal, ipw, oal
 from jaxlasso.data.causal.replicate_weights import ReplicateWeights
 from jaxlasso.data.outcome import Log
+from jaxlasso.data.rates import Rate
+from jaxlasso.data.survival import Survival
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.causal.effects import Effects
 from jaxlasso.results.causal.pooling import pool
@@ -27,7 +29,9 @@ __all__ = [
     "Mixed",
     "Model",
     "Posterior",
+    "Rate",
     "ReplicateWeights",
+    "Survival",
     "bayesian_lasso",
     "bayesian_oal",
     "compare",

@@ -21,7 +21,7 @@ DRAW_WARMUP, DRAW_SWEEPS = 2, 8
 
 # The outcome model
 
-# A normal prior on each standardised log odds ratio, since rare outcomes often separate.
+# A normal prior on each standardised slope of a discrete outcome, since rare ones often separate.
 LOGISTIC_RIDGE = 0.1
 # An arm's own slopes are shrunk towards the pooled ones, at most with the weight of so many rows.
 DEVIATION_RIDGE = 20.0
@@ -29,6 +29,14 @@ DEVIATION_RIDGE = 20.0
 LEAST_RESIDUAL_SHARE = 0.25
 # Jeffreys' prior for a risk: each arm gets so many events, and as many rows with none.
 PRIOR_EVENTS = 0.5
+
+# Time to event
+
+# The models' predictions are constant over each of so many intervals, and their risk sets are those
+# of so many bins in each. `python -m benchmarks follow_up` measures the bias that is left.
+INTERVALS, BINS_PER_INTERVAL = 20, 8
+# A standard normal prior on each standardised log hazard ratio of censoring, which may be rare.
+CENSORING_RIDGE = 1.0
 
 # What is clear: the terms that stay out of the index, and what `flexible` adds
 

@@ -44,10 +44,18 @@ def run_script(script: str, tables: list[pd.DataFrame], *arguments: object) -> d
 
 
 def glmnet(
-    x: Any, y: Any, penalties: Any, family: str, *, weights: Any = 1, folds: Any = 0, **options: Any
+    x: Any,
+    y: Any,
+    penalties: Any,
+    family: str,
+    *,
+    time: Any = 1,
+    weights: Any = 1,
+    folds: Any = 0,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Run glmnet, or with ``folds`` cv.glmnet; ``coef`` is (penalties, intercept and columns)."""
-    table = pd.DataFrame(x).assign(y=y, weights=weights, folds=folds)
+    """Run glmnet, or with ``folds`` cv.glmnet. Any intercept leads each penalty's ``coef``."""
+    table = pd.DataFrame(x).assign(y=y, time=time, weights=weights, folds=folds)
     settings = {"threshold": 1e-7, "standardize": True, "calls": 1} | options
     found = run_script("lasso.R", [table, pd.DataFrame(penalties)], family, *settings.values())
-    return found | {"coef": found["coef"].reshape(-1, 1 + x.shape[1])}
+    return found | {"coef": found["coef"].reshape(-1, (family != "cox") + x.shape[1])}

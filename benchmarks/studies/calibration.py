@@ -136,13 +136,13 @@ def run(cells: list[Cell], folder: Path, draws: DrawCount) -> pd.DataFrame:
     wanted = [(file, *batch, draws) for file, batch in batches.items() if not file.exists()]
     # JAX does not survive a fork.
     context, compiled = multiprocessing.get_context("spawn"), str(folder / "compiled")
-    with ProcessPoolExecutor(core_count(), context, _share_programs, (compiled,)) as pool:
+    with ProcessPoolExecutor(core_count(), context, share_programs, (compiled,)) as pool:
         for file in pool.map(_store_batch, wanted):
             print(file.stem, flush=True)
     return pd.concat(map(pd.read_csv, batches), ignore_index=True)
 
 
-def _share_programs(folder: str) -> None:
+def share_programs(folder: str) -> None:
     """Compile each shape once: what a call adds to the terms differs from data set to data set."""
     os.environ["JAXLASSO_CACHE_DIR"] = folder
 

@@ -44,7 +44,7 @@ def both_ways(study: Study, resampled: Array, key: Array) -> tuple[Array, None]:
     kernel = exact_gibbs(BINOMIAL, problem, expand(BINOMIAL, problem, mode.coef), prior)
     states, _ = run_chains(kernel, key, mode.coef[None], warmup=WARMUP, sweeps=SWEEPS)
     long, _ = effect(study, weights, states.position[0].mean(axis=0), mode)
-    return jnp.diff(jnp.concatenate([short, long]))[:, 0], None
+    return jnp.diff(jnp.concatenate([short[0], long[0]]))[:, 0], None
 
 
 def compare(simulation: Simulation, draws: int, *, augmented: bool = True) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from jaxlasso.api.running import warn
 from jaxlasso.data.causal.design import Design, Roles, build_design
 from jaxlasso.data.covariates import as_list, unused
 from jaxlasso.data.outcome import Log
+from jaxlasso.data.outcome_records import Record
 from jaxlasso.inputs import Data, Level, Names, Variable, Wording
 from jaxlasso.results.comparison import Comparison, Result, side_by_side
 
@@ -60,6 +61,10 @@ def compare(
     """
     if isinstance(outcome, Log):
         raise ValueError("`compare` shows differences. In place of `jl.Log`, pass the logarithms.")
+    if isinstance(outcome, Record):
+        raise ValueError(
+            "`compare` needs a continuous or binary outcome. Use `jl.Effects` instead."
+        )
     if covariates is not None and not isinstance(covariates, str):
         covariates = as_list(covariates)  # it is read several times, and may be an iterator
     design = build_design(data, Roles(outcome, treatment), covariates, force, treated, event)

@@ -10,7 +10,8 @@ modules ``batching``, ``devices``, ``programs`` and ``segments``, which drive co
 # Four functions share their module's name, and would hide it. They are exported under another.
 from jaxlasso.core import conditionals
 from jaxlasso.core.chains import Kernel, run_chains
-from jaxlasso.core.families import BINOMIAL, GAUSSIAN, Family
+from jaxlasso.core.cox import COX
+from jaxlasso.core.families import BINOMIAL, GAUSSIAN, POISSON, Family
 from jaxlasso.core.gibbs import (
     GibbsInfo,
     GibbsState,
@@ -25,16 +26,20 @@ from jaxlasso.core.linalg import Regressors
 from jaxlasso.core.linear_gibbs import LinearInfo, LinearState, Reduced, wide_linear_gibbs
 from jaxlasso.core.linear_gibbs import linear_gibbs as tall_linear_gibbs
 from jaxlasso.core.prior import Prior
+from jaxlasso.core.problem import Problem
 from jaxlasso.core.proximal_gradient import proximal_gradient as prox_gradient
 from jaxlasso.core.proximal_newton import proximal_newton as prox_newton
 from jaxlasso.core.resampling import bayesian_bootstrap, bootstrap, survey_bootstrap
-from jaxlasso.core.solver import Problem, Solution, loss, solve_path
+from jaxlasso.core.risk_sets import RiskSets
+from jaxlasso.core.solver import Solution, loss, solve_path
 from jaxlasso.core.terms import Terms
 from jaxlasso.core.weighting import Target, arm_means, inverse_probability, mean_differences
 
 __all__ = [
     "BINOMIAL",
+    "COX",
     "GAUSSIAN",
+    "POISSON",
     "Family",
     "GibbsInfo",
     "GibbsState",
@@ -47,6 +52,7 @@ __all__ = [
     "Quadratic",
     "Reduced",
     "Regressors",
+    "RiskSets",
     "Solution",
     "Target",
     "Terms",

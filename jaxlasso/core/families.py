@@ -8,9 +8,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxlasso.core.problem import Problem
+
+# Far above any fitted value. It keeps a weightless row finite, even in single precision.
+MAX_EXPONENT = 60.0
+
 
 class Family(NamedTuple):
-    """An exponential family with its canonical link, such as ``GAUSSIAN`` or ``BINOMIAL``.
+    """An exponential family with its canonical link, such as ``BINOMIAL`` or ``POISSON``.
 
     A row's loss is ``cumulant(predictor) - response * predictor``.
 
@@ -23,14 +28,42 @@ class Family(NamedTuple):
     --------
     >>> import jax.numpy as jnp
     >>> from jaxlasso import core
-    >>> poisson = core.Family(jnp.exp, jnp.exp, jnp.exp)
-    >>> float(poisson.mean(0.0)), float(core.BINOMIAL.mean(0.0))
+    >>> counts = core.Family(jnp.exp, jnp.exp, jnp.exp)
+    >>> float(counts.mean(0.0)), float(core.BINOMIAL.mean(0.0))
     (1.0, 0.5)
     """
 
     cumulant: Callable[[Array], Array]
     mean: Callable[[Array], Array]
     variance: Callable[[Array], Array]
+
+    def loss(self, problem: Problem, coef: Array) -> Array:
+        """Sum the rows' weighted losses."""
+        predictor = _with_offset(problem, coef)
+        return (self.cumulant(predictor) - problem.response * predictor) @ problem.weights
+
+    def fitted(self, problem: Problem, coef: Array) -> tuple[Array, Array]:
+        """Give each row's mean, and its variance."""
+        predictor = _with_offset(problem, coef)
+        return self.mean(predictor), self.variance(predictor)
+
+    def slopes(self, problem: Problem, coef: Array) -> Array:
+        """Differentiate the loss with respect to each row's predictor."""
+        return problem.weights * (self.fitted(problem, coef)[0] - problem.response)
+
+    def hessian(self, problem: Problem, coef: Array) -> Array:
+        """Differentiate the loss twice with respect to the coefficients."""
+        return problem.regressors.gram(problem.weights * self.fitted(problem, coef)[1])
+
+
+def _with_offset(problem: Problem, coef: Array) -> Array:
+    predictor = problem.predict(coef)
+    return predictor if problem.offset is None else predictor + jnp.asarray(problem.offset)
+
+
+def bounded_exp(predictor: Array) -> Array:
+    """Exponentiate, without overflow."""
+    return jnp.exp(jnp.minimum(predictor, MAX_EXPONENT))
 
 
 @jax.custom_jvp
@@ -54,4 +87,5 @@ def _bernoulli_variance(logit: Array) -> Array:
 
 GAUSSIAN = Family(lambda predictor: predictor**2 / 2, lambda predictor: predictor, jnp.ones_like)
 BINOMIAL = Family(_softplus, jax.nn.sigmoid, _bernoulli_variance)
-FAMILIES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL}
+POISSON = Family(bounded_exp, bounded_exp, bounded_exp)
+FAMILIES = {"gaussian": GAUSSIAN, "binomial": BINOMIAL, "poisson": POISSON}

@@ -12,7 +12,8 @@ from jaxlasso.core.conditionals import Noise
 from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.prior import Prior
-from jaxlasso.core.solver import Problem, gradient, hessian, loss
+from jaxlasso.core.problem import Problem
+from jaxlasso.core.solver import gradient, hessian, loss
 
 
 class Quadratic(NamedTuple):

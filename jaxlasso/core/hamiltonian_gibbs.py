@@ -15,7 +15,8 @@ from jaxlasso.core.families import Family
 from jaxlasso.core.gibbs import GibbsState, Quadratic, exact_gibbs
 from jaxlasso.core.linalg import colour, factorise, whiten
 from jaxlasso.core.prior import Prior
-from jaxlasso.core.solver import Problem, gradient
+from jaxlasso.core.problem import Problem
+from jaxlasso.core.solver import gradient
 
 
 class HamiltonianInfo(NamedTuple):

@@ -50,6 +50,15 @@ def logistic_lasso(x: Array, y: Array | None = None, **options: Any) -> None:
         numpyro.sample("y", dist.Bernoulli(logits=intercept + x @ coef), obs=y)
 
 
+def poisson_lasso(
+    x: Array, y: Array | None = None, offset: ArrayLike = 0.0, **options: Any
+) -> None:
+    """Model ``log E y = offset + intercept + x coef``; what is free is normal with SD 100."""
+    intercept, coef = lasso_prior(x.shape[1], 1.0, FREE_VARIANCE, **options)
+    with numpyro.plate("rows", len(x)):
+        numpyro.sample("y", dist.Poisson(jnp.exp(offset + intercept + x @ coef)), obs=y)
+
+
 def quadratic_lasso(quadratic: Quadratic, **options: Any) -> None:
     """Model a log-likelihood that is quadratic in the intercept, then the coefficients."""
     intercept, coef = lasso_prior(len(quadratic.score) - 1, 1.0, FREE_VARIANCE, **options)

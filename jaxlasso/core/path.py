@@ -8,16 +8,15 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxlasso.core.families import Family
 from jaxlasso.core.linalg import AnyArray, with_full_products
+from jaxlasso.core.losses import Loss
+from jaxlasso.core.problem import Problem
 from jaxlasso.core.proximal import kkt_violation
 from jaxlasso.core.solver import (
     Moments,
-    Problem,
     Solution,
     descend,
     gradient,
-    row_slopes,
     solve_path,
 )
 from jaxlasso.core.terms import Terms
@@ -46,7 +45,7 @@ class Strategy(NamedTuple):
 
 @with_full_products
 def trace_path(
-    family: Family,
+    family: Loss,
     strategy: Strategy,
     problem: Problem | Moments,
     penalty: Penalty,
@@ -126,7 +125,7 @@ def _has_room(strategy: Strategy, solution: Solution) -> Array:
 
 
 def _solve_whole(
-    family: Family, strategy: Strategy, tolerance: ArrayLike, batch: _Batch, slope: Array
+    family: Loss, strategy: Strategy, tolerance: ArrayLike, batch: _Batch, slope: Array
 ) -> tuple[Solution, Array]:
     method = solve_path if strategy.newton else descend
 
@@ -139,7 +138,7 @@ def _solve_whole(
 
 
 def _solve_on_working_sets(
-    family: Family, strategy: Strategy, tolerance: ArrayLike, batch: _Batch, slope: Array
+    family: Loss, strategy: Strategy, tolerance: ArrayLike, batch: _Batch, slope: Array
 ) -> tuple[Solution, Array]:
     """Solve on the likeliest columns, and again until no other breaks the KKT conditions.
 
@@ -169,7 +168,7 @@ def _solve_on_working_sets(
         )
         fit, _ = _solve_whole(family, strategy, tolerance, part, slope)
         coefs = jnp.zeros_like(starts).at[:, columns].set(fit.coef)
-        per_row = jax.vmap(partial(row_slopes, family, part.problem))(fit.coef)
+        per_row = jax.vmap(partial(family.slopes, part.problem))(fit.coef)
         slopes = problem.regressors.correlate(per_row) + ridges * coefs
         gap = (
             jax.vmap(partial(kkt_violation, terms=terms))(coefs, slopes, l1_weights) / total_weight

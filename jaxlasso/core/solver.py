@@ -1,4 +1,4 @@
-"""The one penalised solver: a weighted GLM along a path of penalties."""
+"""The one penalised solver: a weighted GLM or Cox model along a path of penalties."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,8 +10,9 @@ from jax import Array
 from jax.typing import ArrayLike
 lazy import optax
 
-from jaxlasso.core.families import Family
-from jaxlasso.core.linalg import AnyArray, Regressors, with_full_products
+from jaxlasso.core.linalg import AnyArray, with_full_products
+from jaxlasso.core.losses import Loss
+from jaxlasso.core.problem import Problem
 from jaxlasso.core.proximal import kkt_violation
 from jaxlasso.core.proximal_gradient import proximal_gradient
 from jaxlasso.core.proximal_newton import proximal_newton
@@ -21,36 +22,6 @@ from jaxlasso.core.terms import Terms
 LEAST_STEPS_PER_HESSIAN = 12
 MAX_STEPS = 500
 MAX_MOVE = 2.0  # of a gradient step, summed over the standardised coefficients
-
-
-class Problem(NamedTuple):
-    """The smooth part of the objective: ``Σ_i weights[i] loss_i + ½ Σ_j ridge[j] coef[j]²``.
-
-    Attributes
-    ----------
-    regressors
-        The (rows, columns) design.
-    response, weights : (rows,)
-        A bootstrap replicate differs only in its weights.
-    ridge : scalar or (columns,)
-        The multiplier of each squared coefficient.
-
-    Examples
-    --------
-    >>> import jax
-    >>> import jax.numpy as jnp
-    >>> from jaxlasso import core
-    >>> x, y = jnp.ones((40, 1)), 1.0 * (jnp.arange(40) < 30)
-    >>> problem = core.Problem(core.Regressors.prepare(x), y, weights=jnp.ones(40))
-    >>> resampled = problem._replace(weights=core.bootstrap(jax.random.key(0), 40))
-    >>> float(resampled.weights.sum())
-    40.0
-    """
-
-    regressors: Regressors
-    response: AnyArray
-    weights: AnyArray
-    ridge: ArrayLike = 0.0
 
 
 class Moments(NamedTuple):
@@ -93,7 +64,7 @@ class Solution(NamedTuple):
     iterations: Array
 
 
-def loss(family: Family, problem: Problem | Moments, coef: Array) -> Array:
+def loss(family: Loss, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the smooth part of the objective. It can be differentiated by ``jax.grad``.
 
     Parameters
@@ -116,36 +87,22 @@ def loss(family: Family, problem: Problem | Moments, coef: Array) -> Array:
     shrinkage = jnp.sum(problem.ridge * coef**2) / 2
     if isinstance(problem, Moments):
         return (coef @ problem.gram / 2 - problem.score) @ coef + shrinkage
-    predictor = _predictor(problem, coef)
-    return (family.cumulant(predictor) - problem.response * predictor) @ problem.weights + shrinkage
+    return family.loss(problem, coef) + shrinkage
 
 
-def gradient(family: Family, problem: Problem | Moments, coef: Array) -> Array:
+def gradient(family: Loss, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the gradient of the smooth part of the objective."""
     if isinstance(problem, Moments):
         return coef @ problem.gram - problem.score + problem.ridge * coef
-    return problem.regressors.correlate(row_slopes(family, problem, coef)) + problem.ridge * coef
+    return problem.regressors.correlate(family.slopes(problem, coef)) + problem.ridge * coef
 
 
-def row_slopes(family: Family, problem: Problem, coef: Array) -> Array:
-    """Differentiate the loss with respect to each row's predictor."""
-    return problem.weights * (family.mean(_predictor(problem, coef)) - problem.response)
-
-
-def hessian(family: Family, problem: Problem | Moments, coef: Array) -> Array:
+def hessian(family: Loss, problem: Problem | Moments, coef: Array) -> Array:
     """Evaluate the Hessian of the smooth part of the objective."""
     shrinkage = jnp.diag(jnp.broadcast_to(problem.ridge, coef.shape))
     if isinstance(problem, Moments):
         return problem.gram + shrinkage
-    regressors, _, weights, _ = problem
-    return regressors.gram(weights * family.variance(_predictor(problem, coef))) + shrinkage
-
-
-def _predictor(problem: Problem, coef: Array) -> Array:
-    rows = len(problem.regressors.matrix)
-    require_shape("response", problem.response, rows)
-    require_shape("weights", problem.weights, rows)
-    return problem.regressors.predict(coef)
+    return family.hessian(problem, coef) + shrinkage
 
 
 class _Search(NamedTuple):
@@ -157,7 +114,7 @@ class _Search(NamedTuple):
 @partial(jax.jit, static_argnames="family")
 @with_full_products
 def solve_path(
-    family: Family,
+    family: Loss,
     problem: Problem | Moments,
     terms: Terms,
     penalties: Array,
@@ -228,7 +185,7 @@ def solve_path(
 
 @with_full_products
 def descend(
-    family: Family,
+    family: Loss,
     problem: Problem | Moments,
     terms: Terms,
     penalties: Array,
@@ -277,7 +234,7 @@ def _unfinished(limit: ArrayLike, search: _Search) -> Array:
 
 def _runner(
     optimiser: optax.GradientTransformationExtraArgs,
-    family: Family,
+    family: Loss,
     problem: Problem | Moments,
     terms: Terms,
     penalties: Array,

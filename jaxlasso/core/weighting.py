@@ -98,6 +98,47 @@ def _population(weights: Array, treated: Array, logit: Array, target: Target) ->
     return jnp.where(target.holds(logit), weights * tilt, 0)
 
 
+class Weighted(NamedTuple):
+    """Rows that are weighted so that either arm stands for the target, in each of some groups."""
+
+    treated: Array
+    inverse: Array  # each row's weight within its arm
+    population: Array  # its weight within the target
+    groups: Array  # (groups, rows) indicators
+
+    @property
+    def cells(self) -> Array:
+        """Indicators of each (group, arm)."""
+        return self.groups[:, None, :] * jnp.stack([1 - self.treated, self.treated])[None]
+
+    def times(self, factor: ArrayLike) -> Weighted:
+        """Multiply the weights within the arms."""
+        return self._replace(inverse=self.inverse * factor)
+
+    def means(self, outcome: Array, fitted: Array | None, *, normalise: bool = True) -> Array:
+        """Estimate the (groups, 2) means, as ``arm_means`` describes."""
+        cells, sizes = self.cells, jnp.inner(self.population, self.groups)[:, None]
+        totals = jnp.inner(self.inverse, cells) if normalise else sizes
+        if fitted is None:
+            return jnp.inner(self.inverse, cells * outcome[None, None]) / totals
+        residual = outcome - own_arm(self.treated, fitted)
+        predicted = jnp.inner(fitted * self.population[None], self.groups).T / sizes
+        return predicted + jnp.inner(self.inverse * residual, cells) / totals
+
+
+def weigh(
+    weights: Array, treated: Array, logit: Array, target: Target, groups: Array, *, cap: bool
+) -> Weighted:
+    """Weigh the rows once, for the means of any number of outcomes."""
+    inverse = inverse_probability(weights, treated, logit, target, cap=cap)
+    return Weighted(treated, inverse, _population(weights, treated, logit, target), groups)
+
+
+def own_arm(treated: Array, by_arm: Array) -> Array:
+    """Give each row what its own arm has, of values led by an axis of two."""
+    return jnp.where(treated > 0, by_arm[1], by_arm[0])
+
+
 @partial(jax.jit, static_argnames=("normalise", "cap"))
 def arm_means(
     weights: Array,
@@ -151,17 +192,8 @@ def arm_means(
     if fitted is not None:
         require_shape("fitted", fitted, 2, len(treated))
     members = jnp.ones_like(treated)[None] if groups is None else groups
-    cells = members[:, None, :] * jnp.stack([1 - treated, treated])[None]
-    inverse = follow_up * inverse_probability(weights, treated, logit, target, cap=cap)
-    population = _population(weights, treated, logit, target)
-    sizes = jnp.inner(population, members)[:, None]
-    totals = jnp.inner(inverse, cells) if normalise else sizes
-    if fitted is None:
-        means = jnp.inner(inverse, cells * outcome[None, None]) / totals
-    else:
-        residual = outcome - jnp.where(treated > 0, fitted[1], fitted[0])
-        predicted = jnp.inner(fitted * population[None], members).T / sizes
-        means = predicted + jnp.inner(inverse * residual, cells) / totals
+    weighted = weigh(weights, treated, logit, target, members, cap=cap).times(follow_up)
+    means = weighted.means(outcome, fitted, normalise=normalise)
     return means[0] if groups is None else means
 
 

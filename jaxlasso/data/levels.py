@@ -23,7 +23,7 @@ class Indicator(NamedTuple):
 
 def code_treatment(column: pd.Series, treated: Level | None) -> Indicator:
     """Code the arms; ``treated`` names the treated level, or is None to find it."""
-    levels = _levels(column)
+    levels = sorted_levels(column)
     if len(levels) != 2:
         raise ValueError(
             f"`{column.name}` takes {describe_levels(levels)} in the rows used; a treatment "
@@ -34,7 +34,7 @@ def code_treatment(column: pd.Series, treated: Level | None) -> Indicator:
 
 def code_event(column: pd.Series, event: Level | None) -> Indicator:
     """Code an outcome of two values; ``event`` names the one counted, or is None to find it."""
-    levels = _levels(column)
+    levels = sorted_levels(column)
     if len(levels) != 2:
         rule = "An outcome must be a number that varies, or have 2 levels."
         if event is not None:
@@ -50,7 +50,8 @@ def label(level: Any) -> str:
     return f"{level:.12g}" if isinstance(level, float) else str(level).strip()
 
 
-def _levels(column: pd.Series) -> list[Any]:
+def sorted_levels(column: pd.Series) -> list[Any]:
+    """List a column's values, each once."""
     return list(column.drop_duplicates().sort_values())
 
 
@@ -60,15 +61,20 @@ def describe_levels(levels: list[Any]) -> str:
     return f"{len(levels)} {'value' if len(levels) == 1 else 'values'} ({shown})"
 
 
+def find_level(column: pd.Series, levels: list[Any], argument: str, named: Any) -> Any:
+    """Find the level that the user's ``argument`` has ``named``."""
+    for level in levels:
+        if level == named or label(level) == label(named):
+            return level
+    raise ValueError(
+        f"`{argument}={named!r}` is not in `{column.name}`: {describe_levels(levels)}."
+    )
+
+
 def _code(column: pd.Series, levels: list[Any], argument: str, named: Any) -> Indicator:
     """Count the level ``named`` by the user's ``argument``, or else the evident one."""
     if named is not None:
-        for level in levels:
-            if level == named or label(level) == label(named):
-                return _indicator(column, levels, level)
-        raise ValueError(
-            f"`{argument}={named!r}` is not in `{column.name}`: {describe_levels(levels)}."
-        )
+        return _indicator(column, levels, find_level(column, levels, argument, named))
     first, second = (label(level).casefold() for level in levels)
     if _opposes(first, second) != _opposes(second, first):
         return _indicator(column, levels, levels[_opposes(first, second)])

@@ -8,9 +8,39 @@ import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.levels import code_event, label
-from jaxlasso.glms import LINEAR, LOGISTIC, Glm
+from jaxlasso.glms import LINEAR, LOGISTIC
 from jaxlasso.inputs import Level, Variable
+from jaxlasso.outcomes import Outcome
 from jaxlasso.standardising import standardise
+
+
+class OutcomeColumns(NamedTuple):
+    """All that coding an outcome needs to know of the rows used."""
+
+    outcome: pd.Series
+    time: pd.Series | None
+    weights: Floats
+    event: Level | None  # the call's `event=`
+    verbatim: bool  # whether the outcome is written as I(name)
+    n_lacking: int  # the rows that were dropped for lack of the outcome, or else of its time
+
+    def times(self) -> Floats:
+        """Give the times at risk, and refuse what cannot be those."""
+        assert self.time is not None
+        name, remedy = self.time.name, "Give each row's time since its follow-up began"
+        if self.time.dtype != float:
+            raise ValueError(
+                f"`{name}` holds text, such as {str(self.time.iloc[0])!r}. {remedy}, as a number: "
+                "`(end - start).dt.days`, say."
+            )
+        if negative := int((self.time < 0).sum()):
+            raise ValueError(
+                f"`{name}` is negative in {negative} rows, down to {self.time.min():.6g}. "
+                f"{remedy}, and leave out those whose event came before."
+            )
+        if not self.time.any():
+            raise ValueError(f"`{name}` is zero in every row used. {remedy}.")
+        return self.time.to_numpy()
 
 
 @dataclass(frozen=True)
@@ -25,26 +55,24 @@ class Log:
 
     outcome: Variable
 
+    def _roles(self) -> dict[str, Variable]:
+        return {"outcome": self.outcome}
 
-class Outcome(NamedTuple):
-    """An outcome, standardised or coded 0 and 1, with NaN where it is censored."""
+    def _code(self, given: OutcomeColumns) -> Outcome:
+        return code_outcome(logarithm(given.outcome), given.weights, None, amounts=True)
 
-    name: str
-    values: Floats
-    origin: float
-    unit: float
-    glm: Glm
-    event: str | None = None  # the level counted, if it takes two values
 
-    @property
-    def raw(self) -> Floats:
-        """The values in the user's unit."""
-        return self.origin + self.unit * self.values
+@dataclass(frozen=True)
+class Plain:
+    """An outcome that is given as it is: a measurement, or binary."""
 
-    @property
-    def is_risk(self) -> bool:
-        """Whether its mean is the event's risk, and not an amount."""
-        return self.event is not None and (self.origin, self.unit) == (0, 1)
+    outcome: Variable
+
+    def _roles(self) -> dict[str, Variable]:
+        return {"outcome": self.outcome}
+
+    def _code(self, given: OutcomeColumns) -> Outcome:
+        return code_outcome(given.outcome, given.weights, given.event, amounts=given.verbatim)
 
 
 def logarithm(column: pd.Series) -> pd.Series:

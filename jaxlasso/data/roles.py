@@ -9,10 +9,11 @@ import pandas as pd
 from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import Covariates
+from jaxlasso.data.outcome import OutcomeColumns
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.survey import clean_labels, row_weights
 from jaxlasso.data.table import Table
-from jaxlasso.inputs import Variable
+from jaxlasso.inputs import Level, Variable
 
 LABELS = {"strata", "cluster", "group"}
 MEASUREMENTS = {"outcome", "time"}
@@ -42,12 +43,12 @@ class RoleColumns(NamedTuple):
         covariates: list[Covariates],
         remedy: str,
         may_lack: Collection[str] = (),
-        logged: Collection[str] = (),
+        skewed: Collection[str] = (),
     ) -> Selection:
         """Leave out the rows of weight zero, then the incomplete ones; check the others' values.
 
         A row is kept if all that it lacks is in ``may_lack``, which lists roles or "covariates".
-        The ``logged`` roles get no warning of a large value.
+        The ``skewed`` roles get no warning of a large value.
         """
         columns, eligible = self.columns, np.ones(len(self.table.rows), bool)
         if "weights" in columns and (known := columns["weights"].notna().to_numpy()).any():
@@ -60,7 +61,7 @@ class RoleColumns(NamedTuple):
         for role in sorted((MEASUREMENTS & columns.keys()) - self.verbatim):
             if columns[role].dtype == float:
                 far_out = check_outliers(columns[role][used].to_frame(), rows)
-                warnings += [] if role in logged else far_out
+                warnings += [] if role in skewed else far_out
         for own in covariates:
             warnings += own.check_values(used, rows)
         weights = row_weights(columns.get("weights", pd.Series(1.0 * used)), used)[used]
@@ -73,6 +74,14 @@ class RoleColumns(NamedTuple):
         }
         notes = [f"Left out {weightless} rows of weight zero."] if weightless else []
         return Selection(used, rows, weights / weights.mean(), counts, warnings, notes)
+
+    def of_outcome(self, selection: Selection, event: Level | None) -> OutcomeColumns:
+        """Take the outcome and any time at risk, in the rows used."""
+        outcome, time = self.columns["outcome"], self.columns.get("time")
+        lacking = 0 if time is None else int((outcome.isna() != time.isna()).sum())
+        used, verbatim = selection.used, "outcome" in self.verbatim
+        time = None if time is None else time[used]
+        return OutcomeColumns(outcome[used], time, selection.weights, event, verbatim, lacking)
 
 
 def read_roles(table: Table, roles: Mapping[str, Variable]) -> RoleColumns:

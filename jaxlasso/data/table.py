@@ -13,6 +13,7 @@ import pandas as pd
 from narwhals.dependencies import is_into_dataframe
 
 from jaxlasso.data.outcome import Log
+from jaxlasso.data.outcome_records import Record
 
 ALIGN = "Align the two, or pass `.to_numpy()` to match rows by position."
 
@@ -77,6 +78,11 @@ class Table(NamedTuple):
             raise ValueError(
                 "`jl.Log` is for the outcome of `bayesian_oal`, `oal` and `ipw`. Here, make a "
                 "column of logarithms."
+            )
+        if isinstance(given, Record):
+            raise ValueError(
+                f"`jl.{type(given).__name__}` cannot be the {role} here. It is an outcome for "
+                "`bayesian_oal`, `oal`, `ipw` and `lasso`."
             )
         if isinstance(given, pd.Series) and self._conflicts_with(given.index):
             raise ValueError(f"`{role}` has another index than the table. {ALIGN}")

@@ -1,6 +1,6 @@
 """Simulated studies whose true effect is known."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -145,6 +145,31 @@ def survey(strata: int = 20, clusters: int = 2, size: int = 25, *, seed: int = 0
     people = people.assign(weight=1 / chance, stratum=unit // clusters, cluster=unit % clusters)
     sampled = people[rng.random(len(unit)) < chance]
     return Simulation(sampled.reset_index(drop=True), covariates, effect)
+
+
+def cohort(n: int = 2000, p: int = 20, *, seed: int = 0) -> Simulation:
+    """Simulate two years of follow-up. The effect is the difference in the risk by day 365.
+
+    In place of ``y``, the table has ``died`` and ``days``, and a count of ``admissions`` in those
+    ``years``. The covariates' roles are those of scenario 2. The treated, and people with a high
+    ``x1`` or ``x3``, drop out sooner.
+    """
+    table, covariates, _ = scenario(2, n, p, seed=seed)
+    rng, frailty = np.random.default_rng([seed, 1]), table[covariates[:4]].sum(axis=1) / 2
+    death = rng.exponential(365 / _yearly_hazard(frailty, table["a"]))
+    dropout = rng.exponential(365 / (0.3 * np.exp((table["x1"] + table["x3"] + table["a"]) / 2)))
+    end = np.minimum(dropout, 730)
+    days = np.ceil(np.minimum(death, end)).astype(int)
+    admissions = rng.poisson(rng.gamma(2, _yearly_hazard(frailty, table["a"]) * days / 365))
+    outcomes = {"days": days, "died": 1 * (death <= end), "years": days / 365}
+    followed = pd.DataFrame(outcomes | {"admissions": admissions}).join(table.drop(columns="y"))
+    points, masses = np.polynomial.hermite_e.hermegauss(60)  # the frailty is standard normal
+    survival = [np.average(np.exp(-_yearly_hazard(points, arm)), 0, masses) for arm in (0, 1)]
+    return Simulation(followed, covariates, float(survival[0] - survival[1]))
+
+
+def _yearly_hazard(frailty: Any, treated: Any) -> Any:
+    return 0.25 * np.exp(frailty - 0.4 * treated)
 
 
 def _bernoulli(rng: np.random.Generator, logit: Floats) -> Ints:

@@ -35,7 +35,7 @@ def matches(effect, answers, centre):
 
 
 def test_the_schools_match_r(outside):
-    answers, table = outside.replicate_answers()["api_replicates"], outside.read("api_jk1")
+    answers, table = outside.exposure_answers()["api_replicates"], outside.read("api_jk1")
     model = {
         "treatment": "poor",
         "covariates": "stype + ell + mobility + full + I(enroll)",
@@ -60,7 +60,7 @@ def test_nhanes_matches_r(outside, name, method):
     whole = table.filter(regex=rf"^{name}\d").mul(table.WTMEC2YR / 2, axis=0)
     replicates = jl.ReplicateWeights(whole, method)
     effect = fit(table, covariates=covariates, weights="WTMEC2YR", replicates=replicates)
-    answers = outside.replicate_answers()["nhanes_replicates"][name]
+    answers = outside.exposure_answers()["nhanes_replicates"][name]
     matches(effect, answers, "se_refit_about_estimate")
     np.testing.assert_allclose(effect.draws, answers["replicate_diffs"], atol=1e-9)
     rows = effect.baseline(text=False).loc["Sample size"].dropna(axis=1).iloc[0]

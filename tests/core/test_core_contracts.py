@@ -14,6 +14,7 @@ from jaxlasso import core
 from jaxlasso.core import gibbs, solver
 from jaxlasso.core.families import BINOMIAL, GAUSSIAN
 from jaxlasso.core.linalg import Regressors
+from jaxlasso.core.losses import LOSSES
 from jaxlasso.core.prior import Prior
 from jaxlasso.core.terms import Terms
 from jaxlasso.core.weighting import arm_means
@@ -77,7 +78,7 @@ def test_every_export_documents_its_parameters_and_has_an_example(name):
         parameters = inspect.signature(export).parameters
         assert [p for p in parameters if not re.search(rf"\b{p}\b", export.__doc__)] == []
     else:
-        assert export is core.conditionals or isinstance(export, core.Family)
+        assert export is core.conditionals or export in LOSSES.values()
 
 
 def test_no_export_hides_a_module():

@@ -46,6 +46,7 @@ def of_procedure(
     columns = (name for block in prepared.design.blocks for name in block.shown.names)
     return Procedure(
         function=function,
+        outcome_model=sample.outcome.glm.family,
         flexible=request.flexible,
         refit=request.refit is not False,
         screened=prepared.study.screen is not None,
@@ -62,6 +63,11 @@ def of_procedure(
 def notes(design: Design, final: FinalWeights) -> list[str]:
     """List what deserves no warning."""
     found = [*design.notes, *design.basis.notes]
+    if (period := design.sample.outcome.period) is not None and period.competing:
+        name = design.sample.outcome.name
+        found.insert(
+            0, f"The competing events are where `{name}` is {' or '.join(period.competing)}."
+        )
     if capped := _count_capped(final):
         largest = f"{final.uncapped.max():.1f}"
         rows = "weight of 1 row" if capped == 1 else f"weights of {capped} rows"

@@ -1,36 +1,32 @@
-"""Drawing the arms' means until they are precise enough, and comparing them on every scale."""
+"""Drawing the arms' results until they are precise enough, and comparing them on every scale."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxlasso.api.causal.comparing import Collect, arm_means, on_every_scale
+from jaxlasso.api.causal.curves import estimate_curves, with_curves_following
 from jaxlasso.api.causal.request import Estimation
-from jaxlasso.api.causal.scale_faults import scale_faults
-from jaxlasso.api.running import failure_warnings
 from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.methods.causal import intervals
 from jaxlasso.methods.causal.replicates import CausalFit, Cumulants, Drawn
-from jaxlasso.results.causal.scales import ArmMeans, OnScale, Scales, compare_arms
-from jaxlasso.results.causal.uncertainty import PublishedReplicates, RandomDraws, Uncertainty
+from jaxlasso.results.causal.curves import Curves
+from jaxlasso.results.causal.scales import ArmMeans, OnScale, Scales
+from jaxlasso.results.causal.uncertainty import PublishedReplicates, RandomDraws
 from jaxlasso.results.monte_carlo import Controls, moments
 from jaxlasso.tuning import FEWEST_DRAWS, PLAIN_DRAWS
 
-# A mean worth less than this many events is the rounding error of a resample that has none.
-LEAST_EVENTS = 0.01
 DRAWS_STEP = 64  # the precision is judged at multiples of this
-
-# Which replicates to use -> the means that they give
-Collect = Callable[[Flags], ArmMeans]
 
 
 class Resampled(NamedTuple):
     """What the draws give."""
 
     scales: Scales
+    curves: Curves | None
     inclusion: Floats  # the share of them that kept each term
     controlled: bool = False  # whether they had control variates
 
@@ -43,8 +39,10 @@ def resample(design: Design, fit: CausalFit, estimation: Estimation, weights: Fl
     sample = design.sample
     if sample.replicates is not None:
         drawn = fit.draw(1 + len(sample.replicates.factors))
-        scales = compare_replicates(sample, estimation.scale, drawn.means)
-        return _resampled(design, estimation, scales, drawn)
+        collect = collect_replicates(sample, drawn.means)
+        scales = _compare(sample, estimation, drawn.means[1:], collect)
+        curves = estimate_curves(sample, drawn.means[1:], drawn.means[0], collect)
+        return Resampled(scales, curves, _inclusion(design, drawn))
     cells = intervals.Cells.of_rows(sample.groups, sample.treatment.values, weights)
     cumulants = fit.cumulants
     count = estimation.most_draws if cumulants is None else FEWEST_DRAWS
@@ -52,13 +50,16 @@ def resample(design: Design, fit: CausalFit, estimation: Estimation, weights: Fl
         drawn = fit.draw(count)
         if sample.outcome.event is not None:
             swap = bool(sample.treatment.values[0])  # so that relabelled arms only swap their draws
-            risks = intervals.with_prior_events(drawn.means, cells, estimation.seed, swap=swap)
-            drawn = drawn._replace(means=risks)
+            risks = intervals.with_prior_events(
+                drawn.means[:, 0], cells, estimation.seed, swap=swap
+            )
+            drawn = drawn._replace(means=with_curves_following(drawn.means, risks))
         collect = partial(_collect, design, fit, estimation, cells, drawn, cumulants)
-        scales = _on_every_scale(sample, estimation.scale, drawn.means, collect)
-        resampled, worth = _resampled(design, estimation, scales, drawn), _least_worth(scales)
+        scales = _compare(sample, estimation, drawn.means, collect)
+        worth = _least_worth(scales)
         if cumulants is None or worth >= PLAIN_DRAWS:
-            return resampled._replace(controlled=cumulants is not None)
+            curves = estimate_curves(sample, drawn.means, fit.means, collect)
+            return Resampled(scales, curves, _inclusion(design, drawn), cumulants is not None)
         # A few draws may overstate the need, so at most double them.
         needed = min(count * PLAIN_DRAWS / worth, 2 * count) if worth else PLAIN_DRAWS
         count = DRAWS_STEP * math.ceil(needed / DRAWS_STEP)
@@ -66,70 +67,31 @@ def resample(design: Design, fit: CausalFit, estimation: Estimation, weights: Fl
             count, cumulants = PLAIN_DRAWS, None
 
 
-def compare_replicates(sample: StudyRows, asked: str, means: Floats) -> Scales:
-    """Compare the arms, given their means in the sample and then in each published replicate."""
+def collect_replicates(sample: StudyRows, means: Floats) -> Collect:
+    """Take the arms' results in the sample, and then in each published replicate."""
     published = sample.replicates
     assert published is not None
-    centre, draws = means[0], means[1:]
     degrees = partial(intervals.design_degrees, [*map(published.degrees, sample.groups)])
 
-    def collect(usable: Flags) -> ArmMeans:
+    def collect(usable: Flags, place: int) -> ArmMeans:
         coefficients = published.coefficients[usable]
         coefficients *= published.coefficients.sum() / coefficients.sum()  # to stand for the failed
-        uncertainty = PublishedReplicates(draws[usable], coefficients, published.mse)
-        return arm_means(sample, centre, uncertainty, degrees)
+        uncertainty = PublishedReplicates(means[1:, place][usable], coefficients, published.mse)
+        return arm_means(sample, place, means[0, place], uncertainty, degrees)
 
-    return _on_every_scale(sample, asked, draws, collect)
-
-
-def arm_means(
-    sample: StudyRows, centre: Floats, uncertainty: Uncertainty, degrees: Callable[[Floats], Floats]
-) -> ArmMeans:
-    """Add what puts the means back in the outcome's unit."""
-    outcome, n_rows = sample.outcome, len(sample.rows)
-    binary = outcome.event is not None
-    return ArmMeans(centre, uncertainty, degrees, outcome.origin, outcome.unit, binary, n_rows)
+    return collect
 
 
-def _resampled(design: Design, estimation: Estimation, scales: Scales, drawn: Drawn) -> Resampled:
+def _compare(sample: StudyRows, estimation: Estimation, draws: Floats, collect: Collect) -> Scales:
+    scales = on_every_scale(sample, estimation.scale, draws, collect)
     if isinstance(fault := scales[estimation.scale], str):
         raise ValueError(fault)
-    finite = np.isfinite(drawn.means).all(axis=(1, 2))
-    return Resampled(scales, drawn.kept[finite, : len(design.basis.sizes)].mean(axis=0))
+    return scales
 
 
-def _on_every_scale(sample: StudyRows, asked: str, draws: Floats, collect: Collect) -> Scales:
-    return {
-        scale: fault or _on_scale(sample, scale, draws, collect)
-        for scale, fault in scale_faults(sample, asked).items()
-    }
-
-
-def _on_scale(sample: StudyRows, scale: str, draws: Floats, collect: Collect) -> OnScale | str:
-    usable = _exist(sample, scale, draws)
-    lost = "an arm" if (usable == _exist(sample, "difference", draws)).all() else "an arm's events"
-    try:
-        warnings = failure_warnings(usable, lost)
-    except ValueError as error:
-        return str(error)
-    means = collect(usable)
-    if not _exist(sample, scale, means.centre):
-        return f'An arm\'s mean is estimated at its bound, so `scale="{scale}"` does not apply.'
-    estimates = compare_arms(means, scale, [by for by, _ in sample.subgroups])
-    return OnScale(estimates, int((~usable).sum()), warnings)
-
-
-def _exist(sample: StudyRows, scale: str, means: Floats) -> Flags:
-    """Flag the (..., groups, 2) means that can all be put on a scale."""
-    outcome, exist = sample.outcome, np.isfinite(means)
-    # A risk's random draws have prior events, and so are never at a bound.
-    has_prior = outcome.event is not None and sample.replicates is None
-    least = 0 if has_prior else LEAST_EVENTS / len(sample.rows)
-    if scale in ("ratio", "odds_ratio"):
-        exist &= outcome.origin / outcome.unit + means > least
-    if scale == "odds_ratio":
-        exist &= 1 - means > least
-    return np.asarray(exist.all(axis=(-2, -1)))
+def _inclusion(design: Design, drawn: Drawn) -> Floats:
+    finite = np.isfinite(drawn.means[:, 0]).all(axis=(1, 2))
+    return np.asarray(drawn.kept[finite, : len(design.basis.sizes)].mean(axis=0))
 
 
 def _least_worth(scales: Scales) -> float:
@@ -145,8 +107,9 @@ def _collect(
     estimation: Estimation,
     cells: intervals.Cells,
     drawn: Drawn,
-    cumulants: Cumulants | None,
+    cumulants: list[Cumulants] | None,
     usable: Flags,
+    place: int,
 ) -> ArmMeans:
     """Collect all that an interval from random draws needs."""
     sample, sizes = design.sample, design.basis.sizes
@@ -159,15 +122,18 @@ def _collect(
     else:
         factor, quantiles = sample.clusters.sd_factor, False
         of_groups = [*map(sample.clusters.degrees, sample.groups)]
-    draws, centre = drawn.means[usable], fit.means
-    controls = None if cumulants is None else partial(_controls, drawn.controls[usable], cumulants)
-    if centre is None:
+    draws, controls = drawn.means[usable, place], None
+    if cumulants is not None:
+        controls = partial(_controls, drawn.controls[usable, place], cumulants[place])
+    if fit.means is not None:
+        centre = fit.means[place]
+    else:
         each = None if controls is None else controls(np.eye(draws[0].size))
         law = moments(draws.reshape(len(draws), -1), each, quantiles=quantiles)
         centre = law.mean.reshape(draws.shape[1:])
     uncertainty = RandomDraws(draws, controls, factor, quantiles, fit.means is not None)
     degrees = cells.satterthwaite if quantiles else partial(intervals.design_degrees, of_groups)
-    return arm_means(sample, centre, uncertainty, degrees)
+    return arm_means(sample, place, centre, uncertainty, degrees)
 
 
 def _controls(of_means: Floats, cumulants: Cumulants, gradients: Floats) -> Controls:

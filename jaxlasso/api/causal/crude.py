@@ -2,55 +2,56 @@
 
 from functools import partial
 
+import jax
 import numpy as np
 import pandas as pd
 
-from jaxlasso.api.causal.arm_means import arm_means, compare_replicates
-from jaxlasso.api.causal.scale_faults import scale_faults
+from jaxlasso.api.causal.arm_means import collect_replicates
+from jaxlasso.api.causal.comparing import arm_means, on_every_scale
+from jaxlasso.arrays import Flags
 from jaxlasso.core import survey_bootstrap
 from jaxlasso.data.causal.design import StudyRows
 from jaxlasso.methods.causal import intervals
+from jaxlasso.methods.causal.crude import crude_estimates
+from jaxlasso.methods.causal.study import Study
 from jaxlasso.results.causal.baseline import ARMS
-from jaxlasso.results.causal.scales import OnScale, Scales, compare_arms
+from jaxlasso.results.causal.scales import ArmMeans, Scales
 from jaxlasso.results.causal.uncertainty import Linearised
 
 
 def count_rows(sample: StudyRows) -> pd.DataFrame:
-    """Count all the rows, and each arm's outcomes and events: overall, then in each subgroup."""
-    groups, outcome = sample.groups, sample.outcome.values
+    """Count the rows, and each arm's outcomes, events and time: overall, then in each subgroup."""
+    groups, tallies = sample.groups, sample.kind.tallies(sample.outcome)
     counts = {"rows": groups.sum(axis=1)}
     for code, arm in enumerate(ARMS):
         own = groups & (sample.treatment.values == code)
-        counts[f"{arm}_rows"] = (own & ~np.isnan(outcome)).sum(axis=1)
-        if sample.outcome.event is not None:
-            counts[f"{arm}_events"] = (own & (outcome == 1)).sum(axis=1)
+        counts[f"{arm}_rows"] = (own & ~np.isnan(sample.outcome.values)).sum(axis=1)
+        for name, values in tallies.items():
+            totals = own @ values
+            counts[f"{arm}_{name}"] = totals if name == "time" else totals.round().astype(int)
     return pd.DataFrame(counts, pd.MultiIndex.from_tuples([("", ""), *sample.subgroups]))
 
 
-def compare_crudely(sample: StudyRows, asked: str) -> Scales:
-    """Compare the arms' means under the sampling weights alone, with the design's errors."""
+def compare_crudely(sample: StudyRows, study: Study, asked: str) -> Scales:
+    """Compare the arms under the sampling weights alone, with the design's errors."""
     sample = sample._replace(subgroups={})
-    treated, outcome = sample.treatment.values, np.nan_to_num(sample.outcome.values)
-    weights = sample.observed_weights * (treated == np.arange(2)[:, None])
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    centre = shares @ outcome
+    centre, variation = jax.device_get(crude_estimates(study.sample, study.outcome))
     if sample.replicates is not None:
-        factors = sample.replicates.factors
-        with np.errstate(invalid="ignore"):  # a replicate may lose an arm
-            replicated = factors @ (weights * outcome).T / (factors @ weights.T)
-        return compare_replicates(sample, asked, np.vstack([centre, replicated])[:, None])
+        return on_every_scale(sample, asked, variation[1:], collect_replicates(sample, variation))
 
-    influence = shares * (outcome - centre[:, None])
+    treated, weights = sample.treatment.values, sample.observed_weights
+    influence = variation[:, 0, :, : len(treated)]
     if (clusters := sample.clusters) is None:
-        rows = np.count_nonzero(weights, axis=1)[:, None]
-        terms = influence * np.sqrt(rows / (rows - 1))
-        degrees = intervals.Cells.of_rows(sample.groups, treated, weights.sum(axis=0)).satterthwaite
+        rows = np.bincount(treated.astype(int), weights > 0)[treated.astype(int)]
+        terms = list(influence * np.sqrt(rows / (rows - 1)))
+        degrees = intervals.Cells.of_rows(sample.groups, treated, weights).satterthwaite
     else:
         scheme = survey_bootstrap(clusters.sizes, clusters.of_row)
-        terms = clusters.sd_factor * scheme.by_cluster(influence)
+        terms = [clusters.sd_factor * scheme.by_cluster(own) for own in influence]
         degrees = partial(intervals.design_degrees, [clusters.degrees(sample.groups[0])])
-    means = arm_means(sample, centre[None], Linearised(terms @ terms.T), degrees)
-    return {
-        scale: fault or OnScale(compare_arms(means, scale, []), 0, [])
-        for scale, fault in scale_faults(sample, asked).items()
-    }
+
+    def collect(usable: Flags, place: int) -> ArmMeans:
+        uncertainty = Linearised(terms[place] @ terms[place].T)
+        return arm_means(sample, place, centre[place], uncertainty, degrees)
+
+    return on_every_scale(sample, asked, np.empty((0, *centre.shape)), collect)

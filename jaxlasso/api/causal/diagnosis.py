@@ -11,10 +11,13 @@ from jaxlasso.data.causal.design import Design, StudyRows
 from jaxlasso.data.causal.missing import MISSING
 from jaxlasso.data.covariates import Block
 from jaxlasso.data.levels import label
+from jaxlasso.hazards import jumps
+from jaxlasso.methods.causal.effect import FinalWeights
 from jaxlasso.results.causal.balance import Weighting, balance_table, moments
 from jaxlasso.results.causal.baseline import Characteristic, describe
 
 CLEAR_IMBALANCE = 3.5  # standard errors
+LEAST_FOLLOW_UP = 0.01  # as for a propensity
 
 Shown = tuple[Floats, pd.MultiIndex]  # columns, and the name and term of each
 
@@ -67,6 +70,28 @@ def follow_up_warnings(
         f"Poor follow-up: even when weighted, the rows with an outcome differ from the others in "
         f"`{name}`. The effect is extrapolated, and the interval may miss. Restrict the study to "
         "people who could have been followed."
+    ]
+
+
+def censoring_warnings(sample: StudyRows, final: FinalWeights) -> list[str]:
+    """Warn if many rows had almost no chance of being followed to the horizon."""
+    if sample.outcome.follow_up is None or final.censoring is None:
+        return []
+    period, time, competing, _ = sample.outcome.follow_up
+    had_event = sample.outcome.values + (0 if competing is None else competing) > 0
+    censored = (time < period.horizon) & ~had_event
+    relative, hazard = np.exp(final.censoring - final.censoring.max()), np.zeros(len(time))
+    for arm in (sample.treatment.values == 0, sample.treatment.values == 1):
+        weights = sample.weights * arm
+        baseline = jumps(time, weights * censored, weights * relative).sum()
+        hazard[arm] = baseline * relative[arm]
+    share = np.mean(np.exp(-hazard[~final.trimmed]) < LEAST_FOLLOW_UP)
+    if share <= 0.05:
+        return []
+    return [
+        f"Poor follow-up: {share:.0%} of rows had a chance below {LEAST_FOLLOW_UP:.0%} of staying "
+        "uncensored until the `horizon`. Their risk is extrapolated, and the interval may miss. "
+        "Choose an earlier one, or restrict the study to people who could be followed so long."
     ]
 
 

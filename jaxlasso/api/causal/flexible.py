@@ -106,8 +106,9 @@ def _regression(design: Design, columns: Any) -> OutcomeRegression:
     rows.sort()
     matrix, outcome = design.basis.matrix[rows][:, columns], sample.outcome.values[rows]
     clusters = None if sample.clusters is None else sample.clusters.of_row[rows]
-    glm = sample.outcome.glm
-    return OutcomeRegression(rows, matrix, treated[rows], outcome, weights[rows], glm, clusters)
+    glm, time = sample.outcome.glm, sample.outcome.time
+    arrays = rows, matrix, treated[rows], outcome, weights[rows]
+    return OutcomeRegression(*arrays, glm, clusters, None if time is None else time[rows])
 
 
 def _owners(design: Design) -> dict[str, Block]:

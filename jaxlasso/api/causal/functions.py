@@ -15,7 +15,7 @@ from jaxlasso.api.causal.request import (
     Trim,
 )
 from jaxlasso.data.causal.replicate_weights import ReplicateWeights
-from jaxlasso.data.outcome import Log
+from jaxlasso.data.outcome_records import AnyOutcome
 from jaxlasso.data.survey import Lonely
 from jaxlasso.inputs import Data, Level, Modifiers, Names, Variable, Wording
 from jaxlasso.methods.causal.bayesian_oal import fit as fit_bayesian_oal
@@ -27,7 +27,7 @@ from jaxlasso.results.causal.effect import Effect
 
 def bayesian_oal(
     data: Data,
-    outcome: Variable | Log,
+    outcome: AnyOutcome,
     *,
     treatment: Variable,
     covariates: Names = None,
@@ -70,7 +70,8 @@ def bayesian_oal(
         A pandas, polars or Arrow table, or a 2-D array, whose columns are ``x0``, ``x1``, ...
     outcome, treatment
         Each a column name or a vector. The outcome is continuous or binary; wrap it in :class:`Log`
-        for a ratio of geometric means.
+        for a ratio of geometric means. :class:`Survival` gives a time to event, and :class:`Rate`
+        a count over time at risk.
     covariates
         Column names, or a formula's right-hand side, which is run as Python code. It may be left
         out when the outcome is a vector, and then means every other column.
@@ -83,8 +84,9 @@ def bayesian_oal(
         Whom the effect is averaged over: everybody, the treated, the controls, or everybody in
         proportion to ``e (1 - e)``, where e is the propensity.
     scale
-        How the arms' means are compared. ``"odds_ratio"`` needs a binary outcome. A
-        :class:`Log` outcome is always compared by ``"geometric_ratio"``.
+        How the arms' means, risks or rates are compared. ``"odds_ratio"`` needs a risk.
+        ``"rmst"``, the difference in restricted mean time, and ``"hazard_ratio"`` need
+        :class:`Survival`. A :class:`Log` outcome is always compared by ``"geometric_ratio"``.
     by
         A column or vector whose levels each get an effect, or a list of them, each taken on its
         own. They are forced into the models.
@@ -149,7 +151,7 @@ def bayesian_oal(
 
 def oal(
     data: Data,
-    outcome: Variable | Log,
+    outcome: AnyOutcome,
     *,
     treatment: Variable,
     covariates: Names = None,
@@ -200,7 +202,7 @@ def oal(
 
 def ipw(
     data: Data,
-    outcome: Variable | Log,
+    outcome: AnyOutcome,
     *,
     treatment: Variable,
     covariates: Names = None,

@@ -43,7 +43,7 @@ def label(
     final: FinalWeights,
 ) -> Effect:
     """Build the result; raise ValueError if it would mean nothing."""
-    design, _, index = prepared
+    design, study, index = prepared
     sample, model, population = design.sample, fit.model, request.population()
     weights, trimmed = final.weights, final.trimmed
     (rows, columns), members, index_share = design.basis.matrix.shape, [], 0.0
@@ -58,7 +58,7 @@ def label(
     fit = fit.unpadded(rows, columns, 1 + len(design.basis.terms))
     refuse_separation(sample.treatment, logit, leading_term(design, fit))
     warnings = [*design.warnings, *_check_trimmed(sample, trimmed)]
-    scales, inclusion, controlled = resample(design, fit, request, weights)
+    scales, curves, inclusion, controlled = resample(design, fit, request, weights)
     plainest = next(own for own in scales.values() if isinstance(own, OnScale))
     std_error = plainest.estimates.difference.std_error[0]
 
@@ -72,6 +72,7 @@ def label(
     extremes = extreme_warnings(design, fit, final, population.arms)
     warnings += extremes or imbalance_warnings(balance[0], terms)
     warnings += diagnosis.follow_up_warnings(design, shown, uncensored, terms["score"])
+    warnings += diagnosis.censoring_warnings(sample, final)
     del shown  # as large as the table
     warnings += diagnosis.subgroup_warnings(sample, weighting, balance)
     warnings += [] if posterior is None else mixing_warnings(posterior, MIXING_REMEDY)
@@ -105,9 +106,11 @@ def label(
         _procedure=account.of_procedure(function, request, prepared, final, controlled),
         _labels=labels,
         _event=sample.outcome.event,
-        _is_risk=sample.outcome.is_risk,
+        _quantity=sample.outcome.quantity,
+        _period=sample.outcome.period,
+        _curves=curves,
         _scales=scales,
-        _crude=compare_crudely(sample, request.scale),
+        _crude=compare_crudely(sample, study, request.scale),
         _unselected=None if function == "ipw" else without_selection(design, request.estimation()),
         _cells=count_rows(sample),
         _warnings=warnings,

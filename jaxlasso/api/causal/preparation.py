@@ -15,14 +15,18 @@ from jaxlasso.core.resampling import Published, Survey
 from jaxlasso.core.weighting import EVERYONE
 from jaxlasso.data.causal.basis import MAX_FITTED, fittable
 from jaxlasso.data.causal.design import Design, StudyRows
+from jaxlasso.data.survival import Survival
 from jaxlasso.methods.causal.index import Candidates, Index, find_index
 from jaxlasso.methods.causal.observations import Observations
+from jaxlasso.methods.causal.outcomes import ESTIMATORS
 from jaxlasso.methods.causal.screen import with_screen
 from jaxlasso.methods.causal.study import Study
 from jaxlasso.options import require_memory
+from jaxlasso.outcomes import CURVE_STEPS
 from jaxlasso.tuning import ROWS_PER_COLUMN
 
 BYTES_PER_KEPT = 3  # copies of the flag that says if a draw kept a term
+BYTES_PER_CURVE = 10 * 8 * CURVE_STEPS  # with the copies that its band needs
 CLEAR_INDEX_SCORE = 3.5
 
 
@@ -40,7 +44,10 @@ def prepare(request: Request, *, selects: bool) -> Prepared:
         design = request.design(selects=selects)
         terms = len(design.blocks)
         job = f"{request.most_draws:,} draws of {terms:,} terms"
-        require_memory(BYTES_PER_KEPT * request.most_draws * terms, job, "Lower `draws`.")
+        per_draw = BYTES_PER_KEPT * terms
+        if isinstance(request.outcome, Survival):
+            per_draw += BYTES_PER_CURVE * 2 * len(design.sample.groups)
+        require_memory(request.most_draws * per_draw, job, "Lower `draws`.")
         if request.flexible:
             columns = _significant_columns(design) if selects and _is_wide(design) else slice(None)
             design = expand(design, request.population().arms, columns)
@@ -66,12 +73,13 @@ def to_study(
 ) -> Study:
     """Keep the design's arrays."""
     sample, basis, survey = design.sample, design.basis, _scheme(design.sample)
+    rows = Observations.build(sample.treatment.values, sample.responses, sample.weights, survey)
     return Study.build(
-        Observations.build(sample.treatment.values, sample.outcome.values, sample.weights, survey),
+        rows,
+        ESTIMATORS[sample.outcome.glm.family](sample.outcome, len(rows.treated)),
         basis.matrix,
         basis.sizes,
         _free(design),
-        glm=sample.outcome.glm,
         augmented=augmented,
         target=target,
         groups=sample.groups,
@@ -101,7 +109,7 @@ def _candidates(design: Design) -> Candidates:
         owners=np.repeat(np.arange(len(sizes)), sizes),
         free=np.array(_free(design)),
         treated=sample.treatment.values,
-        outcome=sample.outcome.values,
+        outcome=sample.responses[0],
         rows=len(sample.rows),
     )
 

@@ -13,14 +13,16 @@ from jaxlasso.data.causal.design import Design, Roles, StudyRows, build_design
 from jaxlasso.data.causal.replicate_weights import ReplicateWeights
 from jaxlasso.data.covariates import as_list
 from jaxlasso.data.outcome import Log
+from jaxlasso.data.outcome_records import AnyOutcome, as_record
 from jaxlasso.data.survey import Lonely
+from jaxlasso.data.survival import Survival
 from jaxlasso.inputs import Data, Level, Modifiers, Names, Variable, Wording
 from jaxlasso.options import MAX_DRAWS, require_choice, require_count, require_number
 from jaxlasso.tuning import PLAIN_DRAWS
 
 Estimator = Literal["aipw", "iptw"]
 Estimand = Literal["ate", "att", "atc", "overlap"]
-Scale = Literal["difference", "ratio", "odds_ratio", "geometric_ratio"]
+Scale = Literal["difference", "ratio", "odds_ratio", "geometric_ratio", "rmst", "hazard_ratio"]
 Missing = Literal["drop", "indicator", "censor"]
 DrawCount = int | Literal["auto"]
 Trim = float | tuple[float, float] | None
@@ -90,7 +92,7 @@ class Request(Estimation):
     """The arguments of ``bayesian_oal``, ``oal`` or ``ipw``; None for those that one lacks."""
 
     data: Data
-    outcome: Variable | Log
+    outcome: AnyOutcome
     treatment: Variable
     covariates: Names
     force: Names
@@ -131,6 +133,11 @@ class Request(Estimation):
         missing = as_list(self.missing) if isinstance(self.missing, Iterable) else [self.missing]
         for choice in missing:
             require_choice("missing", choice, *get_args(Missing))
+        if "censor" in missing and "time" in as_record(self.outcome)._roles():
+            raise ValueError(
+                '`missing="censor"` is for an outcome with no time. Give a row that was lost the '
+                "time when it was last seen, and its events until then."
+            )
         roles = Roles(*(getattr(self, role) for role in Roles._fields))
         terms, levels = (self.covariates, self.force), (self.treated, self.event)
         arms = self.population().arms
@@ -149,8 +156,11 @@ class Request(Estimation):
         """Write out the arguments given, without any of the table's values."""
         own = [field.name for field in fields(self) if field not in fields(Estimation)]
         given = {name: getattr(self, name) for name in own} | vars(self.estimation())
-        given["outcome"] = self.outcome.outcome if isinstance(self.outcome, Log) else self.outcome
-        for role in ("outcome", "treatment", "weights", "strata", "cluster"):
+        roles = as_record(self.outcome)._roles()
+        given = roles | given | roles  # they come first
+        if isinstance(self.outcome, Survival):
+            given |= {key: getattr(self.outcome, key) for key in ("horizon", "cause", "censoring")}
+        for role in (*roles, "treatment", "weights", "strata", "cluster"):
             given[role] = "a vector" if np.ndim(given[role]) else given[role]
         given["by"] = [*dict.fromkeys(by for by, _ in sample.subgroups)] or None
         given["lonely"] = None if self.strata is None else self.lonely

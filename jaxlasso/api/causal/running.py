@@ -21,7 +21,7 @@ def run(
 ) -> tuple[CausalFit, FinalWeights]:
     """Fit the whole sample, weigh its rows, and make the draws ready."""
     rows, censoring = int(study.sample.n_rows), None
-    if study.sample.observed is not None:
+    if study.outcome.censoring(study.sample):
         censoring = np.zeros(study.solver.censoring.coef.shape)
     controlled = estimation.draws == "auto" and not study.sample.has_published_replicates
     with compile_aside(lambda: final_weights.compile(study, np.zeros(study.rows), censoring)):

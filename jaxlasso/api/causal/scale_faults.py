@@ -5,6 +5,8 @@ from itertools import product
 import numpy as np
 
 from jaxlasso.data.causal.design import StudyRows
+from jaxlasso.glms import COX
+from jaxlasso.outcomes import PLACE_OF_SCALE
 
 NOT_LOGGED = (
     'In place of `scale="geometric_ratio"`, wrap the raw measurement, as in '
@@ -17,8 +19,11 @@ LOGGED = "`jl.Log` gives a ratio of geometric means alone. For another scale, le
 def scale_faults(sample: StudyRows, asked: str) -> dict[str, str]:
     """Say why each scale does not apply, or give an empty text if it does."""
     if asked == "geometric_ratio":
-        return dict.fromkeys(["difference", "ratio", "odds_ratio"], LOGGED) | {asked: ""}
+        others = "difference", "ratio", "odds_ratio", *PLACE_OF_SCALE
+        return dict.fromkeys(others, LOGGED) | {asked: ""}
     reasons = {"ratio": _against_ratio(sample), "odds_ratio": _against_odds(sample)}
+    against_time = "" if sample.outcome.glm == COX else "is not a `jl.Survival`"
+    reasons |= dict.fromkeys(PLACE_OF_SCALE, against_time)
     faults = {
         scale: reason and f'`{sample.outcome.name}` {reason}, so `scale="{scale}"` does not apply.'
         for scale, reason in reasons.items()
@@ -39,5 +44,5 @@ def _against_ratio(sample: StudyRows) -> str:
 
 def _against_odds(sample: StudyRows) -> str:
     if sample.outcome.event is None:
-        return "takes more than two values"
+        return "is a rate" if sample.outcome.quantity == "rate" else "takes more than two values"
     return "holds amounts" if sample.outcome.origin != 0 else ""

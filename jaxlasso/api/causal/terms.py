@@ -23,7 +23,7 @@ def describe_terms(
     starts, passed = np.cumsum(sizes) - sizes, np.isfinite(np.asarray(model.penalty))
     slopes = _outcome_slopes(design, np.repeat(passed, sizes))
     before, after = np.add.reduceat(slopes * _gaps(design, weighting) / std_error, starts, axis=1)
-    modelled = np.zeros(sum(sizes)) if model.outcome is None else model.outcome[: sum(sizes)]
+    modelled = np.zeros(sum(sizes)) if model.outcome is None else model.outcome[0, : sum(sizes)]
     columns = {
         "in_sample": model.kept,
         "in_outcome_model": np.logical_or.reduceat(modelled != 0, starts),
@@ -66,7 +66,7 @@ def term_differences(design: Design, balance: pd.DataFrame, baseline: pd.DataFra
 def _outcome_slopes(design: Design, fitted: Flags) -> Floats:
     """Regress the outcome on the treatment and the ``fitted`` columns, then on each of the rest."""
     matrix, sample = design.basis.matrix, design.sample
-    weights, outcome = sample.observed_weights, np.nan_to_num(sample.outcome.values)
+    weights, outcome = sample.observed_weights, np.nan_to_num(sample.responses[0])
     regressors, treated = matrix if fitted.all() else matrix[:, fitted], sample.treatment.values
     r_factor = triangle(regressors, treated, outcome, weights=weights)
     coef = np.linalg.lstsq(r_factor[:, :-1], r_factor[:, -1], rcond=1e-7)[0]

@@ -10,8 +10,10 @@ from jaxlasso import options
 from jaxlasso.api.regression.shared import FamilyName, as_sample, check_model, describe
 from jaxlasso.api.running import request_draws, warn
 from jaxlasso.api.scope import computing
+from jaxlasso.data.rates import Rate
 from jaxlasso.data.regression.design import RegressionDesign, build_regression
-from jaxlasso.glms import LINEAR
+from jaxlasso.data.survival import Survival
+from jaxlasso.glms import LINEAR, LOGISTIC, POISSON
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.bayes.fit import PosteriorDraws, SamplerSettings, fit
@@ -20,11 +22,12 @@ from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 from jaxlasso.results.regression.bayesian_lasso import Posterior
 
 MAX_MATRIX_SIDE = 2000
+CLEAR_DISPERSION = 1.5  # intervals are then a fifth too narrow
 
 
 def bayesian_lasso(
     data: Data,
-    outcome: Variable,
+    outcome: Variable | Rate,
     *,
     covariates: Names = None,
     family: FamilyName = "gaussian",
@@ -42,10 +45,10 @@ def bayesian_lasso(
     thin: int = 1,
     seed: int = 0,
 ) -> Posterior:
-    """Sample the posterior of a linear or logistic regression under the lasso's prior.
+    """Sample the posterior of a linear, logistic or Poisson regression under the lasso's prior.
 
     Each coefficient has the Laplace prior ``λ / 2σ exp(-λ |β| / σ)``. In the linear model σ² is
-    the noise variance; in the logistic model σ is 1.
+    the noise variance; in the others σ is 1.
 
     Parameters
     ----------
@@ -61,7 +64,7 @@ def bayesian_lasso(
         The shape and the rate of the gamma prior on λ²; the thesis has ``(0.1, 0.1)``. The default
         follows the columns, and stays proper where they can fit the outcome exactly.
     likelihood
-        For the binomial family, ``"quadratic"`` expands the likelihood around its maximum.
+        Outside the linear model, ``"quadratic"`` expands the likelihood around its maximum.
     sampler
         ``"nuts"`` runs BlackJAX's No-U-Turn sampler on the same posterior, far more slowly.
     chains, warmup, draws, thin
@@ -81,15 +84,19 @@ def bayesian_lasso(
     >>> post.draws["coef"].shape
     (4, 1000, 21)
     """
-    check_model(family, adaptive, standardize)
+    check_model(outcome, family, adaptive, standardize)
     options.require_choice("likelihood", likelihood, "exact", "quadratic")
     options.require_choice("sampler", sampler, "gibbs", "nuts")
     options.require_count("chains", chains, 1, 1024)
     options.require_count("warmup", warmup, 20 if sampler == "nuts" else 0, options.MAX_DRAWS)
     options.require_count("draws", draws, 10, options.MAX_DRAWS)
     options.require_count("thin", thin, 1, 10 * options.MAX_DRAWS // draws)
-    if likelihood == "quadratic" and family == "gaussian":
-        raise ValueError('`likelihood="quadratic"` is for `family="binomial"`. Leave it out.')
+    if isinstance(outcome, Survival):
+        raise ValueError("`bayesian_lasso` has no Cox model. Use `lasso`, or give a `jl.Rate`.")
+    if likelihood == "quadratic" and family == "gaussian" and not isinstance(outcome, Rate):
+        raise ValueError(
+            '`likelihood="quadratic"` is for `family="binomial"`, or counts. Leave it out.'
+        )
     hyperprior, empirical = _read_prior(penalty, penalty_prior, adaptive)
     flags = adaptive, empirical, likelihood == "quadratic", sampler == "nuts"
     settings = SamplerSettings(hyperprior, *flags, int(chains), int(warmup), int(draws), int(thin))
@@ -192,12 +199,18 @@ def _sampling_warnings(
             "The covariates determine the outcome exactly, so the intervals mean nothing. Remove "
             "any computed from the outcome, and repeated rows if columns outnumber rows."
         )
+    if (dispersion := _dispersion(sample, found)) > CLEAR_DISPERSION:
+        yield (
+            f"The counts vary {dispersion:.1f} times as much as Poisson's law allows, so the "
+            "intervals are too narrow. `lasso` with `draws=` allows for that."
+        )
     # A hyperprior of small shape, or a fit of λ to few columns, lets λ fall towards zero.
     shape = found.hyperprior.shape
     unbounded = shape < 1 if shape else settings.empirical and not sample.wide
     if sample.glm.has_dispersion or not unbounded:
         return
-    fault = "The covariates separate the outcome's classes." if _separates(sample, found) else ""
+    separates = sample.glm == LOGISTIC and _separates(sample, found)
+    fault = "The covariates separate the outcome's classes." if separates else ""
     if found.hyperprior.adaptive and not (fault or sample.wide):
         # With its own λ, one rare level is enough.
         unpenalised = fit_unpenalised(sample, sample.ranks > 0)
@@ -207,6 +220,15 @@ def _sampling_warnings(
             f"{fault} Little then limits the coefficients' size, and their means are unstable. "
             "Leave `penalty` and `penalty_prior` at their defaults."
         )
+
+
+def _dispersion(sample: RegressionArrays, found: PosteriorDraws) -> float:
+    if sample.glm != POISSON:
+        return 1.0
+    fitted = sample.fitted(sample.matrix @ found.coef.mean(axis=(0, 1)))
+    dispersion = sample.overdispersion(fitted, freedom=1)
+    # Few rows may seem overdispersed by chance.
+    return dispersion if dispersion > 1 + 3 * np.sqrt(2 / len(fitted)) else 1.0
 
 
 def _separates(sample: RegressionArrays, found: PosteriorDraws) -> bool:

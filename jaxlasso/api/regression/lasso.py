@@ -13,7 +13,9 @@ from jaxlasso.api.regression.splits import is_pairs, read_splits
 from jaxlasso.api.running import request_draws, require_seed, warn
 from jaxlasso.api.scope import computing
 from jaxlasso.arrays import Floats
+from jaxlasso.data.rates import Rate
 from jaxlasso.data.regression.design import build_regression
+from jaxlasso.data.survival import Survival
 from jaxlasso.inputs import Data, Level, Names, Variable
 from jaxlasso.methods.regression.lasso.fit import LassoSettings, fit
 from jaxlasso.methods.regression.lasso.std_errors import resample, sandwich_root
@@ -32,7 +34,7 @@ MAX_CANDIDATES = 1000
 
 def lasso(
     data: Data,
-    outcome: Variable,
+    outcome: Variable | Rate | Survival,
     *,
     covariates: Names = None,
     family: FamilyName = "gaussian",
@@ -53,7 +55,7 @@ def lasso(
     seed: int = 0,
     progress: bool = True,
 ) -> Lasso:
-    """Fit a linear or logistic regression by the lasso.
+    """Fit a linear, logistic, Poisson or Cox regression by the lasso.
 
     It minimises ``mean loss + penalty Σ_j (l1_ratio w_j |β_j| + (1 - l1_ratio) β_j² / 2)``, as
     glmnet and scikit-learn do. The loss is half the squared error, or minus the log-likelihood.
@@ -65,12 +67,14 @@ def lasso(
     data
         A pandas, polars or Arrow table, or a 2-D array, whose columns are ``x0``, ``x1``, ...
     outcome, weights
-        Each a column name or a vector. Only the weights' ratios matter.
+        Each a column name or a vector. Only the weights' ratios matter. An outcome given as
+        :class:`Rate` makes a Poisson model with the log of its time as an offset, and one given as
+        :class:`Survival` a Cox model with Breslow's ties.
     covariates
         Column names, or a formula's right-hand side, which is run as Python code. Left out, it
         means every other column.
     family
-        ``"gaussian"`` for a number, ``"binomial"`` for two levels.
+        ``"gaussian"`` for a number, ``"binomial"`` for two levels, ``"poisson"`` for a count.
     event
         The level that counts, unless the two are 0 and a positive number, or words such as no
         and yes.
@@ -116,7 +120,7 @@ def lasso(
     >>> fit.selected
     ['x1', 'x2', 'x3', 'x4']
     """
-    check_model(family, adaptive, standardize)
+    check_model(outcome, family, adaptive, standardize)
     require_choice("pilot", pilot, "auto", "least_squares", "ridge")
     require_choice("rule", rule, "min", "1se")
     require_count("draws", draws, 0 if draws == 0 else 2, MAX_DRAWS)

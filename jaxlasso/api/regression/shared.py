@@ -4,17 +4,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from jaxlasso.core.families import FAMILIES
-from jaxlasso.data.regression.design import RegressionDesign
+from jaxlasso.data.rates import Rate
+from jaxlasso.data.regression.design import OUTCOME_CODERS, RegressionDesign
+from jaxlasso.data.survival import Survival
 from jaxlasso.methods.regression.sample import RegressionArrays
 from jaxlasso.options import require_choice
 
-FamilyName = Literal["gaussian", "binomial"]
+FamilyName = Literal["gaussian", "binomial", "poisson"]
 
 
-def check_model(family: Any, adaptive: Any, standardize: Any) -> None:
+def check_model(outcome: Any, family: Any, adaptive: Any, standardize: Any) -> None:
     """Check the settings that both regressions have."""
-    require_choice("family", family, *FAMILIES)
+    require_choice("family", family, *OUTCOME_CODERS)
+    fitting = ("gaussian", "poisson") if isinstance(outcome, Rate) else ("gaussian",)
+    if isinstance(outcome, Rate | Survival) and family not in fitting:
+        raise ValueError(f"`jl.{type(outcome).__name__}` sets the model. Leave `family` out.")
     require_choice("adaptive", adaptive, True, False)
     require_choice("standardize", standardize, True, False)
 
@@ -32,6 +36,7 @@ def as_sample(design: RegressionDesign, standardize: bool) -> RegressionArrays:
         ranks=np.append(1, design.scaled.ranks * design.usable),
         free=np.append(True, design.forced),
         units=None if standardize else np.append(1, design.scaled.units),
+        time=design.outcome.time,
     )
 
 
@@ -44,6 +49,7 @@ def describe(design: RegressionDesign) -> dict[str, Any]:
         "n": len(design.index),
         "forced": [terms[term] for term in np.flatnonzero(design.forced)],
         "_glm": design.outcome.glm,
+        "_period": design.outcome.period,
         "_encode": design.encoded.encoder,
         "_column_sds": design.scaled.sd,
     }

@@ -34,9 +34,9 @@ def read_splits(
     else:
         require_count("folds", folds, 2, min(len(design.index), MAX_FOLDS))
         splits = by_label(assign(sample, folds, seed))
-    rows = len(design.index)
+    rows, values = len(design.index), design.outcome.values
     if not sample.glm.has_dispersion and any(
-        np.ptp(design.outcome.values[own.counts(rows) > 0]) == 0 for own in splits
+        sample.glm.variance(values[own.counts(rows) > 0].mean()) == 0 for own in splits
     ):
         raise ValueError(
             f"One level of `{design.outcome.name}` is found in one fold only, or is missing from a "

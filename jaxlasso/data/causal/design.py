@@ -11,21 +11,25 @@ from jaxlasso.arrays import Flags, Floats, join_columns
 from jaxlasso.data import leakage
 from jaxlasso.data.causal.basis import Basis, build_basis, fittable
 from jaxlasso.data.causal.missing import indicator_name, with_indicators, with_missing_levels
+from jaxlasso.data.causal.outcomes import KINDS
+from jaxlasso.data.causal.outcomes.kind import Kind
 from jaxlasso.data.causal.overlap import check_overlap
 from jaxlasso.data.causal.replicate_weights import (
     Replicates,
     ReplicateWeights,
     read_replicates,
 )
-from jaxlasso.data.causal.size import check_clusters, check_events, check_rows, check_width
+from jaxlasso.data.causal.size import check_clusters, check_rows, check_width
 from jaxlasso.data.causal.subgroups import modifier_roles, split, with_modifier
 from jaxlasso.data.covariates import Block, Covariates, forced_terms, other_columns, read_covariates
 from jaxlasso.data.levels import Indicator, code_treatment
-from jaxlasso.data.outcome import Log, Outcome, code_outcome, logarithm
+from jaxlasso.data.outcome import Log
+from jaxlasso.data.outcome_records import AnyOutcome, as_record
 from jaxlasso.data.roles import RoleColumns, read_roles
 from jaxlasso.data.survey import Clusters, Lonely, number_clusters
 from jaxlasso.data.table import Table, as_table, is_name
 from jaxlasso.inputs import Data, Level, Modifiers, Names, Variable
+from jaxlasso.outcomes import Outcome
 
 TOO_MANY_MISSING = (
     'Leave those columns out, or impute them (see `jl.pool`). Or pass `missing="indicator"` to '
@@ -38,7 +42,7 @@ MAY_LACK = {"indicator": "covariates", "censor": "outcome"}
 class Roles(NamedTuple):
     """The variables that a causal study gives a role."""
 
-    outcome: Variable | Log
+    outcome: AnyOutcome
     treatment: Variable
     by: Modifiers = None
     weights: Variable | None = None
@@ -52,12 +56,18 @@ class StudyRows(NamedTuple):
 
     rows: pd.Index
     outcome: Outcome
+    responses: list[Floats]  # that stand for the outcome in least squares
     treatment_name: str
     treatment: Indicator
     weights: Floats  # with mean 1
     clusters: Clusters | None
     replicates: Replicates | None
     subgroups: dict[tuple[str, str], Flags]  # by modifier and level
+
+    @property
+    def kind(self) -> Kind:
+        """The outcome's kind."""
+        return KINDS[self.outcome.glm.family]
 
     @property
     def groups(self) -> Flags:
@@ -80,8 +90,7 @@ class StudyRows(NamedTuple):
                 warnings += check_rows(arm, self.weights[rows])
                 if self.clusters is not None:
                     warnings += check_clusters(arm, self.clusters.of_row[rows])
-                if self.outcome.event is not None:
-                    warnings += check_events(arm, self.outcome.values[rows], self.outcome.name)
+                warnings += self.kind.check_arm(self.outcome, rows, arm)
         return warnings
 
 
@@ -120,12 +129,10 @@ def build_design(
     may be given more columns than one regression could fit.
     """
     read, candidates = _read_variables(as_table(data), roles, covariates)
-    columns, logged = read.columns, ["outcome"] if isinstance(roles.outcome, Log) else []
+    columns, skewed = read.columns, ["outcome" if isinstance(roles.outcome, Log) else "time"]
     may_lack = [MAY_LACK[choice] for choice in missing if choice != "drop"]
-    selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, logged)
+    selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, skewed)
     used, rows, weights, counts, warnings, notes = selection
-    outcome = logarithm(columns["outcome"][used]) if logged else columns["outcome"][used]
-    amounts = "outcome" in {*logged, *read.verbatim}
     strata, cluster = columns.get("strata"), columns.get("cluster")
     modifiers = [column for role, column in columns.items() if role.startswith("by")]
     clusters = replicates = None
@@ -133,11 +140,14 @@ def build_design(
         clusters = number_clusters(strata, cluster, used, lonely)
     if roles.replicates is not None:
         replicates = read_replicates(roles.replicates, read.table, columns["weights"], used)
+    treatment = code_treatment(columns["treatment"][used], treated)
+    outcome = as_record(roles.outcome)._code(read.of_outcome(selection, event))
     sample = StudyRows(
         rows=rows,
         treatment_name=str(columns["treatment"].name),
-        treatment=code_treatment(columns["treatment"][used], treated),
-        outcome=code_outcome(outcome, weights, event, amounts=amounts),
+        treatment=treatment,
+        outcome=outcome,
+        responses=KINDS[outcome.glm.family].responses(outcome, treatment.values, weights),
         weights=weights,
         clusters=clusters,
         replicates=replicates,
@@ -159,13 +169,15 @@ def build_design(
     forced = [block.name for block in blocks if block.name in {*forced, *marks}]
 
     warnings += sample.check_arms()
-    _check_terms(blocks, forced if selects else None, sample.outcome.values)
-    leakage.refuse_transformations(sample.outcome.values, variables)
+    _check_terms(blocks, forced if selects else None, outcome)
+    for values in outcome.recorded:
+        leakage.refuse_transformations(values, variables)
     warnings += check_overlap(sample.treatment, blocks, target_arms)
     basis, observed = build_basis(blocks, forced, weights), sample.observed_weights > 0
     if len(basis.owners) <= fittable(int(observed.sum())):
         among = slice(None) if observed.all() else observed
-        leakage.refuse_sums(sample.outcome.values[among], basis.matrix[among], basis.owners)
+        for values in outcome.recorded:
+            leakage.refuse_sums(values[among], basis.matrix[among], basis.owners)
     filled, terms = candidates.filled, [block.name for block in blocks]
     return Design(
         sample, variables, codes, filled, blocks, terms, forced, basis, counts, warnings, notes
@@ -175,8 +187,8 @@ def build_design(
 def _read_variables(
     table: Table, roles: Roles, covariates: Names
 ) -> tuple[RoleColumns, Covariates]:
-    outcome = roles.outcome.outcome if isinstance(roles.outcome, Log) else roles.outcome
-    main = {"outcome": outcome, "treatment": roles.treatment}
+    main = as_record(roles.outcome)._roles() | {"treatment": roles.treatment}
+    outcome = main["outcome"]
     survey = {role: getattr(roles, role) for role in ("weights", "strata", "cluster")}
     survey = {role: given for role, given in survey.items() if given is not None}
     read = read_roles(table, main | modifier_roles(table, roles.by) | survey)
@@ -197,9 +209,9 @@ def _read_variables(
     return read, read_covariates(read.table, covariates, {role: read.given[role] for role in main})
 
 
-def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats) -> None:
+def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Outcome) -> None:
     """Refuse too many columns, and copies of the outcome; with no ``forced``, all are fitted."""
-    observed = ~np.isnan(outcome)
+    observed = ~np.isnan(outcome.values)
     fitted, remedy = blocks, "Use fewer covariates, or `oal` or `bayesian_oal`, which screen them."
     if forced is not None:
         widest = max(blocks, key=lambda block: len(block.model.names))
@@ -209,4 +221,5 @@ def _check_terms(blocks: list[Block], forced: list[str] | None, outcome: Floats)
     matrix = join_columns(block.model.values.compress(observed, axis=0) for block in blocks)
     matrix -= matrix.mean(axis=0)
     names = [block.name for block in blocks for _ in block.model.names]
-    leakage.refuse_copies(outcome[observed], matrix, names)
+    for values in outcome.recorded:
+        leakage.refuse_copies(values[observed], matrix, names)

@@ -36,16 +36,15 @@ def check_clusters(arm: str, clusters: Ints) -> list[str]:
     return [f"{arm} in only {count} clusters, {NARROW}"] if count < FEW_CLUSTERS else []
 
 
-def check_events(arm: str, events: Floats, outcome: str) -> list[str]:
-    """Refuse an arm whose binary outcome never varies, and warn of one with few events."""
-    rarer = int(min(events.sum(), (1 - events).sum()))
-    if rarer == 0:
+def check_events(arm: str, count: int, outcome: str) -> list[str]:
+    """Refuse an arm in which no row has an event, and warn of one in which few do."""
+    if count == 0:
         raise ValueError(
-            f"`{outcome}` never varies where {arm}, so resampling would find no uncertainty "
+            f"`{outcome}` has no event where {arm}, so resampling would find no uncertainty "
             "there. Use an exact method for so rare an outcome."
         )
-    finding = f"`{outcome}` takes its rarer value in only {rarer} rows where {arm}"
-    return [f"{finding}, {NARROW}"] if rarer < FEW_EVENTS else []
+    finding = f"`{outcome}` has an event in only {count} rows where {arm}"
+    return [f"{finding}, {NARROW}"] if count < FEW_EVENTS else []
 
 
 def check_width(blocks: list[Block], fitted: list[Block], rows: int, remedy: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,16 @@ from jaxlasso.data.columns import listing
 from jaxlasso.data.covariates import forced_terms, read_covariates
 from jaxlasso.data.encoding import Encoded, encode
 from jaxlasso.data.leakage import refuse_copies, refuse_transformations
-from jaxlasso.data.outcome import Outcome, code_binary, code_measurement
+from jaxlasso.data.outcome import code_binary, code_measurement
+from jaxlasso.data.outcome_records import AnyOutcome
+from jaxlasso.data.rates import Rate, code_counts
 from jaxlasso.data.regression.scaling import Scaled, scale_terms
 from jaxlasso.data.roles import read_roles
+from jaxlasso.data.survival import Survival
 from jaxlasso.data.table import as_table
-from jaxlasso.inputs import Data, Level, Names, Variable
+from jaxlasso.glms import LOGISTIC
+from jaxlasso.inputs import Data, Level, Names
+from jaxlasso.outcomes import Outcome
 from jaxlasso.standardising import find_repeats
 
 MAX_VALUES = 500_000_000
@@ -48,7 +54,7 @@ class RegressionDesign:
 
 def build_regression(
     data: Data,
-    roles: Mapping[str, Variable],
+    roles: Mapping[str, AnyOutcome],
     covariates: Names,
     force: Names,
     *,
@@ -62,13 +68,19 @@ def build_regression(
     The ``roles`` are the outcome, and any of weights, folds and group.
     """
     table = as_table(data)
-    read = read_roles(table, roles)
+    timed = roles["outcome"] if isinstance(roles["outcome"], Rate | Survival) else None
+    variables: dict[str, Any] = {**roles, **(timed._roles() if timed else {})}
+    read = read_roles(table, variables)
     candidates = read_covariates(table, covariates, read.given, optional="group" in roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
-    used, index, weights, _, warnings, notes = read.select_rows([candidates], TOO_MANY_MISSING)
+    selection = read.select_rows([candidates], TOO_MANY_MISSING, skewed=["time"] if timed else [])
+    used, index, weights, _, warnings, notes = selection
     columns = {role: column[used] for role, column in read.columns.items()}
-    outcome = OUTCOME_CODERS[family](columns["outcome"], weights, event)
+    if timed is None:
+        outcome = OUTCOME_CODERS[family](columns["outcome"], weights, event)
+    else:  # a log link needs no unit
+        outcome = timed._code(read.of_outcome(selection, event))._replace(unit=1.0)
 
     encoded = encode(candidates, used, table.names)
     terms, named = list(encoded.terms), set(forced_terms(force, encoded.terms))
@@ -80,11 +92,12 @@ def build_regression(
     repeated = [f"`{terms[later]}` (of `{terms[first]}`)" for later, first in repeats.items()]
     usable[list(repeats)] = False
     if table.has_names:
-        refuse_copies(outcome.values, scaled.matrix[:, 1:], encoded.names)
         # A classifier may find a real boundary between its classes.
         source, suspects = getattr(roles["outcome"], "name", None), candidates.frame
-        suspects = suspects if outcome.event is None else suspects.filter(items=[source])
-        refuse_transformations(outcome.values, suspects if used.all() else suspects[used])
+        suspects = suspects.filter(items=[source]) if outcome.glm == LOGISTIC else suspects
+        for values in outcome.recorded:
+            refuse_copies(values, scaled.matrix[:, 1:], encoded.names)
+            refuse_transformations(values, suspects if used.all() else suspects[used])
     if terms and not usable.any():
         raise ValueError(f"Every covariate is constant in the rows used: {listing(constant)}.")
     dropped = {"constant": constant, "repeats": repeated}
@@ -123,7 +136,11 @@ def _binomial_outcome(column: pd.Series, weights: Floats, event: Level | None) -
     return code_binary(column, event)
 
 
-OUTCOME_CODERS = {"gaussian": _gaussian_outcome, "binomial": _binomial_outcome}
+OUTCOME_CODERS = {
+    "gaussian": _gaussian_outcome,
+    "binomial": _binomial_outcome,
+    "poisson": code_counts,
+}
 
 
 def _repeated_terms(

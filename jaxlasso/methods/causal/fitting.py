@@ -6,8 +6,9 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxlasso.core import Problem, Solution, Terms, solve_path
-from jaxlasso.core.families import FAMILIES
+from jaxlasso.core.losses import LOSSES
 from jaxlasso.glms import LOGISTIC, Glm
+from jaxlasso.methods.causal.outcomes.kind import Regression
 from jaxlasso.methods.causal.study import Start, Study
 
 
@@ -25,11 +26,18 @@ def fit_propensity(
     return _fit(study, LOGISTIC, problem, study.terms, penalties, study.solver.propensity)
 
 
+def pose(study: Study, regression: Regression, weights: Array) -> Problem:
+    """Pose a regression on the terms, then the treatment."""
+    ridge = jnp.full(study.with_treatment.width, study.ridge).at[1:-1].add(regression.ridge)
+    return Problem(study.with_treatment, regression.response, weights, ridge, regression.offset)
+
+
 def fit_given_treatment(
-    study: Study, glm: Glm, problem: Problem, penalty: Array, start: Start
+    study: Study, regression: Regression, weights: Array, penalty: Array, start: Start
 ) -> Array:
-    """Fit a regression on the terms, then the treatment; NaN if that fails."""
-    fit = _fit(study, glm, problem, study.terms.extended(), penalty[None], start)
+    """Fit that regression; NaN if that fails."""
+    problem, terms = pose(study, regression, weights), study.terms.extended()
+    fit = _fit(study, regression.glm, problem, terms, penalty[None], start)
     return jnp.where(fit.converged[0], fit.coef[0], jnp.nan)
 
 
@@ -44,6 +52,8 @@ def _fit(
     cast = problem.regressors.cast
     tolerance = jnp.maximum(study.solver.tolerance, 16 * np.finfo(cast(coef).dtype).eps)
     settings = {"tolerance": sd * tolerance, "curvature": start.curvature}
-    problem = Problem(problem.regressors, *map(cast, problem[1:]))
-    fit = solve_path(FAMILIES[glm.family], problem, terms, cast(penalties), cast(coef), **settings)
+    regressors, response, weights, ridge, offset = problem
+    offset = cast(offset) if isinstance(offset, Array) else offset
+    problem = Problem(regressors, cast(response), cast(weights), cast(ridge), offset)
+    fit = solve_path(LOSSES[glm.family], problem, terms, cast(penalties), cast(coef), **settings)
     return fit._replace(coef=fit.coef.astype(coef.dtype))

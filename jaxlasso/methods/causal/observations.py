@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxlasso.arrays import Floats, effective_size
+from jaxlasso.core import inverse_probability
 from jaxlasso.core.batching import pad, padded_rows
 from jaxlasso.core.linalg import Support
 from jaxlasso.core.resampling import Published, Survey
@@ -17,7 +18,7 @@ class Observations(NamedTuple):
     """A binary treatment and an outcome. Weightless rows pad the arrays."""
 
     treated: Array
-    outcome: Array
+    responses: tuple[Array, ...]  # the outcome, or what stands for it in least squares
     observed: Array | None  # 1 where the outcome is observed; None without censoring
     weights: Array  # the sampling weights
     by_arm: Support  # stacks the controls' rows, and the treated's
@@ -27,12 +28,13 @@ class Observations(NamedTuple):
 
     @classmethod
     def build(
-        cls, treated: Floats, outcome: Floats, weights: Floats, survey: Survey | None
+        cls, treated: Floats, responses: list[Floats], weights: Floats, survey: Survey | None
     ) -> Self:
-        """Move the rows to the device. An outcome is NaN where it is missing."""
-        observed, rows = ~np.isnan(outcome), padded_rows(len(treated))
+        """Move the rows to the device. A response is NaN where it is missing."""
+        observed, rows = ~np.isnan(responses[0]), padded_rows(len(treated))
         size = np.float64(effective_size(weights))
-        columns = treated, np.nan_to_num(outcome), None if observed.all() else 1.0 * observed
+        filled = tuple(np.nan_to_num(response) for response in responses)
+        columns = treated, filled, None if observed.all() else 1.0 * observed
         scaled = weights * (size / weights.sum())
         padded = jax.tree.map(lambda values: pad(values, rows), (*columns, scaled))
         members = [np.flatnonzero(treated == arm) for arm in (0, 1)]
@@ -58,3 +60,12 @@ class Observations(NamedTuple):
     def with_outcome(self, weights: Array) -> Array:
         """Take the weight from the rows whose outcome is missing."""
         return weights if self.observed is None else weights * self.observed
+
+    def for_the_missing(self, logit: Array | None) -> Array | float:
+        """Give each row with an outcome the inverse of its chance of having one, and the others 0.
+
+        With no ``logit`` of that chance, they stand for themselves alone.
+        """
+        if (observed := self.observed) is None:
+            return 1.0
+        return observed if logit is None else inverse_probability(observed, observed, logit)

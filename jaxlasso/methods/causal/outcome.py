@@ -1,15 +1,17 @@
 """The outcome model: how strongly each term predicts, and what each arm would have shown."""
 
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxlasso.core import GAUSSIAN, Family, Problem
-from jaxlasso.core.families import FAMILIES
+from jaxlasso.core import GAUSSIAN, Problem
 from jaxlasso.core.linalg import solve_within
+from jaxlasso.core.losses import LOSSES, Loss
 from jaxlasso.glms import LINEAR
-from jaxlasso.methods.causal.fitting import fit_given_treatment
-from jaxlasso.methods.causal.study import Study
+from jaxlasso.methods.causal.fitting import fit_given_treatment, pose
+from jaxlasso.methods.causal.study import Start, Study
 from jaxlasso.tuning import DEVIATION_RIDGE, LEAST_RESIDUAL_SHARE
 
 # Far below any strength that could keep a term, yet its powers stay finite.
@@ -20,13 +22,20 @@ def strengths(study: Study, weights: Array) -> Array:
     """Give each term its unit-free strength s, such that ``√n s`` is about a z score.
 
     Least squares serves a binary outcome too. It gives score statistics, where a logistic fit's
-    coefficients would understate a rare code with few events.
+    coefficients would understate a rare code with few events. Of several responses, the one that
+    a term predicts best counts.
     """
     weights = study.sample.with_outcome(weights)
+    problems = [Problem(study.with_treatment, own, weights) for own in study.sample.responses]
+    return reduce(jnp.maximum, [_strengths(study, problem) for problem in problems])
+
+
+def _strengths(study: Study, problem: Problem) -> Array:
+    weights = problem.weights
     rows = study.sample.size if study.sample.observed is None else weights.sum()
     given = ~study.index.flags  # the other terms determine it
-    coef = _least_squares(study, weights, given)
-    squares = weights @ (study.sample.outcome - study.with_treatment.predict(coef)) ** 2
+    coef = _least_squares(study, problem, given)
+    squares = weights @ (problem.response - problem.predict(coef)) ** 2
     # Padding has no coefficient.
     degrees = jnp.maximum(rows - jnp.count_nonzero(coef), LEAST_RESIDUAL_SHARE * rows)
     information = degrees / jnp.maximum(squares, 1e-12 * rows)  # in one row
@@ -36,7 +45,7 @@ def strengths(study: Study, weights: Array) -> Array:
 
     statistic, sizes = chi_square(coef[:-1], rows), study.terms.sizes
     if study.augmented:
-        by_arm = coef[None, :-1] + _deviations(GAUSSIAN, study, weights, coef, given, adapt=False)
+        by_arm = coef[None, :-1] + _deviations(GAUSSIAN, study, problem, coef, given, adapt=False)
         arm_rows = study.sample.arms @ weights
         # A term left out biases an arm's mean as far as the target lies from that arm. So a small
         # arm's slope counts most, where the pooled slope counts it least.
@@ -49,32 +58,26 @@ def strengths(study: Study, weights: Array) -> Array:
 
 
 def fit_outcome(study: Study, weights: Array, kept: Array) -> Array:
-    """Regress the outcome on the ``kept`` terms and the treatment; NaN if that fails."""
-    weights = study.sample.with_outcome(weights)
-    if study.glm == LINEAR:
-        return _least_squares(study, weights, kept)
+    """Fit each of the outcome's models on the ``kept`` terms and the treatment; NaN on failure."""
+    weights, fits = study.sample.with_outcome(weights), []
     penalty = jnp.where(jnp.append(kept, True), 0, jnp.inf)
-    problem = outcome_problem(study, weights)
-    return fit_given_treatment(study, study.glm, problem, penalty, study.solver.outcome)
+    for place, regression in enumerate(study.outcome.regressions(study.sample)):
+        if regression.glm == LINEAR:
+            fits.append(_least_squares(study, pose(study, regression, weights), kept))
+        else:
+            start = Start(*(part[place] for part in study.solver.outcome))
+            fits.append(fit_given_treatment(study, regression, weights, penalty, start))
+    return jnp.stack(fits)
 
 
-def outcome_problem(study: Study, weights: Array) -> Problem:
-    """Pose that regression for any family, under its ridge."""
-    ridge = jnp.zeros(study.with_treatment.width).at[1:].set(study.ridge)
-    ridge = ridge.at[1:-1].add(study.glm.ridge)
-    return Problem(study.with_treatment, study.sample.outcome, weights, ridge)
-
-
-def arm_slopes(study: Study, weights: Array, kept: Array, coef: Array) -> Array:
-    """Move the pooled ``coef`` towards each arm's own."""
-    family, weights = FAMILIES[study.glm.family], study.sample.with_outcome(weights)
-    deviations = _deviations(family, study, weights, coef, kept, adapt=True)
-    return (coef[None, :-1] + deviations).at[1, 0].add(coef[-1])
-
-
-def predict_arms(study: Study, by_arm: Array) -> Array:
-    """Predict every row's outcome under control and under treatment."""
-    return FAMILIES[study.glm.family].mean(study.covariates.predict(by_arm))
+def arm_slopes(study: Study, weights: Array, kept: Array, coefs: Array) -> Array:
+    """Move each model's pooled coefficients towards each arm's own: (models, 2, columns)."""
+    weights, by_arm = study.sample.with_outcome(weights), []
+    for regression, coef in zip(study.outcome.regressions(study.sample), coefs, strict=True):
+        loss, problem = LOSSES[regression.glm.family], pose(study, regression, weights)
+        deviations = _deviations(loss, study, problem, coef, kept, adapt=True)
+        by_arm.append((coef[None, :-1] + deviations).at[1, 0].add(coef[-1]))
+    return jnp.stack(by_arm)
 
 
 def _distance_to_target(study: Study, arm_rows: Array) -> Array:
@@ -85,15 +88,15 @@ def _distance_to_target(study: Study, arm_rows: Array) -> Array:
 
 
 def _deviations(
-    family: Family, study: Study, weights: Array, coef: Array, kept: Array, *, adapt: bool
+    loss: Loss, study: Study, problem: Problem, coef: Array, kept: Array, *, adapt: bool
 ) -> Array:
     """Take one Newton step from the pooled fit towards each arm's own, under a ridge.
 
     To ``adapt`` is to take it again, with less ridge on the terms that differed most.
     """
-    predictor = study.with_treatment.predict(coef)
-    residual = study.sample.outcome - family.mean(predictor)
-    information = weights * family.variance(predictor)
+    mean, variance = loss.fitted(problem, coef)
+    weights, residual = problem.weights, problem.response - mean
+    information = weights * variance
     grams = _arm_grams(study, information)[:, :-1, :-1]
     scores = study.covariates.correlate((weights * residual)[None] * study.sample.arms)
 
@@ -117,11 +120,11 @@ def _arm_grams(study: Study, weights: Array) -> Array:
     return jax.lax.map(lambda arm: study.with_treatment.gram(weights * arm[0], arm[1]), arms)
 
 
-def _least_squares(study: Study, weights: Array, kept: Array) -> Array:
+def _least_squares(study: Study, problem: Problem, kept: Array) -> Array:
     """Regress the outcome on the ``kept`` terms and the treatment."""
     active, regressors = jnp.append(study.terms.to_columns(kept), True), study.with_treatment
-    ridge = jnp.full(len(active), study.ridge).at[0].set(0)
+    ridge, weights = jnp.full(len(active), study.ridge).at[0].set(0), problem.weights
     # The deviations need each arm's Gram matrix anyway, and XLA computes them once.
     gram = _arm_grams(study, weights).sum(0) if study.augmented else regressors.gram(weights)
-    score = regressors.correlate(weights * study.sample.outcome)
+    score = regressors.correlate(weights * problem.response)
     return solve_within(gram + jnp.diag(ridge), score, active)

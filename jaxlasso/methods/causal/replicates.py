@@ -31,9 +31,9 @@ ROUNDED_CELLS, ROUNDED_COLLINEARITY = 2**28, 1000
 class Drawn(NamedTuple):
     """Each replicate's results."""
 
-    means: Floats  # (replicates, groups, 2)
+    means: Floats  # (replicates, results, groups, 2)
     kept: Flags  # (replicates, terms)
-    controls: Floats  # the means' linear parts, less their expectation
+    controls: Floats  # the leading results' linear parts, less their expectation
 
 
 class Cumulants(NamedTuple):
@@ -49,7 +49,7 @@ class CausalFit(NamedTuple):
     model: PropensityFit  # of the whole sample
     logit: Floats
     draw: Callable[[int], Drawn]  # gives the first so many replicates
-    cumulants: Cumulants | None = None  # None if there are no control variates
+    cumulants: list[Cumulants] | None = None  # for each result that has control variates
     means: Floats | None = None  # the estimates, if not the mean of the replicates
     dirichlet: bool = True  # whether the replicates' weights were Dirichlet draws, or counts
     chains: tuple[Ints, Floats] | None = None  # columns; (chain, sweep, column) draws
@@ -122,7 +122,7 @@ class Refitting:
         study, cumulants = for_replicates(self.study, shared, strictness), None
         if self.draws.controlled and study.screen is None:
             study = replace(study, influence=row_influence(study, shared))
-            cumulants = _cumulants(study, dirichlet)
+            cumulants = [_cumulants(study, own, dirichlet) for own in np.asarray(study.influence)]
         stream = _Stream(self.resampler, self.in_draws(study), self.draws)
         return CausalFit(model, logit, stream.first, cumulants, dirichlet=dirichlet)
 
@@ -139,7 +139,8 @@ def reweighted(
     draws: Draws, study: Study, logit: Floats, model: PropensityFit, kept: Array
 ) -> Callable[[int], Drawn]:
     """Hold the whole sample's models fixed, and draw only the rows' weights."""
-    scheme, chunk = study.sample.survey or bayesian_bootstrap, chunk_size(study.rows, 1)
+    scheme = study.sample.survey or bayesian_bootstrap
+    chunk = chunk_size(study.rows * study.outcome.footprint, 1)
     resampler = Resampler(_reweight, scheme, study.rows, chunk)
     fixed = _fixed_rows(study, logit, model)
 
@@ -180,9 +181,9 @@ def _retained(details: tuple[PropensityFit, Array]) -> tuple[Array, Array]:
     return details[0].kept, details[1]
 
 
-def _cumulants(study: Study, dirichlet: bool) -> Cumulants:
+def _cumulants(study: Study, influence: Floats, dirichlet: bool) -> Cumulants:
     """Find the cumulants of the rows' influence, once summed under the scheme's weights."""
-    terms, survey = np.asarray(study.influence).reshape(-1, study.rows), study.sample.survey
+    terms, survey = influence.reshape(-1, study.rows), study.sample.survey
     if isinstance(survey, RaoWu):
         terms = survey.by_cluster(terms)
     if survey is not None or not dirichlet:  # their intervals are symmetric

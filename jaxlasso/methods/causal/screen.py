@@ -46,7 +46,7 @@ def with_screen(study: Study, limit: int) -> Study:
 def _screen(
     study: Study, thresholds: Array, resampled: Array, capacity: int, limit: float = np.inf
 ) -> Array:
-    responses = jnp.stack([study.sample.treated, study.sample.outcome])
+    responses = jnp.stack([study.sample.treated, study.sample.responses[0]])
     weights = study.sample.with_outcome(study.sample.weigh(resampled))
     problem = study.covariates, study.terms, responses, weights
     return forward_selection(*problem, jnp.where(study.free, 0, thresholds), capacity, limit)

@@ -15,9 +15,9 @@ from jaxlasso.core.batching import chunk_size, pad, padded_columns, screened_chu
 from jaxlasso.core.conditionals import uniform_noise
 from jaxlasso.core.linalg import AnyArray
 from jaxlasso.core.resampling import Resampler, Scheme, Statistic
-from jaxlasso.glms import Glm
 from jaxlasso.methods.causal.index import Index
 from jaxlasso.methods.causal.observations import Observations
+from jaxlasso.methods.causal.outcomes.kind import OutcomeKind
 from jaxlasso.tuning import INDEX_RIDGE
 
 SAMPLE_TOLERANCE = 2e-10
@@ -66,7 +66,7 @@ class SolverSettings(NamedTuple):
     """Where each model's fit begins, and when they stop."""
 
     propensity: Start
-    outcome: Start  # on the covariates, then the treatment
+    outcome: Start  # for each of its models, on the covariates and then the treatment
     censoring: Start  # likewise, for one model of who is lost or one for each arm
     tolerance: AnyArray  # the KKT violation per row, in SDs of the response
 
@@ -80,6 +80,7 @@ class Study:
     """
 
     sample: Observations
+    outcome: OutcomeKind
     with_treatment: Regressors  # the covariates, then the treatment
     n_columns: Array  # of covariates, before the padding
     terms: Terms
@@ -87,8 +88,7 @@ class Study:
     index: IndexTerm
     populations: Populations
     solver: SolverSettings
-    influence: Array  # (groups, 2, rows): each row's on each mean, for the control variates
-    glm: Glm = field(metadata={"static": True})  # of the outcome
+    influence: Array  # (estimates, groups, 2, rows): each row's, for the control variates
     augmented: bool = field(metadata={"static": True})
     screen: Screen | None = None
 
@@ -96,11 +96,11 @@ class Study:
     def build(
         cls,
         sample: Observations,
+        outcome: OutcomeKind,
         matrix: Floats,
         sizes: list[int],
         free: list[bool],
         *,
-        glm: Glm,
         augmented: bool,
         target: Target,
         groups: Flags,
@@ -124,10 +124,11 @@ class Study:
         count = len(terms.sizes)
         with_treatment = np.zeros((rows, width + 1))
         with_treatment[:n_rows, :n_columns], with_treatment[:, -1] = matrix, sample.treated
-        models = 2 if censoring_by_arm and sample.observed is not None else 1
-        shapes = (width,), (width + 1,), (models, width + 1)
+        models = 2 if censoring_by_arm and outcome.censoring(sample) else 1
+        shapes = (width,), (len(outcome.regressions(sample)), width + 1), (models, width + 1)
         starts = (Start.cold(shape, shared=not wide) for shape in shapes)
         parts = {
+            "outcome": outcome,
             "n_columns": np.array(n_columns),
             "terms": terms,
             "free": pad(np.array(free), count),
@@ -136,11 +137,11 @@ class Study:
                 Target(*map(np.asarray, target)), pad(1.0 * groups.T, rows).T
             ),
             "solver": SolverSettings._make([*starts, np.array(SAMPLE_TOLERANCE)]),
-            "influence": np.zeros((len(groups), 2, rows)),
+            "influence": np.zeros((outcome.n_estimates, len(groups), 2, rows)),
         }
         regressors = Regressors.prepare(with_treatment)
         placed = jax.device_put(parts)
-        return cls(sample, regressors, glm=glm, augmented=augmented, **placed)
+        return cls(sample, with_treatment=regressors, augmented=augmented, **placed)
 
     @property
     def rows(self) -> int:
@@ -196,9 +197,10 @@ class Study:
 
     def resampler(self, statistic: Statistic, scheme: Scheme) -> Resampler:
         """Size the chunks for a statistic that refits the models. A survey has its own scheme."""
+        rows = self.rows * self.outcome.footprint
         if self.screen is None:
             # A chunk waits for its slowest replicate, so a large one gains nothing.
-            chunk = chunk_size(self.rows, self.covariates.width, most_on_cpu=64)
+            chunk = chunk_size(rows, self.covariates.width, most_on_cpu=64)
         else:
-            chunk = screened_chunk_size(self.rows, len(self.screen.passed))
+            chunk = screened_chunk_size(rows, len(self.screen.passed))
         return Resampler(statistic, self.sample.survey or scheme, self.rows, chunk)

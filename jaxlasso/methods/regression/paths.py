@@ -6,12 +6,13 @@ import jax
 import numpy as np
 
 from jaxlasso.arrays import Floats
-from jaxlasso.core import Family, Problem, Regressors, Terms
+from jaxlasso.core import Problem, Regressors, Terms
 from jaxlasso.core.batching import pad, pad_columns, padded_columns, padded_rows
+from jaxlasso.core.losses import Loss
 from jaxlasso.core.path import FULL, Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.programs import Program
 from jaxlasso.core.solver import Moments
-from jaxlasso.methods.regression.sample import RegressionArrays
+from jaxlasso.methods.regression.sample import RegressionArrays, gram
 
 # Every path is padded to a multiple of this, so that single fits reuse the path's program.
 PATH_LENGTH = 100
@@ -32,7 +33,7 @@ class Path(NamedTuple):
 
 
 def solve(
-    family: Family,
+    family: Loss,
     problem: Problem | Moments,
     penalty: Penalty,
     levels: Floats,
@@ -101,10 +102,9 @@ def by_rows(sample: RegressionArrays) -> Problem:
     rows = padded_rows(rows, 256) if rows * columns <= 2**12 else padded_rows(rows)
     matrix = jax.device_put(pad(sample.matrix, rows, columns))
     response, weights = pad(sample.response, rows), pad(sample.weights, rows)
-    return Problem(Regressors(matrix, matrix.T), response, weights)
+    return Problem(Regressors(matrix, matrix.T), response, weights, 0.0, sample.offset(rows))
 
 
 def by_moments(matrix: Floats, response: Floats, weights: Floats) -> Moments:
     """Sum out the rows of a Gaussian problem."""
-    rooted = matrix if (weights == 1).all() else matrix * np.sqrt(weights)[:, None]
-    return Moments(rooted.T @ rooted, (weights * response) @ matrix, weights.sum())
+    return Moments(gram(matrix, weights), (weights * response) @ matrix, weights.sum())

@@ -7,7 +7,7 @@ import numpy as np
 from jaxlasso.arrays import Flags, Floats
 from jaxlasso.core import Terms
 from jaxlasso.core.path import Penalty
-from jaxlasso.glms import LINEAR
+from jaxlasso.glms import LINEAR, LOGISTIC
 from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
 from jaxlasso.methods.regression.sample import RegressionArrays
 
@@ -59,25 +59,25 @@ def fit_unpenalised(sample: RegressionArrays, terms: Flags) -> Unpenalised:
         coef[columns] = whitening @ (score @ whitening)
         return Unpenalised(coef, basis)
     if rank == 1:
-        coef[0] = sample.glm.link(score[0])
+        time = 1 if sample.time is None else np.average(sample.time, weights=sample.weights)
+        coef[0] = sample.glm.link(score[0] / time)
         return Unpenalised(coef, basis)
 
     zeros, problem = np.zeros(rank), by_rows(sample._replace(matrix=basis))
     free = Penalty(Terms.of_sizes([1] * rank), zeros, zeros)
     coef[columns] = whitening @ solve(sample.family, problem, free, zeros[:1], zeros, 1e-11).coef[0]
-    fitted = sample.glm.mean(sample.matrix @ coef)
-    variance = sample.glm.variance(fitted)
-    information = by_moments(basis, fitted, sample.weights * variance / rows).gram
+    information = sample.information(basis, sample.matrix @ coef, sample.weights) / rows
     sizes, directions = np.linalg.eigh(information)
     if sizes[0] > SEPARATED * sample.glm.variance(score[0]):
         return Unpenalised(coef, basis)
     culprit = largest_term(
         coef[columns] * sd if sizes[-1] < SEPARATED else whitening @ directions[:, 0] * sd
     )
+    parts = "the outcome's classes" if sample.glm == LOGISTIC else "events from their absence"
     return Unpenalised(
         coef,
         basis,
-        f"`{culprit}`, alone or with other terms, separates the outcome's classes in some or all "
-        "rows, so the likelihood has no maximum.",
+        f"`{culprit}`, alone or with other terms, separates {parts} in some or all rows, so the "
+        "likelihood has no maximum.",
         separated=True,
     )

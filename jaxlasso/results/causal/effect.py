@@ -50,12 +50,13 @@ class Effect(Findings):
         """Return the same analysis on another scale, from the same draws.
 
         It is what a new call with that ``scale`` would give: ``"difference"``, ``"ratio"`` or
-        ``"odds_ratio"``.
+        ``"odds_ratio"``; and for a time to event ``"rmst"`` or ``"hazard_ratio"``.
         """
         if scale == "ratio" and self.scale == "geometric_ratio":
             return self
         if not isinstance(scale, str) or scale not in self._scales:
-            raise ValueError(f"`scale` is {scale!r}. Choose 'difference', 'ratio' or 'odds_ratio'.")
+            usable = [repr(name) for name, own in self._scales.items() if not isinstance(own, str)]
+            raise ValueError(f"`scale` is {scale!r}. Choose {' or '.join(usable)}.")
         for warning in self._on(scale).warnings:
             warnings.warn(warning, stacklevel=2)
         return replace(self, scale=scale, settings=self.settings | {"scale": scale})
@@ -63,9 +64,9 @@ class Effect(Findings):
     def table(self, level: float = 0.95, *, text: bool = True) -> pd.DataFrame:
         """Return a paper's second table: counts by arm, and the crude and adjusted effects.
 
-        It has the risks or means, every scale that applies and, for a risk, the number needed to
-        treat. After a selection, a third column adjusts for every covariate, if one model can hold
-        them. The first call fits that, and takes as long as :func:`ipw`.
+        It has the means, risks or rates, every scale that applies and, for a risk, the number
+        needed to treat. After a selection, a third column adjusts for every covariate, if one model
+        can hold them. The first call fits that, and takes as long as :func:`ipw`.
 
         With ``text=False`` each (quantity, analysis) has a row of numbers.
         """
@@ -81,7 +82,10 @@ class Effect(Findings):
         return Summary("\n".join([paragraph, "", *references]))
 
     def plot(self, kind: plots.Kind = "balance", *, ax: Axes | None = None) -> Axes:
-        """Draw the balance, overlap, weights, selection, draws, wamd, forest or subgroups."""
+        """Draw the balance, overlap, weights, selection, draws, wamd, forest or subgroups.
+
+        For a time to event, draw the ``"curves"`` of risk, or those of ``"survival"``.
+        """
         return plots.draw(self, kind, ax)
 
     def report(self, path: str | PathLike[str]) -> Path:

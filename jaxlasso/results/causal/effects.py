@@ -110,8 +110,9 @@ class Effects(Mapping[Hashable, Effect]):
         """Group the effects that can share an axis. Each row's index is its place among all."""
         effects, grouped = [*self.values()], defaultdict(list)
         for place, effect in enumerate(effects):
-            has_unit = effect.scale == "difference" and not effect._is_risk
-            grouped[wording.measure(effect), effect.outcome if has_unit else None].append(place)
+            is_unitless = wording.is_ratio(effect.scale) or wording.in_points(effect)
+            unit = None if is_unitless else (effect.outcome, effect._period and effect._period.name)
+            grouped[wording.measure(effect), unit].append(place)
         names = {*map(wording.arm_names, effects)}
         arms = names.pop() if len(names) == 1 else ("Control", "Treated")
         return [

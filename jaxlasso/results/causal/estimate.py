@@ -8,6 +8,8 @@ import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.inputs import Level
+from jaxlasso.outcomes import Period
+from jaxlasso.results.causal.curves import Curves
 from jaxlasso.results.causal.interaction import interaction_p_values
 from jaxlasso.results.causal.labels import Labels
 from jaxlasso.results.causal.procedure import Procedure
@@ -33,11 +35,13 @@ class EffectEstimate:
     _procedure: Procedure
     _labels: Labels
     _event: str | None  # the level counted, if the outcome takes two values
-    _is_risk: bool  # whether its mean is that level's risk, and not an amount
+    _quantity: str  # what each arm has: a "mean", a "risk" or a "rate"
+    _period: Period | None  # how the rows were followed, if they were
+    _curves: Curves | None
     _scales: Scales
     _crude: Scales
     _unselected: Deferred[Scales | str] | None  # with every covariate, unless that is this one
-    _cells: pd.DataFrame  # rows and events: overall, then by (modifier, level)
+    _cells: pd.DataFrame  # rows, events and time: overall, then by (modifier, level)
 
     @property
     def method(self) -> str:
@@ -86,9 +90,25 @@ class EffectEstimate:
         return float(low), float(high)
 
     def means(self, level: float = 0.95, *, subgroup: Subgroup = None) -> pd.DataFrame:
-        """Return the mean outcome under each arm, with its interval."""
+        """Return each arm's mean, risk, rate or restricted mean, with its interval."""
         first = 2 * self._position(subgroup)
         return self._estimates.means.table(level).iloc[first : first + 2].set_axis(self._arm_index)
+
+    def curves(
+        self, level: float = 0.95, *, survival: bool = False, subgroup: Subgroup = None
+    ) -> pd.DataFrame:
+        """Return each arm's risk by each of up to 101 round times, with its pointwise band.
+
+        ``survival=True`` gives one minus the risk. ``at_risk`` counts real rows, with no weights.
+        """
+        if self._curves is None or self._period is None:
+            raise ValueError("Only an outcome given as `jl.Survival` has curves.")
+        if survival and self._period.competing:
+            raise ValueError(
+                "With competing events, one minus the risk is not survival. Show the risk itself."
+            )
+        group = self._position(subgroup)
+        return self._curves.table(level, group, self._arm_index, survival=survival)
 
     def subgroups(self, level: float = 0.95) -> pd.DataFrame:
         """Return the effect at each level of ``by``, with its interval and its counts by arm.
@@ -115,10 +135,15 @@ class EffectEstimate:
         """Return the E-values of the ``estimate`` and of the ``interval``.
 
         An unmeasured confounder needs at least that risk ratio with both the treatment and the
-        outcome to explain the effect away. A continuous outcome's is an approximation.
+        outcome to explain the effect away. A continuous outcome's is an approximation. That of
+        a time to event is of the risk ratio at the horizon, on any scale.
         """
         ratio = self._estimates.risk_ratio.table(level).iloc[0]
         return e_value(*ratio[["estimate", "low", "high"]])
+
+    @property
+    def _is_risk(self) -> bool:
+        return self._quantity == "risk"
 
     @property
     def _estimates(self) -> Comparisons:

@@ -14,6 +14,13 @@ REFERENCES = {
     "regressors are not always observed. J Am Stat Assoc. 1994;89:846-866.",
     "iptw": "Lunceford JK, Davidian M. Stratification and weighting via the propensity score in "
     "estimation of causal treatment effects: a comparative study. Stat Med. 2004;23:2937-2960.",
+    "Kaplan-Meier": "Kaplan EL, Meier P. Nonparametric estimation from incomplete observations. "
+    "J Am Stat Assoc. 1958;53:457-481.",
+    "Aalen-Johansen": "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous "
+    "Markov chains based on censored observations. Scand J Stat. 1978;5:141-150.",
+    "censoring": "Robins JM, Finkelstein DM. Correcting for noncompliance and dependent censoring "
+    "in an AIDS clinical trial with inverse probability of censoring weighted (IPCW) log-rank "
+    "tests. Biometrics. 2000;56:779-788.",
     "overlap": "Li F, Morgan KL, Zaslavsky AM. Balancing covariates via propensity score "
     "weighting. J Am Stat Assoc. 2018;113:390-400.",
     "cap": "Ionides EL. Truncated importance sampling. J Comput Graph Stat. 2008;17:295-311.",
@@ -39,6 +46,12 @@ LONELY = {
     "adjust": "was centred on the grand mean",
     "average": "was given the other strata's average variance",
 }
+OUTCOME_MODELS = {
+    "gaussian": "a linear outcome model",
+    "binomial": "a logistic outcome model",
+    "poisson": "log-linear models of the event rate and of the time at risk",
+    "cox": "a Cox model of each event's hazard",
+}
 MOST_LISTED = 25
 
 
@@ -56,7 +69,7 @@ class _Citations:
 def describe_methods(effect: Findings) -> tuple[str, list[str]]:
     """Write the paragraph, and its numbered references."""
     cite = _Citations()
-    topics = _question, _rows, _selection, _estimator, _interval, _checks
+    topics = _question, _rows, _selection, _estimator, _follow_up, _interval, _checks
     sentences = [sentence for topic in topics for sentence in topic(effect, cite)]
     references = [f"{number}. {REFERENCES[key]}" for number, key in enumerate(cite.keys, 1)]
     return " ".join(sentences), references
@@ -134,10 +147,9 @@ def _selection(effect: Findings, cite: _Citations) -> list[str]:
 
 def _estimator(effect: Findings, cite: _Citations) -> list[str]:
     if effect.estimator == "aipw":
-        family = "linear" if effect._event is None else "logistic"
         estimator = f"augmented inverse probability weighting {cite('aipw')}"
         others = "" if effect._procedure.function == "ipw" else " and any other clear predictors"
-        model = f"a {family} outcome model on the same terms{others}"
+        model = f"{OUTCOME_MODELS[effect._procedure.outcome_model]} on the same terms{others}"
         sentences = [f"The effect was estimated by {estimator}, with {model}."]
     else:
         estimator = f"normalised inverse probability of treatment weighting {cite('iptw')}"
@@ -148,6 +160,35 @@ def _estimator(effect: Findings, cite: _Citations) -> list[str]:
         sentences.append(
             "Observations with a propensity score outside {:g} to {:g} ({:,} in all) were trimmed, "
             "so the effect applies to the others.".format(*effect.trim, effect.trimmed.sum())
+        )
+    return sentences
+
+
+def _follow_up(effect: Findings, cite: _Citations) -> list[str]:
+    period = effect._period
+    if period is None:
+        return []
+    if effect._curves is None:
+        return ["Each arm's rate was its mean number of events over its mean time at risk."]
+    curve = "Aalen-Johansen" if period.competing else "Kaplan-Meier"
+    how = "augmented" if effect.estimator == "aipw" else "weighted"
+    sentences = [f"Risks came from the {how} {curve} curves {cite(curve)}."]
+    if period.competing:
+        levels = [effect._labels.level(effect.outcome, level) for level in period.competing]
+        name = effect._labels.column(effect.outcome)
+        sentences.append(f"An event with {name} = {' or '.join(levels)} was a competing risk.")
+    if period.censoring == "adjusted":
+        sentences.append(
+            "Observations were also weighted by the inverse probability of remaining uncensored "
+            f"{cite('censoring')}, from Cox models on the treatment and the terms."
+        )
+    elif period.censoring == "independent":
+        sentences.append("Censoring was taken as independent within each arm.")
+    if effect.scale == "rmst":
+        sentences.append("A restricted mean was the area above an arm's curve of risk.")
+    if effect.scale == "hazard_ratio":
+        sentences.append(
+            "The hazard ratio was marginal: that of a Cox model fitted to those curves."
         )
     return sentences
 

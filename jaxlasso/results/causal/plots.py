@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
-from jaxlasso.results.causal import side_by_side
+from jaxlasso.results.causal import curve_plot, side_by_side
 from jaxlasso.results.causal.balance import NOTABLE_DIFFERENCE
 from jaxlasso.results.causal.findings import Findings
 from jaxlasso.results.causal.summary import result
-from jaxlasso.results.causal.wording import arm_names, measure
+from jaxlasso.results.causal.wording import arm_names, is_ratio, measure
 from jaxlasso.results.drawing import (
     BLUE,
     GREEN,
@@ -25,7 +25,18 @@ from jaxlasso.results.drawing import (
 )
 from jaxlasso.results.forest import ratio_axis
 
-Kind = Literal["balance", "overlap", "weights", "selection", "draws", "wamd", "forest", "subgroups"]
+Kind = Literal[
+    "balance",
+    "overlap",
+    "weights",
+    "selection",
+    "draws",
+    "wamd",
+    "forest",
+    "subgroups",
+    "curves",
+    "survival",
+]
 
 MAX_ROWS = 50
 SIZE = (6.5, 3.8)
@@ -119,7 +130,7 @@ def selection(effect: Findings, place: Any) -> Axes:
 
 def draws(effect: Findings, place: Any) -> Axes:
     """Draw the replicates of the effect, under its estimate and interval."""
-    ax, ratio = canvas(place, *SIZE), effect.scale != "difference"
+    ax, ratio = canvas(place, *SIZE), is_ratio(effect.scale)
     ends = effect.draws.min(), effect.draws.max()
     edges = np.geomspace(*ends, 51) if ratio else np.linspace(*ends, 51)
     ax.stairs(np.histogram(effect.draws, edges)[0], edges, fill=True, color=BLUE, alpha=0.45)
@@ -160,6 +171,16 @@ def subgroups(effect: Findings, place: Any) -> Axes:
     return side_by_side.by_subgroup(effect).plot(place)
 
 
+def curves(effect: Findings, place: Any) -> Axes:
+    """Draw each arm's risk over time."""
+    return curve_plot.draw(effect, place, survival=False)
+
+
+def survival(effect: Findings, place: Any) -> Axes:
+    """Draw each arm's chance of having had no event."""
+    return curve_plot.draw(effect, place, survival=True)
+
+
 def _arms(effect: Findings) -> list[tuple[str, Any, str]]:
     # The space is for a name that starts with an underscore, which a legend would hide.
     names = [f" {plain(name)}" for name in arm_names(effect)]
@@ -177,5 +198,16 @@ def _largest(table: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, str
 
 PLOTS = {
     plot.__name__: plot
-    for plot in (balance, overlap, weights, selection, draws, wamd, forest, subgroups)
+    for plot in (
+        balance,
+        overlap,
+        weights,
+        selection,
+        draws,
+        wamd,
+        forest,
+        subgroups,
+        curves,
+        survival,
+    )
 }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxlasso.results.causal.curves import Curves
 from jaxlasso.results.causal.effect import Effect
 from jaxlasso.results.causal.scales import Comparisons, OnScale, Scales
 from jaxlasso.results.deferred import Deferred
@@ -71,7 +72,8 @@ def pool(effects: Iterable[Effect]) -> Effect:
         _procedure=first._procedure._replace(imputations=len(fits)),
         _crude=_pool_scales([fit._crude for fit in fits]),
         _unselected=Deferred(partial(_pool_deferred, unselected)) if unselected else None,
-        _cells=mean("_cells").round().astype(int),
+        _curves=_pool_curves([fit._curves for fit in fits if fit._curves is not None]),
+        _cells=_rounded(mean("_cells")),
         _warnings=_distinct(fit._warnings for fit in fits),
         _remarks=[note, *_distinct(fit._remarks for fit in fits)],
         _terms=mean("_terms"),
@@ -89,6 +91,7 @@ def _require_alike(fits: list[Effect]) -> None:
     for fit in fits[1:]:
         alike = {name: getattr(fit, name) == getattr(first, name) for name in SAME} | {
             "number of rows": fit.n == first.n,
+            "follow-up": fit._period == first._period,
             "survey design": fit.survey == first.survey,
             "weights": fit.settings.get("weights") == first.settings.get("weights"),
             "`flexible`": fit.settings["flexible"] == first.settings["flexible"],
@@ -111,6 +114,19 @@ def _mean_with_zeros(columns: list[pd.Series]) -> pd.Series:
     """Average over all the tables, where one whose search did not find a term counts as 0."""
     table = pd.concat(columns, axis=1, sort=False)
     return table.fillna(0).mean(axis=1).rename(str(columns[0].name))
+
+
+def _rounded(cells: pd.DataFrame) -> pd.DataFrame:
+    """Make the mean counts whole, but not the sums of time."""
+    counts = cells.filter(regex="(?<!_time)$")
+    return cells.assign(**counts.round().astype(int))
+
+
+def _pool_curves(parts: list[Curves]) -> Curves | None:
+    if not parts:
+        return None
+    at_risk = np.mean([part.at_risk for part in parts], axis=0).round().astype(int)
+    return Curves(parts[0].times, _rubin(tuple(part.risks for part in parts)), at_risk)
 
 
 def _distinct(lists: Iterable[list[str]]) -> list[str]:

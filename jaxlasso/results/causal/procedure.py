@@ -13,6 +13,7 @@ class Procedure(NamedTuple):
     """The steps that a methods section must state."""
 
     function: str  # the public one
+    outcome_model: str  # its family
     flexible: bool
     refit: bool
     screened: bool

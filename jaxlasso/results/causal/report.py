@@ -84,7 +84,10 @@ def _picture(effect: Findings, kind: str, caption: str) -> Picture:
 
 
 def _results(effect: Findings) -> list[Part]:
-    note = "Counts are of rows with an outcome. The crude comparison adjusts for nothing"
+    counted = "are of rows with an outcome"
+    if effect._curves is not None:
+        counted = f"and person-time run up to {wording.horizon(effect)}"
+    note = f"Counts {counted}. The crude comparison adjusts for nothing"
     note += ", but allows for the survey's design." if effect.survey else "."
     if effect._unselected is not None:
         note += " The adjusted one is the main analysis, in which the covariates were selected."
@@ -95,10 +98,19 @@ def _results(effect: Findings) -> list[Part]:
         Heading("Results"),
         Table(as_text(effect, 0.95)),
         Paragraph(note, quiet=True),
+        *_curves(effect),
         _picture(effect, "forest", "The effect before and after adjustment."),
         Facts(summary.facts(effect)),
         Paragraph(CAUSAL, quiet=True),
     ]
+
+
+def _curves(effect: Findings) -> list[Part]:
+    caption = (
+        "The risk over time, had everybody been in each arm, with pointwise bands. The numbers at "
+        "risk count real rows."
+    )
+    return [] if effect._curves is None else [_picture(effect, "curves", caption)]
 
 
 def _subgroups(effect: Findings) -> list[Part]:

@@ -1,5 +1,7 @@
 """A paper's second table: the counts, and the crude and adjusted effects."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,8 @@ from jaxlasso.results.causal.scales import OnScale, Scales
 
 CRUDE, ADJUSTED, UNSELECTED = "Crude", "Adjusted", "Adjusted for all covariates"
 ENDS = ["estimate", "low", "high"]
-MEANS = ["treated_mean", "control_mean"]
+# The rows of the arms' own results, under the scale that subtracts them.
+OF_ARMS = {"difference": "mean", "rmst": "rmst"}
 NUMBER_NEEDED = "number_needed"
 
 
@@ -42,6 +45,9 @@ def as_numbers(effect: EffectEstimate, level: float) -> pd.DataFrame:
             found.pop("odds_ratio", None)
         means = next(iter(found.values())).means.table(level).iloc[:2]
         parts = [means.set_axis([f"{arm}_mean" for arm in ARMS])]
+        if "rmst" in found:
+            restricted = found["rmst"].means.table(level).iloc[:2]
+            parts.append(restricted.set_axis([f"{arm}_rmst" for arm in ARMS]))
         parts += [own.effect.table(level).set_axis([scale]) for scale, own in found.items()]
         if effect._is_risk:
             parts.append(_number_needed(found["difference"].effect.table(level)))
@@ -56,23 +62,44 @@ def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
     numbers, rows = as_numbers(effect, level), dict[str, pd.Series]()
     wide, interval = numbers["estimate"].unstack(0, sort=False), wording.confidence(level)
     names = dict(zip(ARMS, wording.arm_names(effect), strict=True))
-    percent = 100 if effect._is_risk else 1
 
     def add(title: str, quantity: str, cells: list[str]) -> None:
         rows[title] = pd.Series(cells, numbers.loc[quantity].index)
 
-    counted = wording.counted(effect._event is not None).capitalize()
+    def add_by_arm(title: str, quantity: str, write: Callable[[list[str]], list[str]]) -> None:
+        """Write both arms' rows at once, so that they have the same digits."""
+        both = [f"{arm}_{quantity}" for arm in reversed(ARMS)]
+        if both[0] in wide:
+            for arm, own, cells in zip(
+                reversed(ARMS), both, np.split(np.array(write(both)), 2), strict=True
+            ):
+                add(f"{title}: {names[arm]}", own, cells.tolist())
+
+    def add_means(quantity: str, scale: str) -> None:
+        title, shown = (
+            wording.mean_name(effect, scale),
+            wording.mean_factor(effect, scale) * numbers,
+        )
+        add_by_arm(
+            f"{title} ({interval})", quantity, lambda both: wording.with_intervals(shown.loc[both])
+        )
+
+    counted, totals = wording.counted("treated_events" in wide).capitalize(), numbers["estimate"]
     for arm in reversed(ARMS):
         add(f"{counted}: {names[arm]}", f"{arm}_rows", wording.counts_by_arm(wide, arm))
-    mean = wording.mean_name(effect) + (", %" if effect._is_risk else "")
-    cells = wording.with_intervals(percent * numbers.loc[MEANS])
-    for arm, own in zip(reversed(ARMS), np.split(np.array(cells), 2), strict=True):
-        add(f"{mean} ({interval}): {names[arm]}", f"{arm}_mean", own.tolist())
-    for scale in wide.columns.intersection([*effect._scales], sort=False):
+    add_by_arm("Competing events", "competing", lambda both: [*map("{:,.0f}".format, totals[both])])
+    if effect._period is not None:
+        title = f"Person-time, in {wording.time(effect)}"
+        add_by_arm(title, "time", lambda both: wording.person_time(totals[both]))
+    scales = wide.columns.intersection([*effect._scales], sort=False)
+    add_means("mean", scales[0])
+    for scale in scales:
+        if scale == "rmst":
+            add_means("rmst", scale)
         factor = 100 if wording.in_points(effect, scale) else 1
         # A difference has as many decimals as the means that it is of.
-        beside = [scale, *MEANS] if scale == "difference" else [scale]
-        cells = wording.with_intervals(factor * numbers.loc[beside], ratio=scale != "difference")
+        beside = [scale, *(f"{arm}_{OF_ARMS[scale]}" for arm in ARMS if scale in OF_ARMS)]
+        cells = wording.with_intervals(factor * numbers.loc[beside], ratio=wording.is_ratio(scale))
         cells = cells[: len(numbers.loc[scale])]
         add(f"{wording.measure_and_unit(effect, scale)} ({interval})", scale, cells)
     if effect._is_risk:

@@ -1,5 +1,6 @@
 """From each arm's mean to effects on the user's scale."""
 
+import math
 from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from jaxlasso.results.estimates import Estimates
 
 # VanderWeele and Ding's log risk ratio for a difference of one SD.
 LOG_RISK_RATIO_PER_SD = 0.91
+UNBOUNDED = (-math.inf, math.inf)
 
 
 class ArmMeans(NamedTuple):
@@ -22,7 +24,7 @@ class ArmMeans(NamedTuple):
     degrees: Callable[[Floats], Floats]  # of quantities with (quantities, groups, 2) gradients
     origin: float  # a mean m is ``origin + unit * m`` in the user's unit
     unit: float
-    binary: bool
+    bounds: tuple[float, float]  # of a standardised mean
     n_rows: int
 
 
@@ -57,10 +59,12 @@ class Link(NamedTuple):
     logarithmic: bool
 
 
-def compare_arms(means: ArmMeans, scale: str, modifiers: list[str]) -> Comparisons:
+def compare_arms(
+    means: ArmMeans, scale: str, modifiers: list[str], risks: ArmMeans | None = None
+) -> Comparisons:
     """Estimate the effect, the arms' means, and the subgroups' effects and contrasts.
 
-    ``modifiers`` has each subgroup's.
+    ``modifiers`` has each subgroup's. The ``risks`` go with another summary of a time to event.
     """
 
     def combine(link: Link, coefficients: Floats) -> Estimates:
@@ -81,9 +85,8 @@ def compare_arms(means: ArmMeans, scale: str, modifiers: list[str]) -> Compariso
     first, second = np.array(pairs(modifiers), int).reshape(-1, 2).T
     of_means, of_effects = _links(means, scale)
     arm_means = combine(of_means, cells)
-    if means.binary:
-        arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array([0.0, 1.0]))))
-    return Comparisons(
+    arm_means = arm_means._replace(limits=tuple(of_means.apply(np.array(means.bounds))))
+    found = Comparisons(
         effect=combine(of_effects, effects[:1]),
         difference=combine(Link(np.array, np.ones_like, False), effects[:1]),
         risk_ratio=combine(_risk_link(means), effects[:1]),
@@ -91,6 +94,12 @@ def compare_arms(means: ArmMeans, scale: str, modifiers: list[str]) -> Compariso
         subgroups=combine(of_effects, effects[1:]),
         contrasts=combine(of_effects, effects[1 + second] - effects[1 + first]),
     )
+    if risks is None:
+        return found
+    of_risks = compare_arms(risks, "difference", modifiers)
+    found = found._replace(difference=of_risks.difference, risk_ratio=of_risks.risk_ratio)
+    # A hazard ratio compares no two numbers, so the arms show their risks.
+    return found._replace(means=of_risks.means) if scale == "hazard_ratio" else found
 
 
 def pairs(modifiers: list[str]) -> list[tuple[int, int]]:
@@ -102,11 +111,14 @@ def pairs(modifiers: list[str]) -> list[tuple[int, int]]:
 def _links(means: ArmMeans, scale: str) -> tuple[Link, Link]:
     """Choose the scale of the arms' means, and that on which they are compared."""
     origin, unit = means.origin, means.unit
-    natural = Link(lambda m: origin + unit * m, lambda m: unit + 0 * m, scale == "geometric_ratio")
+    of_logarithms = scale in ("geometric_ratio", "hazard_ratio")
+    natural = Link(lambda m: origin + unit * m, lambda m: unit + 0 * m, of_logarithms)
     difference, offset = natural._replace(apply=lambda m: unit * m), origin / unit
     return natural, {
         "difference": difference,
-        "geometric_ratio": difference,  # of logarithms
+        "rmst": difference,
+        "geometric_ratio": difference,
+        "hazard_ratio": difference,
         "ratio": Link(lambda m: np.log(offset + m), lambda m: 1 / (offset + m), True),
         "odds_ratio": Link(lambda m: np.log(m / (1 - m)), lambda m: 1 / (m * (1 - m)), True),
     }[scale]
@@ -114,7 +126,7 @@ def _links(means: ArmMeans, scale: str) -> tuple[Link, Link]:
 
 def _risk_link(means: ArmMeans) -> Link:
     """Choose the scale whose differences are the log risk ratio that an E-value needs."""
-    if not means.binary:
+    if means.bounds == UNBOUNDED:
         return Link(lambda m: LOG_RISK_RATIO_PER_SD * m, np.ones_like, True)
     least = 0.5 / means.n_rows  # half an event
     return Link(lambda m: np.log(np.maximum(m, least)), lambda m: 1 / np.maximum(m, least), True)

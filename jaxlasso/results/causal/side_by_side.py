@@ -28,15 +28,17 @@ class EffectRows(NamedTuple):
             columns[f"{treated},\n{counted}"] = wording.counts_by_arm(table, "treated")
             columns[f"{control},\n{counted}"] = wording.counts_by_arm(table, "control")
         title = f"{wording.measure_and_unit(self.effect)}\n({wording.confidence(self.level)})"
-        columns[title] = wording.with_intervals(table, ratio=self.effect.scale != "difference")
+        columns[title] = wording.with_intervals(table, ratio=wording.is_ratio(self.effect.scale))
         if "p_interaction" in table:
             columns["P for\ninteraction"] = [*map(wording.p_value, table["p_interaction"])]
         return pd.DataFrame(columns, table.index)
 
     def plot(self, place: Any) -> Axes:
         """Draw the forest plot."""
-        title, ratio = wording.measure_and_unit(self.effect), self.effect.scale != "difference"
-        if not (ratio or self.effect._is_risk):  # the axis is in the outcome's unit
+        title, ratio = wording.measure_and_unit(self.effect), wording.is_ratio(self.effect.scale)
+        if self.effect.scale == "rmst":
+            title += f" in {wording.time(self.effect)}"
+        elif not (ratio or self.effect._is_risk):  # the axis is in the outcome's unit
             title += f" in {wording.outcome_name(self.effect)}"
         return forest.draw(self._in_shown_unit(), self.text(), title, place, ratio=ratio)
 

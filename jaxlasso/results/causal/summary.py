@@ -64,7 +64,7 @@ def finding(effect: Findings) -> document.Finding:
 
 def result(effect: Findings, factor: float = 1) -> tuple[str, str, str]:
     """Write the estimate, its interval and its standard error, each times a ``factor``."""
-    ratio, std_error = effect.scale != "difference", factor * effect.std_error
+    ratio, std_error = wording.is_ratio(effect.scale), factor * effect.std_error
     digits = precise_to(std_error * (10 * effect.estimate if ratio else 1))
     values = effect.estimate, *effect.interval()
     estimate, low, high = (f"{factor * value:.{digits}f}" for value in values)
@@ -85,6 +85,7 @@ def facts(effect: Findings) -> dict[str, str]:
     stated = {
         "Rows": f"{rows}; {censored} lack the outcome" if censored else rows,
         "Trimmed": "" if effect.trim == (0, 1) else trimmed,
+        "Lost": _censoring(effect),
         "Survey": effect.survey,
         "Weights": f"largest {effect.weights.max():.1f}; effective size {by_arm('effective_size')}",
         "E-value": f"{e_value.estimate:.2f}, and {e_value.interval:.2f} for the interval",
@@ -147,6 +148,14 @@ def balance_remark(effect: Findings) -> str:
     return " ".join(sentences)
 
 
+def _censoring(effect: Findings) -> str:
+    if effect._period is None or effect._period.censoring is None:
+        return ""
+    if effect._period.censoring == "independent":
+        return "censoring is taken as independent within each arm"
+    return "censoring may depend on the treatment and the covariates"
+
+
 def _unbalanced(effect: Findings) -> pd.DataFrame:
     terms = effect.terms().dropna(subset="inclusion")
     return terms[terms["smd_after"].abs() > NOTABLE_DIFFERENCE]
@@ -163,13 +172,13 @@ def _balance(effect: Findings) -> str:
 
 
 def _means(effect: Findings) -> pd.DataFrame:
-    factor, unit = (100, ", %") if effect._is_risk else (1, "")
-    counts = [wording.counts_by_arm(effect._cells, arm)[0] for arm in ARMS]
-    title = f"Adjusted {wording.mean_name(effect).lower()}{unit} (95% CI)"
-    columns = {
-        wording.counted(effect._event is not None).capitalize(): counts,
-        title: wording.with_intervals(factor * effect.means()),
-    }
+    cells = effect._cells
+    counts = [wording.counts_by_arm(cells, arm)[0] for arm in ARMS]
+    columns = {wording.counted("treated_events" in cells).capitalize(): counts}
+    if effect._period is not None:
+        columns["Person-time"] = wording.person_time(cells.iloc[0][[f"{arm}_time" for arm in ARMS]])
+    means = wording.with_intervals(wording.mean_factor(effect) * effect.means())
+    columns[f"Adjusted {wording.mean_name(effect).lower()} (95% CI)"] = means
     return pd.DataFrame(columns, wording.arm_names(effect))
 
 

@@ -16,8 +16,25 @@ def contrast(effect: EffectEstimate) -> str:
 
 
 def outcome_name(effect: EffectEstimate) -> str:
-    """Name the outcome, or its event."""
-    return effect._labels.event(effect.outcome, effect.event)
+    """Name the outcome or its event, with any horizon or unit of time."""
+    name = effect._labels.event(effect.outcome, effect.event)
+    if effect._period is None:
+        return name
+    return (
+        f"{name}, by {horizon(effect)}" if effect._is_risk else f"{name} per unit of {time(effect)}"
+    )
+
+
+def time(effect: EffectEstimate) -> str:
+    """Name the column of times."""
+    assert effect._period is not None
+    return effect._labels.column(effect._period.name)
+
+
+def horizon(effect: EffectEstimate) -> str:
+    """Name the time at which risks are compared."""
+    assert effect._period is not None
+    return f"{time(effect)} = {effect._period.horizon:,.12g}"
 
 
 def arm_names(effect: EffectEstimate) -> tuple[str, str]:
@@ -33,19 +50,36 @@ def estimand(effect: EffectEstimate) -> str:
 
 def measure(effect: EffectEstimate, scale: str | None = None) -> str:
     """Name the effect's scale, or another."""
+    quantity = effect._quantity.capitalize()
+    competes = effect._period is not None and effect._period.competing
     return {
-        "difference": "Risk difference" if effect._is_risk else "Mean difference",
-        "ratio": "Risk ratio" if effect._is_risk else "Ratio of means",
+        "difference": f"{quantity} difference",
+        "ratio": "Ratio of means" if quantity == "Mean" else f"{quantity} ratio",
         "odds_ratio": "Odds ratio",
         "geometric_ratio": "Geometric-mean ratio",
+        "rmst": "Restricted-mean difference",
+        "hazard_ratio": "Cause-specific hazard ratio" if competes else "Hazard ratio",
     }[scale or effect.scale]
 
 
-def mean_name(effect: EffectEstimate) -> str:
-    """Name what ``means`` holds."""
-    if effect.scale == "geometric_ratio":
+def is_ratio(scale: str) -> bool:
+    """Say whether a scale has 1 for no effect."""
+    return scale.endswith("ratio")
+
+
+def mean_name(effect: EffectEstimate, scale: str | None = None) -> str:
+    """Name what ``means`` holds on a scale, with any unit that a paper gives it."""
+    scale = scale or effect.scale
+    if scale == "geometric_ratio":
         return "Geometric mean"
-    return "Risk" if effect._is_risk else "Mean"
+    if scale == "rmst":
+        return "Restricted mean time without the event"
+    return effect._quantity.capitalize() + (", %" if effect._is_risk else "")
+
+
+def mean_factor(effect: EffectEstimate, scale: str | None = None) -> int:
+    """Give what turns those means into that unit."""
+    return 100 if effect._is_risk and (scale or effect.scale) != "rmst" else 1
 
 
 def in_points(effect: EffectEstimate, scale: str | None = None) -> bool:
@@ -87,6 +121,12 @@ def counts_by_arm(cells: pd.DataFrame, arm: str) -> list[str]:
         "" if np.isnan(rows) else f"{rows:,.0f}" if np.isnan(own) else f"{own:,.0f} / {rows:,.0f}"
         for own, rows in zip(events, cells[f"{arm}_rows"], strict=True)
     ]
+
+
+def person_time(times: pd.Series) -> list[str]:
+    """Write sums of time at risk, to at least four digits."""
+    decimals = precise_to(times.min() / 10)
+    return [f"{total:,.{decimals}f}" for total in times]
 
 
 def p_value(value: float) -> str:

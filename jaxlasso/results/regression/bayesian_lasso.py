@@ -77,7 +77,7 @@ class Posterior(RegressionResult):
         return mixing_warnings(posterior_table(values, names), f"{remedy}.")
 
     def predict(self, data: Data) -> pd.Series:
-        """Predict each row's mean, or its probability of the event; NaN if a value is missing."""
+        """Predict each row's mean, probability or rate; NaN if a value is missing."""
         rows = self._encode(data)
         if self._glm == LINEAR:
             mean = self.intercept + rows.to_numpy() @ self.coef.to_numpy()

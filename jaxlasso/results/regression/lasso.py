@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
+from jaxlasso.glms import COX
 from jaxlasso.inputs import Data
 from jaxlasso.results.drawing import require_kind
 from jaxlasso.results.estimates import normal_interval
@@ -66,7 +67,10 @@ class Lasso(RegressionResult):
         return self.draws.std().rename("bootstrap_std_error")
 
     def predict(self, data: Data) -> pd.Series:
-        """Predict each row's mean, or its probability of the event; NaN if a value is missing."""
+        """Predict each row's mean, probability or rate; NaN if a value is missing.
+
+        A Cox model gives the row's hazard over that of a row with the mean covariates.
+        """
         rows = self._encode(data)
         mean = self._glm.mean(self.intercept + rows.to_numpy() @ self.coef.to_numpy())
         return pd.Series(mean, rows.index, name=self.outcome)
@@ -103,8 +107,9 @@ class Lasso(RegressionResult):
         if self.draws is not None:
             facts["Draws"] = f"{len(self.draws) + self.failed}, of which {self.failed} failed"
             table["bootstrap SE"] = self.bootstrap_std_error
-        intercept = pd.DataFrame({"coef": self.intercept}, ["Intercept"])
-        table = pd.concat([intercept, table[self.coef != 0]])
+        table = table[self.coef != 0]
+        if self._glm != COX:  # whose intercept only centres the predictions
+            table = pd.concat([pd.DataFrame({"coef": self.intercept}, ["Intercept"]), table])
         return lay_out(self._headline, facts, tabulate(table), [*self.notes, CONDITIONAL])
 
     def __repr__(self) -> str:

@@ -10,6 +10,8 @@ from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.stepwise import orthonormal_basis
 from jaxlasso.tuning import LEAST_SUPPORT
 
+MAX_LOG_STEP = 2.0  # a longer rise in a log rate overshoots, and then takes many steps to undo
+
 
 class ResidualFit(NamedTuple):
     """A weighted least-squares fit; for another family, the last step of Newton's method.
@@ -22,13 +24,15 @@ class ResidualFit(NamedTuple):
     residual: Floats
 
     @classmethod
-    def fit(cls, columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -> Self:
+    def fit(
+        cls, columns: Floats, outcome: Floats, weights: Floats, glm: Glm, time: Floats | None = None
+    ) -> Self:
         """Regress on the ``columns``, which must span the constant, and may be redundant."""
         root = np.sqrt(weights)
         basis, residual = orthonormal_basis(root[:, None] * columns), root * outcome
         if glm != LINEAR:
             unit_columns = basis * np.sqrt(weights.sum() / weights)[:, None]
-            mean = _fitted_means(unit_columns, outcome, weights, glm)
+            mean = _fitted_means(unit_columns, outcome, weights, glm, time)
             sd = np.sqrt(np.maximum(glm.variance(mean), 1e-3))
             basis = orthonormal_basis(sd[:, None] * basis)
             root, residual = root * sd, root * (outcome - mean) / sd
@@ -92,14 +96,19 @@ class ResidualFit(NamedTuple):
         return np.max(rises * fits / np.maximum(squares, 1e-6 * total), axis=0)
 
 
-def _fitted_means(columns: Floats, outcome: Floats, weights: Floats, glm: Glm) -> Floats:
+def _fitted_means(
+    columns: Floats, outcome: Floats, weights: Floats, glm: Glm, time: Floats | None
+) -> Floats:
     """Take plain Newton steps. The one solver would add a compilation for each set of columns."""
     coef, ridge = np.zeros(columns.shape[1]), glm.ridge * np.eye(columns.shape[1])
-    for _ in range(7):
-        mean = glm.mean(columns @ coef)
+    if time is not None:  # so that the start is the null model
+        time = time * (weights @ outcome) / (weights @ time)
+    for _ in range(7 if time is None else 20):
+        mean = glm.expected(columns @ coef, outcome, weights, time)
         rooted = columns * np.sqrt(weights * glm.variance(mean))[:, None]
         score = (weights * (outcome - mean)) @ columns - ridge @ coef
-        coef += (step := np.linalg.solve(rooted.T @ rooted + ridge, score))
+        step = np.linalg.solve(rooted.T @ rooted + ridge, score)
+        coef += step if time is None else step / max((columns @ step).max() / MAX_LOG_STEP, 1)
         if np.linalg.norm(step) < 1e-2:  # the error left is about its square
             break
-    return glm.mean(columns @ coef)
+    return glm.expected(columns @ coef, outcome, weights, time)

@@ -63,6 +63,7 @@ class OutcomeRegression(NamedTuple):
     weights: Floats
     glm: Glm
     clusters: Ints | None
+    time: Floats | None  # at risk
 
     @property
     def arms(self) -> Floats:
@@ -75,7 +76,8 @@ class OutcomeRegression(NamedTuple):
         fewest = min(self.treated.sum(), (1 - self.treated).sum())
         by_arm = added is not None and self.glm == LINEAR and fewest > 4 * columns.shape[1]
         treated = self.treated[:, None] * (columns if by_arm else 1)
-        return ResidualFit.fit(np.c_[columns, treated], self.outcome, self.weights, self.glm)
+        columns = np.c_[columns, treated]
+        return ResidualFit.fit(columns, self.outcome, self.weights, self.glm, self.time)
 
     def standardised(self, features: list[Feature]) -> Floats:
         """Evaluate the features, and give each mean 0 and variance 1."""

@@ -15,7 +15,11 @@ from jaxlasso.methods.stepwise import entry_thresholds, orthonormal_basis, selec
 NOISE_TO_SIGNAL = 2.0  # its prior mean; the share of noise is then near uniform
 # Each family's latent noise variance, and the shape of the prior on λ². Where classes separate, a
 # coefficient's tail is the prior's, and chains would stick in a heavier one.
-NOISE_AND_SHAPE = {"gaussian": (1.0, 1.0), "binomial": (np.pi**2 / 3, 4.0)}
+NOISE_AND_SHAPE = {
+    "gaussian": (1.0, 1.0),
+    "binomial": (np.pi**2 / 3, 4.0),
+    "poisson": (np.pi**2 / 6, 4.0),  # that of the log of the wait for an event
+}
 R_SQUARED_POWER = 8  # the power of the clear terms' R² that weighs their estimate of the noise
 MAX_SCALE_FACTOR = 2.0
 LEAST_VARIANCE = 1e-10  # as a share of the outcome's

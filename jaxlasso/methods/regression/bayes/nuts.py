@@ -26,7 +26,11 @@ from jaxlasso.methods.regression.bayes.chains import Hyperprior
 from jaxlasso.methods.regression.sample import RegressionArrays
 
 TARGET_ACCEPTANCE = 0.9
-MODELS: dict[str, Any] = {"gaussian": models.linear_lasso, "binomial": models.logistic_lasso}
+MODELS: dict[str, Any] = {
+    "gaussian": models.linear_lasso,
+    "binomial": models.logistic_lasso,
+    "poisson": models.poisson_lasso,
+}
 
 
 def sample_sites(
@@ -49,6 +53,8 @@ def sample_sites(
     options |= {"noise_prior": noise_prior} if noise_prior else {}
     model = MODELS[sample.glm.family]
     data: tuple[Any, ...] = sample.matrix[:, 1:], sample.response
+    if sample.time is not None:
+        data += (sample.offset(len(sample.time)),)
     if quadratic is not None:
         model, data = models.quadratic_lasso, (quadratic,)
     positive, count = {"noise_variance", "penalty_squared", "penalty_rate"}, len(starts["coef"])

@@ -10,12 +10,13 @@ from jax import Array
 
 from jaxlasso import core
 from jaxlasso.arrays import Floats, triangle
+from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.hamiltonian_gibbs import hamiltonian_gibbs
 from jaxlasso.core.linear_gibbs import linear_gibbs
 from jaxlasso.core.path import Penalty
 from jaxlasso.core.prior import FREE_VARIANCE
-from jaxlasso.methods.regression.paths import by_moments, by_rows, solve
-from jaxlasso.methods.regression.sample import RegressionArrays
+from jaxlasso.methods.regression.paths import by_rows, solve
+from jaxlasso.methods.regression.sample import RegressionArrays, gram
 from jaxlasso.methods.regression.unpenalised import fit_unpenalised
 
 MAX_LEAPFROG_STEPS = 32
@@ -112,7 +113,7 @@ def exact(sample: RegressionArrays, penalty: float) -> PosteriorSetup:
     coef = _mode(sample, ridge, np.sqrt(mean_square))
     data = Hamiltonian(by_rows(sample), _expand(sample, coef[None]), steps=1)
     start = core.GibbsState(coef, np.ones(1), np.zeros(()))
-    kernel, tune = _hamiltonian(sample.family), partial(_tune, sample)
+    kernel, tune = _hamiltonian(FAMILIES[sample.glm.family]), partial(_tune, sample)
     return PosteriorSetup(kernel, data, sample.sizes, sample.free, start, segment=50, tune=tune)
 
 
@@ -136,9 +137,9 @@ def _tune(
 
 def _expand(sample: RegressionArrays, positions: Floats) -> core.Quadratic:
     """Match the log-likelihood's mean gradient and mean Hessian over the ``positions``."""
-    fitted = sample.glm.mean(positions @ sample.matrix.T)
+    fitted = sample.fitted(positions @ sample.matrix.T)
     variance = sample.glm.variance(fitted).mean(axis=0)
-    information = by_moments(sample.matrix, sample.response, variance).gram
+    information = gram(sample.matrix, variance)
     slope = (sample.response - fitted.mean(axis=0)) @ sample.matrix
     return core.Quadratic(information, information @ positions.mean(axis=0) + slope)
 

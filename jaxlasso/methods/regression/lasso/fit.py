@@ -10,7 +10,7 @@ from jaxlasso.arrays import Floats
 from jaxlasso.core import Terms
 from jaxlasso.core.batching import map_in_threads
 from jaxlasso.core.path import Penalty
-from jaxlasso.methods.regression.lasso.folds import Split, deviance, split
+from jaxlasso.methods.regression.lasso.folds import Split, split
 from jaxlasso.methods.regression.lasso.grid import penalty_grid
 from jaxlasso.methods.regression.lasso.training_set import PilotKind, TrainingSet
 from jaxlasso.methods.regression.lasso.validation import Validation
@@ -72,7 +72,9 @@ def fit(sample: RegressionArrays, settings: LassoSettings) -> LassoFit:
         found, missed = [], 0
         for gamma, levels in zip(settings.gammas, grids, strict=True):
             coef, gap = own.solve(own.penalty(gamma), levels, null.coef, tolerance)
-            found.append(deviance(sample, folds[index].held_out, coef) if index >= 0 else coef)
+            found.append(
+                sample.held_out_deviance(folds[index].held_out, coef) if index >= 0 else coef
+            )
             missed += int((gap > tolerance).sum())
         return found, missed
 
@@ -110,7 +112,7 @@ def fit(sample: RegressionArrays, settings: LassoSettings) -> LassoFit:
 def _null_gradient(sample: RegressionArrays, coef: Floats) -> Floats:
     """Measure each penalised term's gradient, per row."""
     used = coef != 0
-    residual = sample.response - sample.glm.mean(sample.matrix[:, used] @ coef[used])
+    residual = sample.response - sample.fitted(sample.matrix[:, used] @ coef[used])
     gradient = (sample.weights * residual) @ sample.matrix / len(residual)
     return sample.penalised * sample.norms(gradient)
 

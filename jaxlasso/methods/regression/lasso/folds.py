@@ -94,12 +94,3 @@ def _by_reweighting(sample: RegressionArrays, splits: list[Split]) -> list[tuple
     sums = np.stack([weights @ sample.matrix, weights @ sample.matrix**2], axis=1)
     problems = [whole._replace(weights=pad(own, len(whole.weights))) for own in weights]
     return list(zip(problems, sums, strict=True))
-
-
-def deviance(sample: RegressionArrays, rows: Ints, coef: Floats) -> Floats:
-    """Average the squared error or the deviance over ``rows``, for each row of ``coef``."""
-    used = coef.any(axis=0)
-    matrix = sample.matrix[rows]
-    predictor = coef @ matrix.T if used.mean() > 0.5 else coef[:, used] @ matrix[:, used].T
-    response, weights = sample.response[rows], sample.weights[rows]
-    return sample.glm.deviance(response, predictor) @ weights / weights.sum()

@@ -19,8 +19,8 @@ from jaxlasso.core.batching import (
     padded_rows,
     screened_chunk_size,
 )
-from jaxlasso.core.families import FAMILIES
 from jaxlasso.core.linalg import AnyArray, factorise
+from jaxlasso.core.losses import LOSSES
 from jaxlasso.core.path import Penalty, Strategy, trace_path, unsolved
 from jaxlasso.core.resampling import Replicates, Resampler
 from jaxlasso.core.solver import Moments
@@ -28,7 +28,7 @@ from jaxlasso.glms import LINEAR, Glm
 from jaxlasso.methods.draws import REPLICATE_TOLERANCE, Draws
 from jaxlasso.methods.regression.lasso.fit import LassoFit
 from jaxlasso.methods.regression.lasso.training_set import adaptive_weights
-from jaxlasso.methods.regression.paths import by_moments, capacity_for, escalate, padded_penalty
+from jaxlasso.methods.regression.paths import capacity_for, escalate, padded_penalty
 
 MAX_SANDWICH_COLUMNS = 5000
 FEW_COLUMNS, MAX_NEWTON_COLUMNS = 128, 512  # where Newton's steps come first, and where at all
@@ -48,11 +48,11 @@ def sandwich_root(fit: LassoFit) -> Floats:
     if active.sum() > MAX_SANDWICH_COLUMNS:
         return np.full((1, len(active)), np.nan)
     matrix, weights, rows = sample.matrix[:, active], sample.weights, len(sample.response)
-    fitted = sample.glm.mean(matrix @ fit.coef[active])
-    variance = sample.glm.variance(fitted)
-    information = meat = by_moments(matrix, fitted, weights * variance).gram
+    predictor = matrix @ fit.coef[active]
+    fitted = sample.fitted(predictor)
+    information = meat = sample.information(matrix, predictor, weights)
     if (weights != 1).any():
-        meat = by_moments(matrix, fitted, weights**2 * variance).gram
+        meat = sample.information(matrix, predictor, weights**2)
 
     slope = np.where(kept, penalty.factor, 0) / np.where(norms > 0, norms, 1)
     ridge = rows * fit.level * (slope.repeat(sample.sizes) + penalty.ridge)[active]
@@ -61,7 +61,7 @@ def sandwich_root(fit: LassoFit) -> Floats:
     root = np.zeros((len(ridge), len(active)))
     root[:, active] = np.linalg.solve(bread, np.linalg.cholesky(meat + jitter * weights.max())).T
     if not sample.glm.has_dispersion:
-        return root
+        return root * sample.overdispersion(fitted, len(ridge)) ** 0.5
     freedom = np.trace(np.linalg.solve(bread, information)) if penalty.ridge.any() else len(ridge)
     return root * _noise(fit, sample.response - fitted, float(freedom))
 
@@ -104,8 +104,9 @@ def resample(fit: LassoFit, draws: Draws) -> Replicates:
     capacity = capacity_for(int(np.count_nonzero(fit.coef)), columns)
     capacity = columns if columns <= 8 * capacity else capacity
     regressors = Regressors.prepare(pad(sample.matrix, rows, columns))
+    response, weights = pad(sample.response, rows), pad(sample.weights, rows)
     refit = _Refit(
-        Problem(regressors, pad(sample.response, rows), pad(sample.weights, rows)),
+        Problem(regressors, response, weights, offset=sample.offset(rows)),
         penalty,
         np.array([fit.level]),
         pad_columns(fit.coef),
@@ -138,10 +139,10 @@ def _chunk_size(rows: int, columns: int, strategy: Strategy) -> int:
 
 
 def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[Array, Array]]:
-    regressors, response, weights, _ = refit.problem
-    weights = counts * weights
-    problem: Problem | Moments = Problem(regressors, response, weights)
-    family, columns = FAMILIES[refit.glm.family], len(refit.start)
+    by_rows = refit.problem._replace(weights=counts * refit.problem.weights)
+    regressors, response, weights, *_ = by_rows
+    problem: Problem | Moments = by_rows
+    family, columns = LOSSES[refit.glm.family], len(refit.start)
     if refit.glm == LINEAR and refit.strategy.newton and refit.strategy.capacity == columns:
         score = regressors.correlate(weights * response)
         problem = Moments(regressors.gram(weights), score, weights.sum())
@@ -159,10 +160,10 @@ def _replicate(refit: _Refit, counts: Array, key: Array) -> tuple[Array, tuple[A
         penalty = penalty._replace(factor=penalty.factor * weight)
     coef, converged = solve(refit.strategy, penalty, refit.level)
     # An unpenalised term has no estimate in a resample that lacks its rows, or that it separates.
-    information = weights * family.variance(regressors.predict(coef))
+    information = weights * family.fitted(by_rows, coef)[1]
     free = refit.free_basis.T @ (information[:, None] * refit.free_basis) / information.sum()
     estimable = (jnp.diagonal(factorise(free)) ** 2 > LEAST_INFORMATION).all()
-    if not refit.glm.has_dispersion:  # the intercept is infinite if a discrete outcome is constant
-        estimable &= weights @ (response != response[jnp.argmax(weights)]) > 0
+    # Nor has the intercept, in one with no events or with nothing else.
+    estimable &= refit.glm.variance(weights @ response / weights.sum()) > 1e-12
     solved = piloted & converged
     return jnp.where(estimable & solved, coef[0], jnp.nan), (coef, ~solved)
