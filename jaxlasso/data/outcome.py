@@ -8,10 +8,13 @@ import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.levels import code_event, label
+from jaxlasso.data.outliers import check_outliers
 from jaxlasso.glms import LINEAR, LOGISTIC
 from jaxlasso.inputs import Level, Variable
 from jaxlasso.outcomes import Outcome
 from jaxlasso.standardising import standardise
+
+TIME = "follow-up time"  # a role
 
 
 class OutcomeColumns(NamedTuple):
@@ -21,7 +24,7 @@ class OutcomeColumns(NamedTuple):
     time: pd.Series | None
     weights: Floats
     event: Level | None  # the call's `event=`
-    verbatim: bool  # whether the outcome is written as I(name)
+    verbatim: set[str]  # the roles written as I(name), whose values are not questioned
     n_lacking: int  # the rows that were dropped for lack of the outcome, or else of its time
 
     def times(self) -> Floats:
@@ -40,6 +43,8 @@ class OutcomeColumns(NamedTuple):
             )
         if not self.time.any():
             raise ValueError(f"`{name}` is zero in every row used. {remedy}.")
+        if TIME not in self.verbatim:
+            check_outliers(self.time.to_frame(), self.time.index)  # for codes; a long time is fine
         return self.time.to_numpy()
 
 
@@ -72,7 +77,9 @@ class Plain:
         return {"outcome": self.outcome}
 
     def _code(self, given: OutcomeColumns) -> Outcome:
-        return code_outcome(given.outcome, given.weights, given.event, amounts=given.verbatim)
+        return code_outcome(
+            given.outcome, given.weights, given.event, amounts="outcome" in given.verbatim
+        )
 
 
 def logarithm(column: pd.Series) -> pd.Series:

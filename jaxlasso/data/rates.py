@@ -6,7 +6,7 @@ import pandas as pd
 
 from jaxlasso.arrays import Floats
 from jaxlasso.data.levels import code_event
-from jaxlasso.data.outcome import OutcomeColumns
+from jaxlasso.data.outcome import TIME, OutcomeColumns
 from jaxlasso.glms import POISSON
 from jaxlasso.inputs import Level, Variable
 from jaxlasso.outcomes import FollowUp, Outcome, Period
@@ -28,7 +28,7 @@ class Rate:
     time: Variable
 
     def _roles(self) -> dict[str, Variable]:
-        return {"outcome": self.events, "time": self.time}
+        return {"outcome": self.events, TIME: self.time}
 
     def _code(self, given: OutcomeColumns) -> Outcome:
         assert given.time is not None

@@ -9,7 +9,7 @@ import pandas as pd
 from jaxlasso.arrays import Flags, Floats
 from jaxlasso.data.columns import clean, complete_rows
 from jaxlasso.data.covariates import Covariates
-from jaxlasso.data.outcome import OutcomeColumns
+from jaxlasso.data.outcome import TIME, OutcomeColumns
 from jaxlasso.data.outliers import check_outliers
 from jaxlasso.data.survey import clean_labels, row_weights
 from jaxlasso.data.table import Table
@@ -43,12 +43,12 @@ class RoleColumns(NamedTuple):
         covariates: list[Covariates],
         remedy: str,
         may_lack: Collection[str] = (),
-        skewed: Collection[str] = (),
+        logged: Collection[str] = (),
     ) -> Selection:
         """Leave out the rows of weight zero, then the incomplete ones; check the others' values.
 
         A row is kept if all that it lacks is in ``may_lack``, which lists roles or "covariates".
-        The ``skewed`` roles get no warning of a large value.
+        The ``logged`` roles get no warning of a large value.
         """
         columns, eligible = self.columns, np.ones(len(self.table.rows), bool)
         if "weights" in columns and (known := columns["weights"].notna().to_numpy()).any():
@@ -61,7 +61,7 @@ class RoleColumns(NamedTuple):
         for role in sorted((MEASUREMENTS & columns.keys()) - self.verbatim):
             if columns[role].dtype == float:
                 far_out = check_outliers(columns[role][used].to_frame(), rows)
-                warnings += [] if role in skewed else far_out
+                warnings += [] if role in logged else far_out
         for own in covariates:
             warnings += own.check_values(used, rows)
         weights = row_weights(columns.get("weights", pd.Series(1.0 * used)), used)[used]
@@ -77,11 +77,11 @@ class RoleColumns(NamedTuple):
 
     def of_outcome(self, selection: Selection, event: Level | None) -> OutcomeColumns:
         """Take the outcome and any time at risk, in the rows used."""
-        outcome, time = self.columns["outcome"], self.columns.get("time")
+        outcome, time = self.columns["outcome"], self.columns.get(TIME)
         lacking = 0 if time is None else int((outcome.isna() != time.isna()).sum())
-        used, verbatim = selection.used, "outcome" in self.verbatim
+        used, weights = selection.used, selection.weights
         time = None if time is None else time[used]
-        return OutcomeColumns(outcome[used], time, selection.weights, event, verbatim, lacking)
+        return OutcomeColumns(outcome[used], time, weights, event, self.verbatim, lacking)
 
 
 def read_roles(table: Table, roles: Mapping[str, Variable]) -> RoleColumns:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from jaxlasso.data.levels import code_event, describe_levels, find_level, label, sorted_levels
-from jaxlasso.data.outcome import OutcomeColumns
+from jaxlasso.data.outcome import TIME, OutcomeColumns
 from jaxlasso.glms import COX
 from jaxlasso.inputs import Level, Variable
 from jaxlasso.options import require_choice, require_number
@@ -59,7 +59,7 @@ class Survival:
             require_number("horizon", self.horizon)
 
     def _roles(self) -> dict[str, Variable]:
-        return {"outcome": self.event, "time": self.time}
+        return {"outcome": self.event, TIME: self.time}
 
     def _code(self, given: OutcomeColumns) -> Outcome:
         assert given.time is not None
@@ -106,7 +106,7 @@ def _read_endings(given: OutcomeColumns, cause: Level | None) -> _Endings:
         chosen = find_level(column, levels, "cause", cause)
         if chosen not in events:
             raise ValueError(f"`cause={cause!r}` is read as no event. Recode `{column.name}`.")
-        if 1 < len(events) == len(levels) and not given.verbatim:
+        if 1 < len(events) == len(levels) and "outcome" not in given.verbatim:
             raise ValueError(
                 f"{found}, and none evidently means censored. Recode that one as 0 or 'censored'. "
                 f"If no row is censored, write `I({column.name})` in place of the column's name."

@@ -98,9 +98,12 @@ def test_a_whole_study_with_a_competing_event(tmp_path):
             assert (curves.groupby(level=0).estimate.diff().dropna() >= 0).all()
     assert effect.failed == 0
     assert effect.on("rmst").estimate * effect.estimate < 0
-    assert effect.on("hazard_ratio").e_value() == pytest.approx(effect.e_value())
+    with pytest.warns(UserWarning, match="lost an arm's events"):  # in a small subgroup
+        hazards = effect.on("hazard_ratio")
+    assert 0 < hazards.failed < 40
+    assert hazards.e_value() == pytest.approx(effect.e_value(), rel=0.05)
     assert "competing risk" in effect.methods_text()
-    assert "Cause-specific hazard ratio" in effect.on("hazard_ratio").summary()
+    assert "Cause-specific hazard ratio" in hazards.summary()
     cells = effect.subgroups().loc["F"]
     rows = table.query("a == 1 and sex == 'F'")
     assert cells.treated_time == rows.days.clip(upper=365).sum()
@@ -195,6 +198,7 @@ def test_rotterdam_agrees_with_r(outside):
         ({"days": pd.to_datetime(TABLE.days, unit="D")}, DEATH, "date into a count of days"),
         ({"days": pd.to_timedelta(TABLE.days, unit="D")}, DEATH, "`days` holds timedelta"),
         ({"days": np.where(TABLE.died, "early", "late")}, DEATH, "`days` holds text"),
+        ({"days": TABLE.days.mask(TABLE.index < 3, 99999)}, DEATH, "a code for missing"),
         ({"died": TABLE.died + 1}, DEATH, "not evident which is the event"),
         ({"died": 0}, DEATH, "there is no event"),
         ({}, jl.Survival("died", "days", horizon=1), "takes the time first"),
@@ -247,7 +251,9 @@ def test_settings_that_do_not_fit_the_outcome_are_refused():
         "`horizon` is -1": lambda: jl.Survival("t", "y", horizon=-1),
         "last seen": lambda: jl.oal(TABLE, DEATH, **MODEL, missing="censor"),
         "is not a `jl.Survival`": lambda: jl.oal(TABLE, "died", **MODEL, scale="rmst"),
-        "`days` is the time": lambda: jl.oal(TABLE, DEATH, treatment="a", covariates=["days"]),
+        "`days` is the follow-up time": lambda: jl.oal(
+            TABLE, DEATH, treatment="a", covariates=["days"]
+        ),
         "continuous or binary": lambda: jl.compare(TABLE, DEATH, **MODEL),
         "cannot be the treatment": lambda: jl.oal(TABLE, "died", **MODEL | {"treatment": DEATH}),
     }.items():

@@ -12,7 +12,7 @@ from jaxlasso.core import Target
 from jaxlasso.data.causal.design import Design, Roles, StudyRows, build_design
 from jaxlasso.data.causal.replicate_weights import ReplicateWeights
 from jaxlasso.data.covariates import as_list
-from jaxlasso.data.outcome import Log
+from jaxlasso.data.outcome import TIME, Log
 from jaxlasso.data.outcome_records import AnyOutcome, as_record
 from jaxlasso.data.survey import Lonely
 from jaxlasso.data.survival import Survival
@@ -133,7 +133,7 @@ class Request(Estimation):
         missing = as_list(self.missing) if isinstance(self.missing, Iterable) else [self.missing]
         for choice in missing:
             require_choice("missing", choice, *get_args(Missing))
-        if "censor" in missing and "time" in as_record(self.outcome)._roles():
+        if "censor" in missing and TIME in as_record(self.outcome)._roles():
             raise ValueError(
                 '`missing="censor"` is for an outcome with no time. Give a row that was lost the '
                 "time when it was last seen, and its events until then."

@@ -129,9 +129,9 @@ def build_design(
     may be given more columns than one regression could fit.
     """
     read, candidates = _read_variables(as_table(data), roles, covariates)
-    columns, skewed = read.columns, ["outcome" if isinstance(roles.outcome, Log) else "time"]
+    columns, logged = read.columns, ["outcome"] if isinstance(roles.outcome, Log) else []
     may_lack = [MAY_LACK[choice] for choice in missing if choice != "drop"]
-    selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, skewed)
+    selection = read.select_rows([candidates], TOO_MANY_MISSING, may_lack, logged)
     used, rows, weights, counts, warnings, notes = selection
     strata, cluster = columns.get("strata"), columns.get("cluster")
     modifiers = [column for role, column in columns.items() if role.startswith("by")]

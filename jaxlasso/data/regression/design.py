@@ -74,7 +74,7 @@ def build_regression(
     candidates = read_covariates(table, covariates, read.given, optional="group" in roles)
     if candidates.frame.size > MAX_VALUES:
         raise ValueError(f"The covariates hold more than the limit of {MAX_VALUES:,} values.")
-    selection = read.select_rows([candidates], TOO_MANY_MISSING, skewed=["time"] if timed else [])
+    selection = read.select_rows([candidates], TOO_MANY_MISSING)
     used, index, weights, _, warnings, notes = selection
     columns = {role: column[used] for role, column in read.columns.items()}
     if timed is None:
