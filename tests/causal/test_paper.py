@@ -19,7 +19,7 @@ from jaxlasso.api.causal.user_labels import read_labels
 from jaxlasso.data.causal.design import Roles, build_design
 from jaxlasso.results.causal.interaction import interaction_p_values
 from jaxlasso.results.causal.results_table import _write_needed
-from jaxlasso.results.causal.scales import ArmMeans, compare_arms
+from jaxlasso.results.causal.scales import UNBOUNDED, ArmMeans, compare_arms
 from jaxlasso.results.causal.uncertainty import RandomDraws
 from jaxlasso.results.forest import _ratio_ticks
 
@@ -139,7 +139,9 @@ def test_the_test_of_interaction_has_its_size_with_few_degrees():
     for _ in range(trials):
         centre, *draws = (rng.normal(size=(2 + degrees, 12)) @ mixing).reshape(-1, 6, 2)
         uncertainty = RandomDraws(np.array(draws), None, 1, False, True)
-        means = ArmMeans(centre, uncertainty, lambda g: np.full(len(g), degrees), 0, 1, False, 100)
+        means = ArmMeans(
+            centre, uncertainty, lambda g: np.full(len(g), degrees), 0, 1, UNBOUNDED, 100
+        )
         contrasts = compare_arms(means, "difference", modifiers).contrasts
         p_values.append(interaction_p_values(contrasts, modifiers)[0])
     assert stats.kstest(p_values, "uniform").pvalue > 1e-3
