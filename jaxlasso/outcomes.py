@@ -24,12 +24,11 @@ class Period(NamedTuple):
 
     def round_times(self, steps: int) -> Floats:
         """List the multiples of a round number, in at most so many steps, up to the horizon."""
-        power = 10.0 ** math.floor(math.log10(self.horizon / steps))
-        step = next(
-            m * power for m in (1, 2, 5, 10) if m * power * steps >= self.horizon * 0.999999
-        )
+        end = self.horizon * (1 - 1e-9)  # so that rounding adds no step
+        power = 10.0 ** math.floor(math.log10(end / steps))
+        step = power * next(m for m in (1, 2, 5, 10) if m * power * steps >= end)
         multiples = [float(f"{step * k:.12g}") for k in range(steps)]
-        return np.array([*(t for t in multiples if t < self.horizon * 0.999999), self.horizon])
+        return np.array([*(t for t in multiples if t < end), self.horizon])
 
 
 class FollowUp(NamedTuple):

@@ -25,7 +25,7 @@ class OutcomeColumns(NamedTuple):
     weights: Floats
     event: Level | None  # the call's `event=`
     verbatim: set[str]  # the roles written as I(name), whose values are not questioned
-    n_lacking: int  # the rows that were dropped for lack of the outcome, or else of its time
+    n_lacking: int  # the rows that were dropped for lack of the outcome or its time
 
     def times(self) -> Floats:
         """Give the times at risk, and refuse what cannot be those."""

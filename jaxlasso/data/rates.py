@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from jaxlasso.arrays import Floats
@@ -38,6 +39,11 @@ class Rate:
             raise ValueError(
                 f"`{outcome.name}` has events in {instant} rows where `{period.name}` is zero. "
                 "Give them some time at risk, such as half a day."
+            )
+        if np.unique(counts).tolist() == [1, 2] and "outcome" not in given.verbatim:
+            raise ValueError(
+                f"`{outcome.name}` takes the values 1 and 2. If one marks the event, name it, as "
+                f"with `event=2`. If they are counts, write `I({outcome.name})`."
             )
         if given.n_lacking and counts.all():
             raise ValueError(

@@ -78,7 +78,7 @@ class RoleColumns(NamedTuple):
     def of_outcome(self, selection: Selection, event: Level | None) -> OutcomeColumns:
         """Take the outcome and any time at risk, in the rows used."""
         outcome, time = self.columns["outcome"], self.columns.get(TIME)
-        lacking = 0 if time is None else int((outcome.isna() != time.isna()).sum())
+        lacking = 0 if time is None else int((outcome.isna() | time.isna()).sum())
         used, weights = selection.used, selection.weights
         time = None if time is None else time[used]
         return OutcomeColumns(outcome[used], time, weights, event, self.verbatim, lacking)

@@ -113,8 +113,9 @@ def _read_endings(given: OutcomeColumns, cause: Level | None) -> _Endings:
             )
         return _Endings(chosen, [level for level in events if level != chosen])
     if len(events) > 1 and len(levels) > 2:
+        example = label(events[0]) if column.dtype == float else repr(events[0])
         raise ValueError(
-            f"{found}. Name the event of interest, as in `jl.Survival(..., cause={events[0]!r})`: "
+            f"{found}. Name the event of interest, as in `jl.Survival(..., cause={example})`: "
             "the other events then compete with it. Code censoring as 0 or 'censored'."
         )
     if given.event is not None:

@@ -214,6 +214,7 @@ def test_rotterdam_agrees_with_r(outside):
         ({"x7": TABLE.days / 365}, DEATH, "`x7` repeats the outcome"),
         ({"x7": 1 - TABLE.died}, DEATH, "`x7` repeats the outcome"),
         ({"admissions": TABLE.admissions - 1}, jl.Rate("admissions", "years"), "starts at 0"),
+        ({"died": TABLE.died + 1}, jl.Rate("died", "years"), "takes the values 1 and 2"),
         ({"years": TABLE.years.round()}, jl.Rate("admissions", "years"), "`years` is zero"),
     ],
 )

@@ -58,11 +58,9 @@ def _starts(study: Study, model: PropensityFit) -> list[Start]:
         problem = pose(study, regression, rows)
         return Start(coef, hessian(LOSSES[regression.glm.family], problem, coef))
 
-    regressions, observed = (
-        study.outcome.regressions(study.sample),
-        study.sample.with_outcome(weights),
-    )
+    regressions = study.outcome.regressions(study.sample)
     if model.outcome is not None and regressions[0].glm != LINEAR:  # least squares needs no start
+        observed = study.sample.with_outcome(weights)
         fits = zip(regressions, model.outcome, strict=True)
         starts = [start(regression, observed, coef) for regression, coef in fits]
         outcome = jax.tree.map(lambda *parts: jnp.stack(parts), *starts)
@@ -97,10 +95,9 @@ def row_influence(study: Study, model: PropensityFit) -> Array:
         influence += _through_outcome(study, outcome_terms(study, model), of_arms, in_outcome)
     if lost := study.outcome.censoring(sample):
         assert model.censoring is not None
-        for place, (rows, coef) in enumerate(
-            zip(rows_of_models(study), model.censoring, strict=True)
-        ):
-            problem, slopes = pose(study, lost, rows * weights), in_censoring[:, place]
+        for place, rows in enumerate(rows_of_models(study)):
+            coef, slopes = model.censoring[place], in_censoring[:, place]
+            problem = pose(study, lost, rows * weights)
             influence += _through_refit(LOSSES[lost.glm.family], problem, coef != 0, coef, slopes)
     # Scaling every weight changes no mean.
     influence -= influence.sum(axis=1, keepdims=True) * (weights / weights.sum())[None]

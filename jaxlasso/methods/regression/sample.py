@@ -61,10 +61,8 @@ class RegressionArrays(NamedTuple):
 
     def information(self, matrix: Floats, predictor: Floats, weights: Floats) -> Floats:
         """Give the Hessian of the loss in some columns, as ``core`` has it."""
-        variance = self.glm.variance(
-            self.glm.expected(predictor, self.response, weights, self.time)
-        )
-        information = gram(matrix, weights * variance)
+        fitted = self.glm.expected(predictor, self.response, weights, self.time)
+        information = gram(matrix, weights * self.glm.variance(fitted))
         if self.glm != COX or self.time is None:
             return information
         relative, events = weights * np.exp(predictor), weights * self.response
@@ -77,10 +75,8 @@ class RegressionArrays(NamedTuple):
         used, weights = coef.any(axis=0), self.weights[rows]
         matrix = self.matrix if self.glm == COX else self.matrix[rows]
         predictor = coef @ matrix.T if used.mean() > 0.5 else coef[:, used] @ matrix[:, used].T
-        if self.time is None:
-            return self.glm.deviance(self.response[rows], predictor) @ weights / weights.sum()
-        if self.glm != COX:
-            predictor += self._log_time[rows]
+        if self.glm != COX or self.time is None:
+            predictor += 0 if self.time is None else self._log_time[rows]
             return self.glm.deviance(self.response[rows], predictor) @ weights / weights.sum()
         # A fold's own risk sets are small. So take what it adds to the others' deviance (Verweij
         # and van Houwelingen), as glmnet does.

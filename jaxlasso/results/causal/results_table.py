@@ -1,6 +1,6 @@
 """A paper's second table: the counts, and the crude and adjusted effects."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,43 +59,25 @@ def as_numbers(effect: EffectEstimate, level: float) -> pd.DataFrame:
 
 def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
     """Write a row for each quantity, and a column for each analysis."""
-    numbers, rows = as_numbers(effect, level), dict[str, pd.Series]()
+    numbers = as_numbers(effect, level)
     wide, interval = numbers["estimate"].unstack(0, sort=False), wording.confidence(level)
-    names = dict(zip(ARMS, wording.arm_names(effect), strict=True))
+    rows = _count_rows(effect, wide)
+    scales = wide.columns.intersection([*effect._scales], sort=False)
 
     def add(title: str, quantity: str, cells: list[str]) -> None:
         rows[title] = pd.Series(cells, numbers.loc[quantity].index)
 
-    def add_by_arm(title: str, quantity: str, write: Callable[[list[str]], list[str]]) -> None:
-        """Write both arms' rows at once, so that they have the same digits."""
-        both = [f"{arm}_{quantity}" for arm in reversed(ARMS)]
-        if both[0] in wide:
-            for arm, own, cells in zip(
-                reversed(ARMS), both, np.split(np.array(write(both)), 2), strict=True
-            ):
-                add(f"{title}: {names[arm]}", own, cells.tolist())
+    def add_arms(quantity: str, scale: str) -> None:
+        title, both = wording.mean_name(effect, scale), [f"{arm}_{quantity}" for arm in ARMS]
+        cells = wording.with_intervals(wording.mean_factor(effect, scale) * numbers.loc[both])
+        by_arm = dict(zip(ARMS, np.split(np.array(cells), 2), strict=True))
+        for arm, name in _treated_first(effect):
+            add(f"{title} ({interval}): {name}", f"{arm}_{quantity}", by_arm[arm].tolist())
 
-    def add_means(quantity: str, scale: str) -> None:
-        title, shown = (
-            wording.mean_name(effect, scale),
-            wording.mean_factor(effect, scale) * numbers,
-        )
-        add_by_arm(
-            f"{title} ({interval})", quantity, lambda both: wording.with_intervals(shown.loc[both])
-        )
-
-    counted, totals = wording.counted("treated_events" in wide).capitalize(), numbers["estimate"]
-    for arm in reversed(ARMS):
-        add(f"{counted}: {names[arm]}", f"{arm}_rows", wording.counts_by_arm(wide, arm))
-    add_by_arm("Competing events", "competing", lambda both: [*map("{:,.0f}".format, totals[both])])
-    if effect._period is not None:
-        title = f"Person-time, in {wording.time(effect)}"
-        add_by_arm(title, "time", lambda both: wording.person_time(totals[both]))
-    scales = wide.columns.intersection([*effect._scales], sort=False)
-    add_means("mean", scales[0])
+    add_arms("mean", scales[0])
     for scale in scales:
         if scale == "rmst":
-            add_means("rmst", scale)
+            add_arms("rmst", scale)
         factor = 100 if wording.in_points(effect, scale) else 1
         # A difference has as many decimals as the means that it is of.
         beside = [scale, *(f"{arm}_{OF_ARMS[scale]}" for arm in ARMS if scale in OF_ARMS)]
@@ -108,6 +90,24 @@ def as_text(effect: EffectEstimate, level: float) -> pd.DataFrame:
         needed = numbers.loc[[NUMBER_NEEDED], ENDS].to_numpy()
         add(title, NUMBER_NEEDED, [_write_needed(ends, direction) for ends in needed])
     return pd.DataFrame(rows, wide.index).fillna("").T.rename_axis(columns=None)
+
+
+def _count_rows(effect: EffectEstimate, wide: pd.DataFrame) -> dict[str, Any]:
+    """Write each arm's rows and events, and any competing events and person-time."""
+    arms, counted = _treated_first(effect), wording.counted("treated_events" in wide).capitalize()
+    rows = {f"{counted}: {name}": wording.counts_by_arm(wide, arm) for arm, name in arms}
+    if "treated_competing" in wide:
+        for arm, name in arms:
+            rows[f"Competing events: {name}"] = [f"{n:,.0f}" for n in wide[f"{arm}_competing"]]
+    if effect._period is not None:
+        for arm, name in arms:
+            title = f"Person-time, in {wording.time(effect)}: {name}"
+            rows[title] = wording.person_time(wide[f"{arm}_time"])
+    return rows
+
+
+def _treated_first(effect: EffectEstimate) -> list[tuple[str, str]]:
+    return list(zip(ARMS, wording.arm_names(effect), strict=True))[::-1]
 
 
 def _number_needed(difference: pd.DataFrame) -> pd.DataFrame:
