@@ -12,6 +12,8 @@ from matplotlib import pyplot
 from statsmodels.duration.survfunc import CumIncidenceRight
 
 import jaxlasso as jl
+from benchmarks.studies import follow_up
+from jaxlasso.api.causal.flexible import expand
 from jaxlasso.data.causal.design import Roles, build_design
 
 TABLE, COVARIATES, _ = jl.datasets.cohort(500, 7)
@@ -273,6 +275,16 @@ def test_cgd_agrees_with_r(outside):
     answers = outside.exposure_answers()["cgd_infection_rate"]["ATE"]
     assert_like_r(effect, answers["rate_difference"])
     assert_like_r(effect.on("ratio"), answers["log_rate_ratio"])
+
+
+def test_the_search_finds_a_product_in_the_log_hazard_and_seldom_anything_else():
+    def added(name, seed):
+        table, outcome = follow_up.simulate(follow_up.DESIGNS[name], seed)
+        given = design(table, outcome, covariates=list(table.filter(like="x")))
+        return set(expand(given, (0, 1)).basis.terms) - set(given.basis.terms)
+
+    assert all("x1:x2" in added("Nonlinear confounding", seed) for seed in range(10))
+    assert sum(bool(added("Proportional hazards", seed)) for seed in range(10)) <= 3
 
 
 def test_the_cohorts_truth_is_that_of_many_people():

@@ -33,7 +33,9 @@ class ResidualFit(NamedTuple):
         if glm != LINEAR:
             unit_columns = basis * np.sqrt(weights.sum() / weights)[:, None]
             mean = _fitted_means(unit_columns, outcome, weights, glm, time)
-            sd = np.sqrt(np.maximum(glm.variance(mean), 1e-3))
+            # An early event has had little time, so its own variance would make it an outlier.
+            least = 1e-3 if time is None else np.average(mean, weights=weights)
+            sd = np.sqrt(np.maximum(glm.variance(mean), least))
             basis = orthonormal_basis(sd[:, None] * basis)
             root, residual = root * sd, root * (outcome - mean) / sd
         return cls(root, basis, residual - basis @ (residual @ basis))
