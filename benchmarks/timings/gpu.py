@@ -33,6 +33,12 @@ def regression(method: Callable[..., Any], rows: int, columns: int, **options: A
     return partial(method, table, outcome, covariates=covariates, **options)
 
 
+def _survival(rows: int, columns: int) -> Call:
+    table, covariates, _ = jl.datasets.cohort(rows, columns)
+    outcome = jl.Survival("days", "died", horizon=365)
+    return partial(jl.bayesian_oal, table, outcome, treatment="a", covariates=covariates)
+
+
 def _rhythms(subjects: int, **options: Any) -> Call:
     table = jl.datasets.rhythms(subjects).data
     return partial(jl.mixed_lasso, table, "y", group="id", time="time", period=1.0, **options)
@@ -43,6 +49,7 @@ _CAUSAL = "bayesian_oal-default oal bayesian_oal-rhc oal-rhc ipw-rhc bayesian_oa
 # Each loads its data, and returns the call.
 CALLS: dict[str, Callable[[], Call]] = {
     **{name: (JOBS | LONG_JOBS)[name].prepare for name in _CAUSAL.split()},
+    "survival": partial(_survival, 100_000, 20),
     "lasso-small": partial(_lasso, 500, 50),
     "lasso-wide": partial(_lasso, 1000, 2000),
     "lasso-logistic": partial(_lasso, 20_000, 200, family="binomial"),

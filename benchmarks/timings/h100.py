@@ -41,6 +41,7 @@ CHUNKS = {
     "`ipw`, 7,900 × 150": partial(causal, jl.ipw, 7900, 150),
     "`bayesian_oal`, 300 × 2,000": CALLS["bayesian_oal-2000"],
     "`bayesian_oal`, 1,000,000 × 50": partial(causal, jl.bayesian_oal, 10**6, 50, flexible=False),
+    "`bayesian_oal`, time to event, 100,000 × 20": CALLS["survival"],
     "`lasso`, 1,000 × 5,000": partial(regression, jl.lasso, 1000, 5000, penalty=0.1, draws=2000),
     "Logistic `lasso`, 5,000 × 100": CALLS["lasso-bootstrap"],
     "`mixed_lasso`, 30 subjects": CALLS["mixed-bootstrap"],
