@@ -55,7 +55,8 @@ def report_lasso() -> pd.DataFrame:
     for shape, family in product(SHAPES, ["cox", "poisson"]):
         table, covariates, _ = jl.datasets.cohort(*shape)
         x, folds = table[covariates].to_numpy(), 1 + np.arange(len(table)) % 10
-        time, y = table[["days", "died"] if family == "cox" else ["years", "admissions"]].T.values
+        # Not days: glmnet keeps a censored row in a tie by adding 2e-14, too little for those.
+        time, y = table[["years", "died" if family == "cox" else "admissions"]].to_numpy().T
         outcome = jl.Survival(time, y) if family == "cox" else jl.Rate(y, time)
         with warnings.catch_warnings(action="ignore"):
             ours = measure(partial(jl.lasso, x, outcome, folds=folds))
