@@ -153,7 +153,9 @@ def test_rhc_agrees_with_r(outside):
     )
     outcome = jl.Survival("days", "y", horizon=180, censoring="independent")
     for estimand, name in {"ate": "ATE", "att": "ATT", "overlap": "ATO"}.items():
-        effect = weighted(table, outcome, covariates=covariates, estimand=estimand, draws="auto")
+        # R's SEs, from 200 resamples, leave little room for Monte Carlo error in ours.
+        draws = 20_000 if name == "ATE" else 2000
+        effect = weighted(table, outcome, covariates=covariates, estimand=estimand, draws=draws)
         names = {"difference": "diff_risk_180", "ratio": "log_ratio_risk_180"}
         for scale, key in (
             names | {"rmst": "diff_rmst_180", "hazard_ratio": "log_hr_breslow"}

@@ -23,7 +23,7 @@ class Curves(NamedTuple):
         table = table.iloc[places.ravel()]
         # A doubly robust curve may dip a little. This leaves it as it is at the horizon.
         backwards = table["estimate"].to_numpy().reshape(2, -1)[:, ::-1]
-        rising = np.minimum.accumulate(backwards, axis=1)[:, ::-1]
+        rising = np.minimum.accumulate(np.clip(backwards, 0, 1), axis=1)[:, ::-1]
         table = table.assign(estimate=rising.ravel()).assign(
             low=lambda own: own[["low", "estimate"]].min(axis=1)
         )
