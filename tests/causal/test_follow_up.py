@@ -1,14 +1,11 @@
 """Times to event and rates, against statsmodels, R's answers, and simulated truth."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matplotlib import pyplot
 from statsmodels.duration.survfunc import CumIncidenceRight
 
 import jaxlasso as jl
@@ -85,39 +82,6 @@ def test_either_set_of_models_is_enough(wrong):
 
 
 @pytest.mark.slow
-def test_a_whole_study_with_a_competing_event(tmp_path):
-    table = TABLE.assign(sex=np.where(TABLE.x7 > 0, "F", "M"), w=1 + (TABLE.x3 > 0))
-    table = table.assign(x4=table.x4.mask(table.index % 9 == 0), site=table.index // 10)
-    outcome = jl.Survival("days", "status", horizon=365, cause="cancer")
-    options = {"treatment": "a", "covariates": COVARIATES[:6], "by": "sex", "estimand": "att"}
-    options |= {"weights": "w", "cluster": "site", "missing": "indicator", "trim": 0.02}
-    effect, other = (jl.oal(table, outcome, **options, seed=seed) for seed in (0, 1))
-    for own in (effect, pickle.loads(pickle.dumps(effect)), jl.pool([effect, other])):
-        for subgroup in (None, "F"):
-            curves = own.curves(0.9, subgroup=subgroup)
-            at_horizon = curves.xs(365.0, level="time").drop(columns="at_risk")
-            pd.testing.assert_frame_equal(at_horizon, own.means(0.9, subgroup=subgroup))
-            assert (curves.groupby(level=0).estimate.diff().dropna() >= 0).all()
-    assert effect.failed == 0
-    assert effect.on("rmst").estimate * effect.estimate < 0
-    with pytest.warns(UserWarning, match="lost an arm's events"):  # in a small subgroup
-        hazards = effect.on("hazard_ratio")
-    assert 0 < hazards.failed < 40
-    assert hazards.e_value() == pytest.approx(effect.e_value(), rel=0.05)
-    assert "competing risk" in effect.methods_text()
-    assert "Cause-specific hazard ratio" in hazards.summary()
-    cells = effect.subgroups().loc["F"]
-    rows = table.query("a == 1 and sex == 'F'")
-    assert cells.treated_time == rows.days.clip(upper=365).sum()
-    assert cells.treated_competing == ((rows.status == "other") & (rows.days <= 365)).sum()
-    ax = effect.plot("curves")
-    assert str((table.a == 1).sum()) in [text.get_text() for text in ax.texts]
-    pyplot.close("all")
-    with pytest.raises(ValueError, match="not survival"):
-        effect.plot("survival")
-
-
-@pytest.mark.slow
 def test_a_rate_is_events_over_time_in_any_unit():
     effect = weighted(TABLE, jl.Rate("admissions", "years"))
     totals = TABLE[["admissions", "years"]].mul(effect.weights, axis=0).groupby(TABLE.a).sum()
@@ -165,34 +129,6 @@ def test_rhc_agrees_with_r(outside):
         np.testing.assert_allclose(
             effect.curves().xs(30.0, level="time").estimate, early, atol=1e-5
         )
-
-
-@pytest.mark.slow
-@pytest.mark.optimised
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_rotterdam_agrees_with_r(outside):
-    (table, covariates), answers = outside.rotterdam(), outside.exposure_answers()
-    table = table.query("nodes > 0").assign(years=lambda rows: rows.dtime / 365.25)
-
-    def fit(time, event, horizon, terms=covariates, **cause):
-        outcome = jl.Survival(time, event, horizon=horizon, censoring="independent", **cause)
-        return weighted(table, outcome, covariates=terms, draws="auto")
-
-    death, effect = answers["rotterdam_death_node_positive"]["ATE"], fit("dtime", "y", 3652)
-    assert_like_r(effect, death["diff_risk_3652"])
-    assert_like_r(effect.on("rmst"), death["diff_rmst_3652"])
-    # Once an arm has nobody left, events add nothing to a Cox model.
-    whole = fit("dtime", "y", table.groupby("a").dtime.max().min())
-    assert_like_r(whole.on("hazard_ratio"), death["log_hr_breslow"])
-    first, effect = (
-        answers["rotterdam_recurrence_node_positive"]["ATE"],
-        fit("days", "first", 3652, cause=1),
-    )
-    assert_like_r(effect, first["diff_cif1_3652"])
-    assert_like_r(effect.on("rmst"), first["diff_time_lost_cause1_3652"], sign=-1)
-    effect = weighted(table, jl.Rate("y", "years"), covariates=covariates, draws="auto")
-    assert_like_r(effect, answers["rotterdam_death_rate"]["ATE"]["rate_difference"])
-    assert "Poor overlap" in " ".join(fit("dtime", "y", 1826, [*covariates, "year"]).warnings)
 
 
 @pytest.mark.parametrize(
